@@ -1,7 +1,8 @@
-import { mkdir, readFile } from "node:fs/promises";
+import { mkdir } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
-import { defineConfig, type Plugin } from "vitest/config";
+import { defineConfig } from "vitest/config";
+import { markdownAsText } from "./tests/support/markdown-as-text.ts";
 
 Object.assign(process.env, {
   WRANGLER_SEND_METRICS: "false",
@@ -12,14 +13,6 @@ Object.assign(process.env, {
 
 // wrangler refuses an assets folder that has not been built yet.
 await mkdir("dist/web", { recursive: true });
-
-/** Vite does not know `with { type: "text" }`. */
-const markdownAsText: Plugin = {
-  name: "markdown-as-text",
-  enforce: "pre",
-  load: async (id) =>
-    /\.(md|yaml)$/.test(id) ? `export default ${JSON.stringify(await readFile(id, "utf8"))};` : null,
-};
 
 const workersPool = cloudflareTest(async () => ({
   wrangler: { configPath: "./wrangler.toml" },
@@ -42,7 +35,7 @@ export default defineConfig({
     projects: [
       {
         plugins: [markdownAsText],
-        test: { ...timeouts, name: "node", include: ["tests/**/*.test.ts"], exclude: ["tests/worker/**"] },
+        test: { ...timeouts, name: "node", include: ["tests/**/*.test.ts"], exclude: ["tests/{worker,real}/**"] },
       },
       {
         plugins: [markdownAsText, workersPool],

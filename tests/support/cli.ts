@@ -60,7 +60,8 @@ export function createSandbox(): Sandbox {
   return { folder, home, start, run: (args, env) => start(args, env).ended, close };
 }
 
-function watch(child: ChildProcess): Running {
+/** Collects what a process prints. */
+export function watch(child: ChildProcess): Running {
   const output = { stdout: "", stderr: "" };
   for (const stream of ["stdout", "stderr"] as const) {
     child[stream]?.setEncoding("utf8").on("data", (chunk: string) => {
