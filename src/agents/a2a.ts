@@ -77,8 +77,8 @@ function partsOf({ status, artifacts }: Task): Part[] {
   if (status?.state === TaskState.TASK_STATE_COMPLETED) return made.length > 0 ? made : said;
   if (status?.state === TaskState.TASK_STATE_INPUT_REQUIRED) return said.length > 0 ? said : made;
   const cause = `The agent's A2A task is ${TaskState[status?.state ?? 0]}: ${textOf(said) || "it gave no reason"}`;
-  if (status?.state === TaskState.TASK_STATE_AUTH_REQUIRED) throw new ModelError("lasting", cause);
-  throw new ModelError(status?.state === TaskState.TASK_STATE_FAILED ? "passing" : "rejected", cause);
+  if (status?.state === TaskState.TASK_STATE_AUTH_REQUIRED) throw new ModelError("fatal", cause);
+  throw new ModelError(status?.state === TaskState.TASK_STATE_FAILED ? "transient" : "rejected", cause);
 }
 
 const isUnderWay = ({ status }: Task): boolean =>
@@ -117,7 +117,7 @@ export function a2aLink(target: Target): Link {
       return client;
     } catch (error) {
       if (error instanceof ModelError && error.kind !== "rejected") throw error;
-      throw new ModelError("lasting", `agent_url has no usable A2A agent card: ${(error as Error).message}`);
+      throw new ModelError("fatal", `agent_url has no usable A2A agent card: ${(error as Error).message}`);
     }
   }
 
@@ -127,7 +127,7 @@ export function a2aLink(target: Target): Link {
     if (params.message && params.message.taskId === failedTask) params.message.taskId = "";
     const result = await exchange(client, params, signal).catch((error: Error) => {
       if (!(error instanceof ModelError) && params.message?.taskId) failedTask = params.message.taskId;
-      throw error instanceof ModelError ? error : new ModelError("passing", `The A2A call failed: ${error.message}`);
+      throw error instanceof ModelError ? error : new ModelError("transient", `The A2A call failed: ${error.message}`);
     });
     const isTask = !("parts" in result);
     const isOpen = isTask && result.status?.state === TaskState.TASK_STATE_INPUT_REQUIRED;

@@ -11,10 +11,13 @@ export type Link = (turn: AgentTurn, history: readonly PromptMessage[], signal: 
 /** No request got through to the agent, so nothing can be held against it. */
 export class Unreached extends ModelError {
   constructor(message: string) {
-    super("passing", message);
+    super("transient", message);
   }
 }
 
 export function timedOut(seconds: number): ModelError {
-  return new ModelError("passing", `The agent did not answer within ${seconds} s. If it is slow, raise agent_timeout.`);
+  return new ModelError(
+    "transient",
+    `The agent did not answer within ${seconds} s. If it is slow, raise agent_timeout.`,
+  );
 }

@@ -30,15 +30,15 @@ async function bodyOf({ body, ok }: Response): Promise<string> {
 
 function refusal({ status, headers }: Response, body: string, origin: string): ModelError {
   const answered = `The agent at ${origin} answered ${status}`;
-  const lasting = (remedy: string) => new ModelError("lasting", `${answered}. ${remedy}`, { status });
+  const fatal = (remedy: string) => new ModelError("fatal", `${answered}. ${remedy}`, { status });
   if (status < 400)
-    return lasting("Redirects are not followed. Resume with the final agent_url, or with agent_headers to sign in.");
+    return fatal("Redirects are not followed. Resume with the final agent_url, or with agent_headers to sign in.");
   if ([401, 403, 407].includes(status))
-    return lasting("It refuses our credentials. Resume with the right agent_headers or agent_secret.");
-  if (status === 404 || status === 405) return lasting("Resume with the right path in agent_url.");
+    return fatal("It refuses our credentials. Resume with the right agent_headers or agent_secret.");
+  if (status === 404 || status === 405) return fatal("Resume with the right path in agent_url.");
   if (NO_CONNECTION.includes(status)) return new Unreached(`The agent at ${origin} cannot be reached (${status}).`);
-  const passing = status >= 500 || [408, 409, 425, 429].includes(status);
-  return new ModelError(passing ? "passing" : "rejected", `${answered}: ${body || "with no body"}`, {
+  const transient = status >= 500 || [408, 409, 425, 429].includes(status);
+  return new ModelError(transient ? "transient" : "rejected", `${answered}: ${body || "with no body"}`, {
     status,
     rateLimited: status === 429,
     retryAfterMs: retryAfter(headers, ""),
@@ -61,7 +61,7 @@ export async function request(
     throw new Unreached(`The agent at ${origin} cannot be reached (${error.message})`);
   });
   const body = await bodyOf(response).catch((error: Error) => {
-    throw error instanceof ModelError ? error : new ModelError("passing", "The agent's answer broke off.");
+    throw error instanceof ModelError ? error : new ModelError("transient", "The agent's answer broke off.");
   });
   if (!response.ok) throw refusal(response, body, origin);
   return body;

@@ -91,7 +91,7 @@ function failureOf(call: Call, error: unknown, draft: Draft<unknown>, adaptation
   if (error instanceof Refusal) return explain(call, error, adaptations, cost);
   const causes = [error, (error as Error | undefined)?.cause].filter((cause) => cause instanceof Error);
   const message = describe(call.endpoint, causes.map((cause) => cause.message).join(": ") || String(error));
-  return new ModelError(error instanceof ModelError ? error.kind : "passing", message, { cost });
+  return new ModelError(error instanceof ModelError ? error.kind : "transient", message, { cost });
 }
 
 /** One attempt. Throws a `ModelError`, or the signal's reason. */

@@ -1,11 +1,11 @@
 /**
- * - `passing`: worth trying again
- * - `lasting`: needs a person, such as a bad key or an unknown model
+ * - `transient`: worth trying again
+ * - `fatal`: needs a person, such as a bad key or an unknown model
  * - `context`: the conversation no longer fits the model
  * - `oversize`: the model wrote more than a reply may hold
  * - `rejected`: this one request was refused
  */
-export type FailureKind = "passing" | "lasting" | "context" | "oversize" | "rejected";
+export type FailureKind = "transient" | "fatal" | "context" | "oversize" | "rejected";
 
 export interface FailureDetails {
   retryAfterMs?: number | undefined;
@@ -55,12 +55,12 @@ const BUSY = [408, 409, 424, 429, 498];
 
 /** Whose failure an answer with this status and text is. There is no status if the failure came inside a stream. */
 export function failureKind(status: number | undefined, text: string): FailureKind {
-  if (QUOTA_SPENT.test(text)) return "lasting";
-  if (status && BUSY.includes(status)) return "passing";
-  if (status && ((status >= 300 && status < 400) || [401, 402, 403, 404, 405].includes(status))) return "lasting";
+  if (QUOTA_SPENT.test(text)) return "fatal";
+  if (status && BUSY.includes(status)) return "transient";
+  if (status && ((status >= 300 && status < 400) || [401, 402, 403, 404, 405].includes(status))) return "fatal";
   // Some servers report an overflow as their own failure, but a gateway's page never does.
   if (TOO_LONG.test(text) && (!status || status <= 500)) return "context";
   if (!status && BAD_PROMPT.test(text)) return "rejected";
-  if (!status || status >= 500 || BAD_SAMPLE.test(text)) return "passing";
-  return BAD_SETUP.test(text) ? "lasting" : "rejected";
+  if (!status || status >= 500 || BAD_SAMPLE.test(text)) return "transient";
+  return BAD_SETUP.test(text) ? "fatal" : "rejected";
 }

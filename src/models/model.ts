@@ -13,7 +13,7 @@ export interface Retrying {
   signal: AbortSignal;
   /** The next attempt must be made with this change to the request. */
   adapt(adaptation: string): Promise<void>;
-  /** A passing failure, which is the call's `failures`-th. */
+  /** A transient failure, which is the call's `failures`-th. */
   onFailure(error: ModelError, failures: number): Promise<void>;
 }
 
@@ -38,7 +38,7 @@ export function backoffMs(failures: number, delayMs: number, retryAfterMs = 0, r
   return Math.max(Math.min(delayMs * 2 ** (failures - 1), ceiling) * (0.75 + random / 2), retryAfterMs);
 }
 
-/** Makes attempts until one gives a reply. A passing failure is tried again with backoff; any other is thrown. */
+/** Makes attempts until one gives a reply. A transient failure is tried again with backoff; any other is thrown. */
 export async function withRetries<T>(attempt: () => Promise<T>, retrying: Retrying): Promise<T> {
   const { tries, retries } = retrying;
   for (;;) {
@@ -52,10 +52,10 @@ export async function withRetries<T>(attempt: () => Promise<T>, retrying: Retryi
         await retrying.adapt(error.adaptation);
         continue;
       }
-      if (error.kind !== "passing") throw error;
+      if (error.kind !== "transient") throw error;
       await retrying.onFailure(error, ++tries.failures);
       if (tries.failures > retries)
-        throw new ModelError("passing", `Attempt ${tries.failures} failed too. ${error.message}`);
+        throw new ModelError("transient", `Attempt ${tries.failures} failed too. ${error.message}`);
       await sleep(backoffMs(tries.failures, retrying.delayMs, error.retryAfterMs), retrying.signal);
     }
   }

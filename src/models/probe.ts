@@ -51,8 +51,8 @@ function remedyFor({ provider, keySource }: Endpoint, { kind, status, rateLimite
   }
   if (status === 404) return "Check the model's name and api_base, which often ends in /v1.";
   if (rateLimited) return "The key is at its rate limit. Try again shortly.";
-  if (kind === "passing") return "Check api_base and that the server is up, then try again.";
-  return kind === "lasting"
+  if (kind === "transient") return "Check api_base and that the server is up, then try again.";
+  return kind === "fatal"
     ? "Check the key, the account's credit and the model's name."
     : "Check the model's arguments, and that it takes tools.";
 }

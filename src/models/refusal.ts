@@ -69,6 +69,6 @@ export function explain(call: Call, refusal: Refusal, adaptations: readonly stri
     adaptation,
     cost,
     retryAfterMs: retryAfter(headers, body),
-    rateLimited: kind === "passing" && (status === 429 || /rate_limit|throttlingException/i.test(body)),
+    rateLimited: kind === "transient" && (status === 429 || /rate_limit|throttlingException/i.test(body)),
   });
 }

@@ -30,7 +30,7 @@ export interface Paid<T> {
 function failureOf(endpoint: Endpoint, error: unknown): ModelError {
   if (!(error instanceof Refusal)) {
     const cause = error instanceof z.ZodError ? "the answer is not in OpenAI's format" : String(error);
-    return new ModelError("passing", describe(endpoint, cause));
+    return new ModelError("transient", describe(endpoint, cause));
   }
   const { status, headers, message } = error;
   const kind = status === 400 && /maximum input length/.test(message) ? "context" : failureKind(status, message);

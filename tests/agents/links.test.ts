@@ -33,13 +33,13 @@ describe("over HTTP", () => {
   });
 
   test.for([
-    [302, "lasting"],
-    [401, "lasting"],
-    [403, "lasting"],
-    [404, "lasting"],
+    [302, "fatal"],
+    [401, "fatal"],
+    [403, "fatal"],
+    [404, "fatal"],
     [400, "rejected"],
-    [429, "passing"],
-    [500, "passing"],
+    [429, "transient"],
+    [500, "transient"],
   ])("status %i is %s, and no redirect is followed", async ([status, kind]) => {
     const paths = [];
     const asked = ask(
@@ -116,9 +116,9 @@ describe("over A2A", () => {
   });
 
   test.for([
-    ["FAILED", "passing"],
+    ["FAILED", "transient"],
     ["REJECTED", "rejected"],
-    ["AUTH_REQUIRED", "lasting"],
+    ["AUTH_REQUIRED", "fatal"],
   ])("a task that is %s is %s", async ([state, kind]) => {
     const { link } = await agent([{ task: task(state) }]);
     await expect(link(turn, [hello], signal)).rejects.toMatchObject({ kind, message: expect.stringContaining("Why") });
@@ -138,7 +138,7 @@ describe("over A2A", () => {
   test("an address without a card pauses the run", async () => {
     const { link } = await agent([], () => ({ hello: 1 }));
     await expect(link(turn, [hello], signal)).rejects.toMatchObject({
-      kind: "lasting",
+      kind: "fatal",
       message: expect.stringContaining("agent card"),
     });
   });

@@ -80,11 +80,11 @@ test("xAI's own figure is the cost", async () => {
 });
 
 test.for([
-  ["groq/m", "passing", refusal(498, "capacity_exceeded")],
-  ["groq/m", "passing", streamed(chunk({ content: "Half" }), { x_groq: { error: "over capacity" } }, "[DONE]")],
+  ["groq/m", "transient", refusal(498, "capacity_exceeded")],
+  ["groq/m", "transient", streamed(chunk({ content: "Half" }), { x_groq: { error: "over capacity" } }, "[DONE]")],
   [
     "fireworks_ai/m",
-    "lasting",
+    "fatal",
     refusal(412, "Account a is suspended, possibly due to reaching the monthly spending limit"),
   ],
   [
@@ -92,9 +92,9 @@ test.for([
     "context",
     refusal(400, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 4097."),
   ],
-  ["claude-sonnet-4-5", "lasting", streamed({ type: "error", error: { type: "billing_error", message: "No." } })],
+  ["claude-sonnet-4-5", "fatal", streamed({ type: "error", error: { type: "billing_error", message: "No." } })],
   [RESPONSES, "rejected", streamed({ type: "response.failed", response: { error: { code: "invalid_prompt" } } })],
-  [GEMINI, "lasting", ended("PUP_LIMITED_DISABLED")],
+  [GEMINI, "fatal", ended("PUP_LIMITED_DISABLED")],
   [GEMINI, "rejected", ended("MISSING_THOUGHT_SIGNATURE")],
 ] as const)("failure %# of %s is %s", async ([model, kind, reply]) => {
   provider.queue.push(reply);

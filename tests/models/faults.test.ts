@@ -120,17 +120,17 @@ test.for([
   ["context", refuse(400, "prompt is too long: 210000 tokens > 200000 maximum")],
   ["context", refuse(400, "The input token count (9) exceeds the maximum number of tokens allowed (8).")],
   ["context", answer(400, { message: "Input is too long for requested model." })],
-  ["lasting", refuse(429, "You exceeded your current quota.", { code: "insufficient_quota" })],
-  ["lasting", refuse(404, "The model does not exist.")],
-  ["lasting", refuse(400, "API key not valid. Please pass a valid API key.")],
-  ["lasting", refuse(400, "Your credit balance is too low.")],
-  ["passing", refuse(500, "Internal error")],
-  ["passing", refuse(529, "Overloaded")],
-  ["passing", answer(502, "<html><h1>Bad gateway</h1></html>")],
-  ["passing", answer(200, "<html>Sign in</html>")],
-  ["passing", answer(200, "")],
-  ["passing", answer(200, { choices: [] })],
-  ["passing", answer(200, { error: { code: 502, message: "Upstream failed" } })],
+  ["fatal", refuse(429, "You exceeded your current quota.", { code: "insufficient_quota" })],
+  ["fatal", refuse(404, "The model does not exist.")],
+  ["fatal", refuse(400, "API key not valid. Please pass a valid API key.")],
+  ["fatal", refuse(400, "Your credit balance is too low.")],
+  ["transient", refuse(500, "Internal error")],
+  ["transient", refuse(529, "Overloaded")],
+  ["transient", answer(502, "<html><h1>Bad gateway</h1></html>")],
+  ["transient", answer(200, "<html>Sign in</html>")],
+  ["transient", answer(200, "")],
+  ["transient", answer(200, { choices: [] })],
+  ["transient", answer(200, { error: { code: 502, message: "Upstream failed" } })],
 ] as const)("failure %# is %s", async ([kind, reply]) => {
   provider.queue.push(reply);
   expect(await failure(MODEL)).toMatchObject({ kind, adaptation: undefined, rateLimited: false });
@@ -141,9 +141,9 @@ test("a reset before any answer and a time-out are passing", async () => {
     (response) => response.destroy(),
     () => {},
   );
-  expect((await failure(MODEL)).kind).toBe("passing");
+  expect((await failure(MODEL)).kind).toBe("transient");
   expect(await failure(MODEL, { timeout: 0.2 })).toMatchObject({
-    kind: "passing",
+    kind: "transient",
     message: expect.stringContaining("timed out"),
   });
 });
@@ -160,7 +160,7 @@ test("a 429 gives its wait and its limits", async () => {
   );
   const onLimits = vi.fn();
   expect(await failure(MODEL, {}, { onLimits })).toMatchObject({
-    kind: "passing",
+    kind: "transient",
     rateLimited: true,
     retryAfterMs: 2000,
   });

@@ -27,7 +27,7 @@ test.for([
       [],
       {
         embedDocuments: async () => [vector],
-        embedQuery: async () => (down ? Promise.reject(new Outage(new ModelError("passing", "down"))) : vector),
+        embedQuery: async () => (down ? Promise.reject(new Outage(new ModelError("transient", "down"))) : vector),
         rate: async () => null,
       },
     );

@@ -44,10 +44,10 @@ describe.for(MODELS)("%s", (model) => {
       (response, stream) => response.write(Buffer.concat(stream.slice(0, 3)), () => response.destroy()),
       (response, stream) => response.write(Buffer.concat(stream.slice(0, 3))),
     );
-    expect(await failure(model)).toMatchObject({ kind: "passing", message: expect.stringContaining("half-way") });
-    expect(await failure(model)).toMatchObject({ kind: "passing" });
+    expect(await failure(model)).toMatchObject({ kind: "transient", message: expect.stringContaining("half-way") });
+    expect(await failure(model)).toMatchObject({ kind: "transient" });
     expect(await failure(model, { stream_timeout: 0.2 })).toMatchObject({
-      kind: "passing",
+      kind: "transient",
       message: expect.stringContaining("stalled"),
     });
   });
@@ -62,7 +62,7 @@ describe.for(MODELS)("%s", (model) => {
     const onExchange = (exchange: Exchange) => exchanges.push(exchange);
     const error = await failure(model, { api_key: "sk-wrong-key" }, { onExchange });
     await call(model, {}, { onExchange });
-    expect(error).toMatchObject({ kind: "lasting", message: expect.stringContaining("[key]") });
+    expect(error).toMatchObject({ kind: "fatal", message: expect.stringContaining("[key]") });
     expect(exchanges).toMatchObject([
       { status: 401, error: error.message },
       { status: 200, request: sent() },
@@ -72,7 +72,7 @@ describe.for(MODELS)("%s", (model) => {
 
   test("a redirect is not followed", async () => {
     provider.queue.push((response) => response.writeHead(307, { location: `${provider.url}/elsewhere` }).end());
-    expect(await failure(model)).toMatchObject({ kind: "lasting", message: expect.stringContaining("api_base") });
+    expect(await failure(model)).toMatchObject({ kind: "fatal", message: expect.stringContaining("api_base") });
     expect(provider.requests).toHaveLength(1);
   });
 });
@@ -108,12 +108,12 @@ test("an abandoned call is costed from the usage that had arrived", async () => 
   const overloaded = 'data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}\n\n';
   provider.queue.push((response, [start]) => response.end(`${start}${overloaded}`));
   const error = await failure("claude-sonnet-4-5", { input_cost_per_token: 1, output_cost_per_token: 2 });
-  expect(error).toMatchObject({ kind: "passing", cost: 1002, message: expect.stringContaining("Overloaded") });
+  expect(error).toMatchObject({ kind: "transient", cost: 1002, message: expect.stringContaining("Overloaded") });
 });
 
 test("Bedrock's throttling inside a stream is a rate limit", async () => {
   provider.queue.push((response) =>
     response.end(awsFrame("throttlingException", { message: "Too many tokens" }, "exception")),
   );
-  expect(await failure("bedrock/amazon.nova-pro-v1:0")).toMatchObject({ kind: "passing", rateLimited: true });
+  expect(await failure("bedrock/amazon.nova-pro-v1:0")).toMatchObject({ kind: "transient", rateLimited: true });
 });

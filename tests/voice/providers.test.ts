@@ -128,7 +128,7 @@ describe.each(["openai", "gemini", "xai"])("%s", (provider) => {
   test("a refused key needs a person, and is not shown", async () => {
     const error = await dial(provider, {}, { key: "a-wrong-secret" }).catch((error) => error);
     expect(error).toBeInstanceOf(ModelError);
-    expect(error.kind).toBe("lasting");
+    expect(error.kind).toBe("fatal");
     expect(error.message).not.toContain("a-wrong-secret");
   });
 
@@ -137,7 +137,7 @@ describe.each(["openai", "gemini", "xai"])("%s", (provider) => {
     const settings = { ...settleAgent({ provider }), reasoningEffort: "boundless" };
     const access = { url: provider === "gemini" ? server.url : `${server.url}/v1/realtime`, key: KEY };
     await expect(connectAgent(settings, brief, { access, openSocket, signal })).rejects.toMatchObject({
-      kind: "lasting",
+      kind: "fatal",
     });
     expect(server.violations.splice(0)).toHaveLength(1);
   });
@@ -376,7 +376,7 @@ describe.each(["default", "openai"])("the cascade %s", (cascadedConfig) => {
 
   test("a refused key needs a person", async () => {
     const { line } = await cascade([], "a-wrong-secret");
-    await expect(line.until(() => false)).rejects.toMatchObject({ kind: "lasting", status: 401 });
+    await expect(line.until(() => false)).rejects.toMatchObject({ kind: "fatal", status: 401 });
   });
 });
 

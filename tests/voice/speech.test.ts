@@ -39,14 +39,14 @@ test("passing failures are tried again, up to a point", async () => {
   expect((await voice("openai")("Hello")).length).toBeGreaterThan(0);
   server.refusals.push(...Array(6).fill({ status: 503, body: "down" }));
   await expect(voice("openai")("Hello")).rejects.toMatchObject({
-    kind: "passing",
+    kind: "transient",
     message: expect.stringContaining("503 down"),
   });
 });
 
 test.each(["elevenlabs", "openai"])("a key that %s refuses needs a person, and is not shown", async (provider) => {
   const error = await voice(provider, { key: "a-wrong-secret" })("Hello").catch((error) => error);
-  expect(error.kind).toBe("lasting");
+  expect(error.kind).toBe("fatal");
   expect(error.message).toContain("[key]");
 });
 

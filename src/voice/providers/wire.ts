@@ -79,7 +79,7 @@ export class Wire<Incoming extends object, Outgoing> {
       if (!(error instanceof Refusal)) throw this.failure((error as Error).message);
       const refusal = refused(this.#name, access, error);
       // Every call of a run has the same handshake, so a refusal of one is a refusal of all.
-      throw refusal.kind === "passing" ? refusal : new ModelError("lasting", refusal.message, refusal);
+      throw refusal.kind === "transient" ? refusal : new ModelError("fatal", refusal.message, refusal);
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", giveUp);
@@ -106,9 +106,9 @@ export class Wire<Incoming extends object, Outgoing> {
   }
 
   /** A failure of the provider's. Unless it needs a person, the call is worth making again. */
-  failure(text: string, lasting = failureKind(undefined, text) === "lasting"): Error {
+  failure(text: string, fatal = failureKind(undefined, text) === "fatal"): Error {
     const message = report(this.#name, this.#dialling.access, text);
-    return lasting ? new ModelError("lasting", message) : new CallDropped(message);
+    return fatal ? new ModelError("fatal", message) : new CallDropped(message);
   }
 
   close(): void {

@@ -65,7 +65,7 @@ export function callerVoice(settings: SpeechSettings, persona: string, options: 
   const manner = usual && model.startsWith("gpt-") && { instructions: `You are on the phone, with ${usual.manner}.` };
 
   return async (text) => {
-    if (!voice) throw new ModelError("lasting", `The persona ${persona} has no voice. ${remedy}`);
+    if (!voice) throw new ModelError("fatal", `The persona ${persona} has no voice. ${remedy}`);
     if (!text.trim()) return new Int16Array();
     const input = settings.provider === "elevenlabs" && model.includes("v3") ? text : withoutTags(text);
     try {
@@ -77,7 +77,7 @@ export function callerVoice(settings: SpeechSettings, persona: string, options: 
       return samples;
     } catch (error) {
       const isUnknown = error instanceof ModelError && /voice_not_found|voice_access_denied/.test(error.message);
-      throw isUnknown ? new ModelError("lasting", `${error.message} ${remedy}`, { status: error.status }) : error;
+      throw isUnknown ? new ModelError("fatal", `${error.message} ${remedy}`, { status: error.status }) : error;
     }
   };
 }

@@ -56,7 +56,7 @@ export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechLine): P
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof Refusal) throw refused(model, access, error);
-      throw new ModelError("passing", report(model, access, (error as Error).message));
+      throw new ModelError("transient", report(model, access, (error as Error).message));
     } finally {
       clearTimeout(timer);
     }

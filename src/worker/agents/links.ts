@@ -15,9 +15,9 @@ export async function linkFor(env: Env, { runId, settings, secrets }: Job, halt:
   const seconds = settings.agent_timeout ?? DEFAULT_TIMEOUT;
   if (settings.agent_protocol === "pull") return pullLink(env, runId, seconds, halt);
   const { agent_url: url, agent_headers, agent_secret }: OwnAgentSecrets = secrets.agent;
-  if (!url) throw new ModelError("lasting", "The run no longer holds its agent's address. Resume it with agent_url.");
+  if (!url) throw new ModelError("fatal", "The run no longer holds its agent's address. Resume it with agent_url.");
   const refusal = whyNotCallable(env, url);
-  if (refusal) throw new ModelError("lasting", refusal);
+  if (refusal) throw new ModelError("fatal", refusal);
   const target = { url, headers: agent_headers ?? {}, secret: agent_secret ?? signingSecret(env) };
   const linkTo = settings.agent_protocol === "a2a" ? (await import("../../agents/a2a.ts")).a2aLink : httpLink;
   return withDeadline(linkTo(target), seconds);

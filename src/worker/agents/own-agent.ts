@@ -88,7 +88,7 @@ export class OwnAgent {
         // One lost connection says nothing about the agent, so it costs no retry and pauses no run.
         if (++misses === 1) return attempt();
         unreached = error;
-        throw !isKnown && misses >= FIRST_CONTACTS ? new ModelError("lasting", "") : error;
+        throw !isKnown && misses >= FIRST_CONTACTS ? new ModelError("fatal", "") : error;
       }
     };
     try {
@@ -96,8 +96,8 @@ export class OwnAgent {
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       meter.failures = 0;
-      if (unreached) throw new ModelError("lasting", `${this.#safe(unreached.message)} Resume once it is up.`);
-      if (error.kind === "lasting") throw new ModelError("lasting", this.#safe(error.message));
+      if (unreached) throw new ModelError("fatal", `${this.#safe(unreached.message)} Resume once it is up.`);
+      if (error.kind === "fatal") throw new ModelError("fatal", this.#safe(error.message));
       throw new AgentFault(this.#safe(error.message));
     }
   }

@@ -22,9 +22,9 @@ export function pullLink(env: Env, runId: string, seconds: number, halt: AbortSi
       const outcome = await relay.ask(turn.id, JSON.stringify(turn), seconds * 1000);
       if (outcome.kind === "answer")
         return { ...readAnswer(JSON.parse(outcome.answer)), generation_time_seconds: outcome.seconds };
-      if (outcome.kind === "error") throw new ModelError("passing", `The agent failed: ${outcome.message}`);
+      if (outcome.kind === "error") throw new ModelError("transient", `The agent failed: ${outcome.message}`);
       if (outcome.kind === "timeout") throw timedOut(seconds);
-      throw outcome.kind === "away" ? new ModelError("lasting", AGENT_AWAY) : new Halted();
+      throw outcome.kind === "away" ? new ModelError("fatal", AGENT_AWAY) : new Halted();
     } finally {
       for (const stop of [halt, signal]) stop.removeEventListener("abort", withdraw);
     }

@@ -143,7 +143,7 @@ export class CallTrial {
         return { simulation, finished };
       } catch (error) {
         signals.halt.throwIfAborted();
-        if (!(error instanceof CallDropped || (error instanceof ModelError && error.kind === "passing"))) throw error;
+        if (!(error instanceof CallDropped || (error instanceof ModelError && error.kind === "transient"))) throw error;
         log.warn("call.dropped", { run_id: job.runId, index: job.index, error });
         if (this.#redials === (job.controls.max_retries ?? DEFAULT_REDIALS))
           throw new Unscorable(`Call ${this.#redials + 1} was cut off too. ${error.message}`);

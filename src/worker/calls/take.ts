@@ -175,7 +175,7 @@ export class Take {
     const listener: Participant = async (prompt) => {
       endpoint ??= listenerEndpoint(env, listenerModel, job, this.#rules.calls);
       const reply = await line.call("user", endpoint, prompt).catch((error) => {
-        if (error instanceof ModelError && error.kind === "lasting") this.#listenerFault = error;
+        if (error instanceof ModelError && error.kind === "fatal") this.#listenerFault = error;
         // This question is answered no, and the next call has its own retries.
         this.#studio.meter.failures = 0;
         throw error;

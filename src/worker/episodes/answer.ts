@@ -16,7 +16,7 @@ export function unknownEpisode(): Problem {
 function problemOf(error: unknown): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof DomainFault) return new Problem(422, "domain_fault", `Nothing was scored. ${error.message}`);
-  if (error instanceof Unscorable || (error instanceof ModelError && error.kind === "passing"))
+  if (error instanceof Unscorable || (error instanceof ModelError && error.kind === "transient"))
     return new Problem(503, "model_unavailable", `Nothing was scored. Send the request again. ${error.message}`);
   if (error instanceof ModelError || error instanceof EndpointError)
     return new Problem(502, "model_refused", `Nothing was scored. Mend this, then send it again: ${error.message}`);

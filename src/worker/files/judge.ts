@@ -33,7 +33,7 @@ function asker(endpoint: Endpoint, subject: string): Ask {
       } catch (error) {
         if (!(error instanceof ModelError) || failures++ === RETRIES) throw error;
         if (error.adaptation) adaptations.push(error.adaptation);
-        else if (error.kind !== "passing") throw error;
+        else if (error.kind !== "transient") throw error;
         else await scheduler.wait(Math.min(error.retryAfterMs ?? 250 * 2 ** failures, LONGEST_WAIT_MS));
       }
     }

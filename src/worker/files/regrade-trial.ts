@@ -96,7 +96,7 @@ export async function regradeTrial(grader: Grader, record: SimulationRecord, spe
     return { rewardInfo: await grade(outcome, verdicts, facts), findings, judgeCost };
   } catch (error) {
     // A bad key or a spent quota would fail every other trial too.
-    if (error instanceof ModelError && error.kind === "lasting") throw error;
+    if (error instanceof ModelError && error.kind === "fatal") throw error;
     return { rewardInfo: null, findings: [...findings, { kind: "not_graded", detail: (error as Error).message }] };
   }
 }

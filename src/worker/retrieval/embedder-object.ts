@@ -44,7 +44,7 @@ export class EmbedderObject extends DurableObject<Env> {
       } catch (error) {
         if (!(error instanceof ModelError)) throw error;
         // A model that refuses the documents would refuse them to every trial.
-        const kind = error.kind === "passing" ? "passing" : "lasting";
+        const kind = error.kind === "transient" ? "transient" : "fatal";
         return { cost, failure: { kind, message: `The documents could not be embedded. ${error.message}` } };
       }
     });

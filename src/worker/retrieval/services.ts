@@ -69,7 +69,7 @@ function searchServices(env: Env, retrieval: Retrieval, { patience, signal, spen
     const [vector] = await call(() => embed(endpoint, [text], signal));
     if (vector && vector.length === (width ?? vector.length)) return vector;
     const detail = `${endpoint.model} now gives ${vector?.length} dimensions, and gave ${width} for the documents.`;
-    throw new ModelError("lasting", `${detail} Serve a different model under a different name.`);
+    throw new ModelError("fatal", `${detail} Serve a different model under a different name.`);
   }
 
   return {

@@ -90,7 +90,7 @@ export class Shift {
       const cutShort = await this.#play(simulation, cast).finally(() => this.ownAgent?.close());
       return cutShort ?? (await this.#grade(simulation, cast));
     } catch (error) {
-      if (error instanceof EndpointError || (error instanceof ModelError && error.kind === "lasting")) {
+      if (error instanceof EndpointError || (error instanceof ModelError && error.kind === "fatal")) {
         await runObject(this.#env, this.#job.runId).pause(error.message);
         throw new Halted();
       }
