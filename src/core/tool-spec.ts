@@ -2,7 +2,7 @@ import { z } from "zod";
 import { dedent, parseDocstring } from "./docstring.ts";
 import type { Tool } from "./domain.ts";
 import { definitionOf, isInteger } from "./values/model.ts";
-import type { Fields, Value } from "./values/value.ts";
+import { type Fields, isFields, type Value } from "./values/value.ts";
 import type { Wording } from "./wording.ts";
 
 type Schema = z.core.$ZodType;
@@ -97,6 +97,18 @@ function isOptionalReference({ anyOf }: Fields): boolean {
   return Array.isArray(anyOf) && anyOf.length === 2 && /^\[\{"\$ref".*\{"type":"null"\}\]$/.test(JSON.stringify(anyOf));
 }
 
+/**
+ * Orders keys as pydantic does: alphabetically, except directly under `properties` and `default`.
+ * A chat template that prints a schema turns the order into tokens.
+ */
+function withSortedKeys(value: Value, parent = ""): Value {
+  if (Array.isArray(value)) return value.map((item) => withSortedKeys(item, parent));
+  if (!isFields(value)) return value;
+  const entries = Object.entries(value);
+  if (parent !== "properties" && parent !== "default") entries.sort(([left], [right]) => (left < right ? -1 : 1));
+  return Object.fromEntries(entries.map(([key, item]) => [key, withSortedKeys(item, key)]));
+}
+
 type Described = Pick<Tool, "name" | "description" | "docstring" | "parameters" | "schema">;
 
 function describe(tool: Described, wording: Wording): ToolSpec {
@@ -106,7 +118,7 @@ function describe(tool: Described, wording: Wording): ToolSpec {
   const schema = writer.object(tool.parameters, official?.parameters);
   const definitions = Object.keys(writer.definitions).length > 0 && { $defs: writer.definitions };
   const description = official ? official.description || tool.name : wording.phrase(tool.description);
-  const parameters = tool.schema ?? { ...definitions, ...schema, title: "parameters" };
+  const parameters = withSortedKeys(tool.schema ?? { ...definitions, ...schema, title: "parameters" }) as Fields;
   return { type: "function", function: { name: tool.name, description, parameters } };
 }
 
