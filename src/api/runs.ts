@@ -62,6 +62,10 @@ export const RunRequest = z
     max_concurrency: count(LIMITS.concurrency).nullish().describe("By default 32."),
     seed: z.int().nullish().describe("By default 300."),
     enforce_communication_protocol: z.boolean().nullish(),
+    like_reference: z
+      .boolean()
+      .nullish()
+      .describe("Turns off every difference from the reference's requests that can be."),
     ...VoiceFields.shape,
     ...ControlFields.shape,
   })
@@ -101,6 +105,7 @@ export const RunSettings = z
     max_concurrency: z.int(),
     seed: z.int(),
     enforce_communication_protocol: z.boolean(),
+    like_reference: z.boolean().nullish(),
     ...VoiceFields.shape,
   })
   .meta({ id: "RunSettings" });
@@ -210,6 +215,12 @@ export const TrialResult = z
     agent_cost: z.number().nullable(),
     user_cost: z.number().nullable(),
     judge_cost: z.number().nullable(),
+    departures: z
+      .record(z.string(), z.array(z.string()))
+      .nullish()
+      .describe("By role, the ways in which its requests differed from the reference's, such as `reasoning_returned`."),
+    empty_replies: z.int().nullish().describe("How often the agent's model sent an empty reply."),
+    calls_as_text: z.int().nullish().describe("How many of the agent's messages hold a tool call written as text."),
     interaction: InteractionTally.nullish().describe("For a call: the events behind the interaction metrics."),
     spelling: SpellingTally.nullish().describe("For an agent-directed intake call: how much the callee spelled."),
   })
