@@ -68,6 +68,7 @@ export const ForkRequest = RunRequest.pick({
   user_llm_args: true,
   judge_llm: true,
   judge_llm_args: true,
+  like_reference: true,
   seed: true,
   max_concurrency: true,
   max_cost: true,

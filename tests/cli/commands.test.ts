@@ -43,7 +43,7 @@ describe("run", () => {
       --user user_simulator --user-llm builtin/scripted --user-llm-args {"top_p":1} --judge-llm none
       --judge-llm-args {"seed":1} --num-trials 2 --task-set-name hotel --task-split-name base --num-tasks 1
       --max-steps 50 --max-errors 4 --timeout 90.5 --max-concurrency 3 --seed 7 --log-level debug
-      --user-persona {"verbosity":"minimal"} --enforce-communication-protocol --json`;
+      --user-persona {"verbosity":"minimal"} --enforce-communication-protocol --like-reference --json`;
     const run: Run = JSON.parse((await hotel(...line.split(/\s+/))).stdout);
     expect(run).toMatchObject({ status: "completed", progress: { total: 2 } });
     expect(run.settings).toMatchObject({
@@ -60,6 +60,7 @@ describe("run", () => {
       seed: 7,
       user_persona: { verbosity: "minimal" },
       enforce_communication_protocol: true,
+      like_reference: true,
     });
   });
 

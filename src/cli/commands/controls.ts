@@ -48,6 +48,7 @@ function goOnCommand(parent: Command, name: "resume" | "retry", description: str
   // Declared so that the service can say that they are frozen.
   for (const role of ["agent", "user", "judge"])
     command.addOption(command.createOption(`--${role}-llm <model>`).hideHelp());
+  command.addOption(command.createOption("--like-reference").hideHelp());
   controlOptions(agentAccessOptions(command));
 }
 

@@ -69,6 +69,7 @@ export function explainCommands(program: Command): void {
     .option("--user-llm-args <json>", "its arguments")
     .option("--judge-llm <model>", "another judge, or none")
     .option("--judge-llm-args <json>", "its arguments")
+    .option("--like-reference", "send models the reference's requests, even if the run did not")
     .option("--seed <n>", "another seed", integer())
     .addOption(jsonOption())
     .action(async (name: string, flags: ForkFlags) => (await import("../actions/fork.ts")).fork(name, flags));

@@ -31,6 +31,7 @@ export function playCommand(program: Command): void {
     .option("--agent-llm-args <json>", "its arguments")
     .option("--judge-llm <model>", "the judge's model, or none (default: as for run)")
     .option("--judge-llm-args <json>", "its arguments")
+    .option("--like-reference", "send models the reference's requests")
     .option("--retrieval-config <name>", "how the agent reaches a domain's documents, such as bm25")
     .option("--max-steps <n>", "end the conversation after this many steps (default: 200)", integer(1))
     .addHelpText("after", EXAMPLES)

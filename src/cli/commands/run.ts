@@ -46,6 +46,7 @@ export interface RunFlags extends ReviewFlags, JsonFlag {
   maxErrors?: number;
   timeout?: number;
   enforceCommunicationProtocol?: boolean;
+  likeReference?: boolean;
   seed?: number;
   maxConcurrency?: number;
   name?: string;
@@ -91,6 +92,7 @@ export function runCommand(program: Command): void {
     .option("--user-persona <json>", 'how the user talks, such as {"verbosity": "minimal"}')
     .option("--judge-llm <model>", "the judge's model, or none (default: the release's; none with builtin/)")
     .option("--judge-llm-args <json>", "its arguments (default: the release's)")
+    .option("--like-reference", "send models the reference's requests, to reproduce a published figure")
     .option("--communicate-scorer <name>", "substring or semantic (default: substring; semantic from release 2.0)")
     .option("--communicate-judge <json>", 'the semantic scorer\'s {"model": …, "model_args": …} (default: gpt-5.5)')
     .optionsGroup("Conversation:")

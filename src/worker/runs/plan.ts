@@ -91,6 +91,7 @@ export function withDefaults(
     max_concurrency: request.max_concurrency ?? 32,
     seed,
     enforce_communication_protocol: request.enforce_communication_protocol ?? false,
+    ...(request.like_reference && { like_reference: true }),
     ...ownAgentSettings(request),
   };
   const agentSecrets = { ...args("agent").secret, ...ownAgentSecrets(request) };

@@ -22,6 +22,12 @@ type Setting = keyof RunSettings;
 
 const FROZEN = (Object.keys(RunSettings.shape) as Setting[]).filter((name) => name !== "max_concurrency");
 
+/** Switches that a run stores only when they are on. */
+const SWITCHES: Setting[] = ["original_tasks", "like_reference"];
+
+const settingOf = (settings: RunSettings, name: Setting): unknown =>
+  settings[name] ?? (SWITCHES.includes(name) ? false : null);
+
 function frozen(run: Run, field: string, has: string): Problem {
   const detail = `A run's settings are frozen, and ${run.id} has ${has}. Resume it as it is, or start a new run.`;
   return new Problem(409, "settings_frozen", detail, field);
@@ -53,9 +59,9 @@ async function checkFrozen(env: Env, run: Run, request: Request): Promise<void> 
   const plan = request.domain ? await planRun(env, { ...request, domain: request.domain }) : undefined;
   const asked = plan?.settings ?? overlaid(run.settings, request);
   const wanted = request.language_pack ? asked : withPackOf(run.settings, asked);
-  const changed = FROZEN.find((name) => !isDeepStrictEqual(wanted[name] ?? null, run.settings[name] ?? null));
+  const changed = FROZEN.find((name) => !isDeepStrictEqual(settingOf(wanted, name), settingOf(run.settings, name)));
   if (changed === "language_pack") throw frozen(run, changed, "another language pack");
-  if (changed) throw frozen(run, changed, `${changed} ${JSON.stringify(run.settings[changed] ?? null)}`);
+  if (changed) throw frozen(run, changed, `${changed} ${JSON.stringify(settingOf(run.settings, changed))}`);
   const stored = await taskIdsOf(env, run.id);
   const taskIds = plan?.taskIds ?? request.task_ids ?? stored.slice(0, request.num_tasks ?? undefined);
   if (!isDeepStrictEqual(new Set(taskIds), new Set(stored))) throw frozen(run, "task_ids", "other tasks");

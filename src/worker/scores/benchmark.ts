@@ -131,6 +131,7 @@ function otherPins({ settings, pins }: Pinned, judged: boolean): PinValues {
   return {
     ...Object.fromEntries(rest.map(([name, value]) => [name, known(asText(value))])),
     agent: pins.imported?.agent ?? settings.agent,
+    like_reference: asText(settings.like_reference),
     adaptations: asText(pins.adaptations ?? {}),
     regraded_from: pins.regraded?.from ?? NOT_SET,
     agent_llm_args: behaviourOf(settings.agent_llm_args),

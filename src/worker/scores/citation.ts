@@ -46,6 +46,7 @@ function conditions({ settings, pins, progress }: Run, splitSize: number | undef
     ...QUOTED.filter((name) => all[name]).map(
       (name) => `${name.replace("_", " ")} ${JSON.stringify(all[name]).replace(/^"|"$/g, "")}`,
     ),
+    ...(settings.like_reference ? ["requests like the reference's"] : []),
     `seed ${settings.seed}`,
     `pack ${pins.pack?.slice(0, 12) ?? UNKNOWN}`,
   ];
