@@ -1,4 +1,4 @@
-import { build, Float, find, localFee, refusal, regionOf } from "../../src/core/index.ts";
+import { Float, find, localFee, refusal, regionOf, validated } from "../../src/core/index.ts";
 import { BAG_FEE, farePerPassenger, INSURANCE_FEE, quote } from "./fares.ts";
 import {
   bagCounts,
@@ -7,6 +7,7 @@ import {
   origin,
   readRecords,
   recordList,
+  requireFlights,
   reservationId,
   userId,
 } from "./parameters.ts";
@@ -52,30 +53,31 @@ export const bookReservation: AirlineTool = tool({
   },
   returns: Reservation,
   run(args, { db, sent, setting }) {
-    const choices = readRecords(FlightChoice, args.flights, "flights");
-    const passengers = readRecords(Passenger, args.passengers, "passengers");
-    const payments = readRecords(Payment, args.payment_methods, "payment_methods");
+    const choices = readRecords(FlightChoice, sent.flights, "flights");
+    const passengers = readRecords(Passenger, sent.passengers, "passengers");
+    const payments = readRecords(Payment, sent.payment_methods, "payment_methods");
     const user = userById(db, args.user_id);
-    const reservation = build(Reservation, {
-      ...args,
+    const reservation = validated(Reservation, {
+      ...sent,
       reservation_id: unusedReservationId(db),
       flights: [],
-      passengers,
-      payment_history: payments,
+      passengers: passengers ?? sent.passengers,
+      payment_history: payments ?? sent.payment_methods,
       created_at: NOW,
     });
-    const quotes = choices.map((choice) => quote(db, choice, reservation.cabin, passengers.length));
+    const partySize = reservation.passengers.length;
+    const quotes = requireFlights(choices).map((choice) => quote(db, choice, reservation.cabin, partySize));
     reservation.flights = quotes.map(({ leg }) => leg);
 
     // The reference prices the paid bags as they were sent: "1" fails, and 1.0 or a regional fee makes the price a float.
     if (typeof sent.nonfree_baggages === "string") throw new TypeError("nonfree_baggages must be a number, not text");
     const perPassenger =
       farePerPassenger(reservation.flights) + (reservation.insurance === "yes" ? localFee(setting, INSURANCE_FEE) : 0);
-    const price = perPassenger * passengers.length + localFee(setting, BAG_FEE) * reservation.nonfree_baggages;
+    const price = perPassenger * partySize + localFee(setting, BAG_FEE) * reservation.nonfree_baggages;
     const isFloat = sent.nonfree_baggages instanceof Float || regionOf(setting) !== null;
-    payForBooking(user, payments, isFloat ? new Float(price) : price);
+    payForBooking(user, reservation.payment_history, isFloat ? new Float(price) : price);
 
-    for (const { seatsLeft } of quotes) seatsLeft[reservation.cabin] -= passengers.length;
+    for (const { seatsLeft } of quotes) seatsLeft[reservation.cabin] -= partySize;
     db.reservations[reservation.reservation_id] = reservation;
     user.reservations.push(reservation.reservation_id);
     return reservation;

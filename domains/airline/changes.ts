@@ -1,7 +1,15 @@
 import { isFields, localFee, refusal } from "../../src/core/index.ts";
 import { listOf } from "../shared/lists.ts";
 import { BAG_FEE, farePerPassenger, quote } from "./fares.ts";
-import { bagCounts, FlightChoice, paymentId, readRecords, recordList, reservationId } from "./parameters.ts";
+import {
+  bagCounts,
+  FlightChoice,
+  paymentId,
+  readRecords,
+  recordList,
+  requireFlights,
+  reservationId,
+} from "./parameters.ts";
 import { payForChange } from "./payments.ts";
 import { reservationById } from "./records.ts";
 import { type AirlineTool, Cabin, Passenger, Reservation, tool } from "./state.ts";
@@ -34,13 +42,13 @@ export const updateReservationFlights: AirlineTool = tool({
     payment_id: paymentId,
   },
   returns: Reservation,
-  run({ reservation_id, cabin, flights, payment_id }, { db }) {
-    const choices = readRecords(FlightChoice, flights, "flights");
+  run({ reservation_id, cabin, payment_id }, { db, sent }) {
+    const choices = readRecords(FlightChoice, sent.flights, "flights");
     const reservation = reservationById(db, reservation_id);
     const partySize = reservation.passengers.length;
     const keepable = cabin === reservation.cabin ? reservation.flights : [];
     // As in the reference, seats are checked but neither taken nor freed.
-    const legs = choices.map(
+    const legs = requireFlights(choices).map(
       (choice) =>
         keepable.find((leg) => leg.flight_number === choice.flight_number && leg.date === choice.date) ??
         quote(db, choice, cabin, partySize).leg,
@@ -59,13 +67,15 @@ export const updateReservationPassengers: AirlineTool = tool({
   kind: "write",
   parameters: { reservation_id: reservationId, passengers: recordList(Passenger).describe("Everyone who travels.") },
   returns: Reservation,
-  run({ reservation_id, passengers }, { db }) {
+  run({ reservation_id, passengers }, { db, sent }) {
+    const read = readRecords(Passenger, sent.passengers, "passengers");
     // As in the reference, a lone object counts as its keys, and a list of bare names is stored as it is.
     const entries = listOf<unknown>(isFields(passengers) ? Object.keys(passengers) : passengers, "passengers");
-    const party = entries.some(isFields) ? readRecords(Passenger, passengers, "passengers") : (entries as Passenger[]);
+    const party = read ?? (entries as Passenger[]);
     const reservation = reservationById(db, reservation_id);
     if (party.length !== reservation.passengers.length) throw refusal`The size of the party cannot change`;
-    if (!Array.isArray(passengers)) throw new TypeError("passengers must be a list");
+    if (!Array.isArray(passengers) || (!read && entries.some(isFields)))
+      throw new TypeError("passengers must be a list of objects");
     reservation.passengers = party;
     return reservation;
   },

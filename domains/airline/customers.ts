@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build, find, refusal } from "../../src/core/index.ts";
+import { find, refusal, validated } from "../../src/core/index.ts";
 import { userId } from "./parameters.ts";
 import { userById } from "./records.ts";
 import { type AirlineTool, Certificate, tool, User } from "./state.ts";
@@ -20,11 +20,11 @@ export const sendCertificate: AirlineTool = tool({
   description: "Gives a customer a travel certificate. It cannot be taken back.",
   kind: "write",
   parameters: { user_id: userId, amount: z.int().describe("Its worth in dollars.") },
-  run({ user_id, amount }, { db, sent, say }) {
+  run({ user_id }, { db, sent, say }) {
     const { payment_methods } = userById(db, user_id);
     const id = NEW_CERTIFICATE_IDS.find((candidate) => !find(payment_methods, candidate));
     if (!id) throw refusal`This customer can be given no more certificates`;
-    payment_methods[id] = build(Certificate, { source: "certificate", id, amount });
+    payment_methods[id] = validated(Certificate, { source: "certificate", id, amount: sent.amount });
     return say`Issued ${id} to ${sent.user_id}, worth ${sent.amount}.`;
   },
 });

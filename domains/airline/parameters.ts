@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build } from "../../src/core/index.ts";
+import { isFields, type Value, validated } from "../../src/core/index.ts";
 import { listOf } from "../shared/lists.ts";
 
 export const userId = z.string().describe("The customer's id.");
@@ -27,10 +27,18 @@ export function recordList(record: z.ZodObject): z.ZodType<unknown[]> {
   return z.array(z.union([record, z.record(z.string(), z.unknown())]));
 }
 
+/** As in the reference, only a list of objects is read, up to the first bad one. Anything else gives undefined. */
 export function readRecords<Shape extends z.ZodObject>(
   record: Shape,
-  sent: unknown[],
+  sent: Value | undefined,
   name: string,
-): z.output<Shape>[] {
-  return listOf(sent, name).map((item, index) => build(record, item, [name, String(index)]));
+): z.output<Shape>[] | undefined {
+  // As in the reference, a lone object counts as its keys.
+  const items = listOf<Value>(isFields(sent) ? Object.keys(sent) : (sent as Value[]), name);
+  return items.every(isFields) ? items.map((item) => validated(record, item)) : undefined;
+}
+
+export function requireFlights(choices: FlightChoice[] | undefined): FlightChoice[] {
+  if (!choices) throw new TypeError("flights must be a list of objects, each with a flight_number and a date");
+  return choices;
 }

@@ -1,4 +1,4 @@
-import { build, type Float, find, refusal } from "../../src/core/index.ts";
+import { type Float, find, refusal, validated } from "../../src/core/index.ts";
 import { userById } from "./records.ts";
 import { type AirlineDb, Payment, type PaymentMethod, type Reservation, type User } from "./state.ts";
 
@@ -37,5 +37,5 @@ export function payForChange(db: AirlineDb, reservation: Reservation, payment_id
     method.amount -= cost;
   }
   // As in the reference, a cost that is not whole dollars fails here, after the gift card has paid it.
-  if (cost !== 0) reservation.payment_history.push(build(Payment, { payment_id, amount: cost }));
+  if (cost !== 0) reservation.payment_history.push(validated(Payment, { payment_id, amount: cost }));
 }

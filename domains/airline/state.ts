@@ -23,7 +23,9 @@ export const Payment = z
   .meta({ title: "Payment" });
 export type Payment = z.output<typeof Payment>;
 
-export const Certificate = z.object({ source: z.literal("certificate"), id: z.string(), amount: z.number() });
+export const Certificate = z
+  .object({ source: z.literal("certificate"), id: z.string(), amount: z.number() })
+  .meta({ title: "Certificate" });
 
 const PaymentMethod = z.union([
   z.object({ source: z.literal("credit_card"), id: z.string(), brand: z.string(), last_four: z.string() }),
@@ -87,22 +89,24 @@ export type Offer = z.output<typeof Offer>;
 const Leg = z.object({ ...route, date: z.string(), price: z.int() });
 export type Leg = z.output<typeof Leg>;
 
-export const Reservation = z.object({
-  reservation_id: z.string(),
-  user_id: z.string(),
-  origin: z.string(),
-  destination: z.string(),
-  flight_type: FlightType,
-  cabin: Cabin,
-  flights: z.array(Leg),
-  passengers: z.array(Passenger),
-  payment_history: z.array(Payment),
-  created_at: z.string(),
-  total_baggages: z.int(),
-  nonfree_baggages: z.int(),
-  insurance: Insurance,
-  status: z.literal("cancelled").nullish(),
-});
+export const Reservation = z
+  .object({
+    reservation_id: z.string(),
+    user_id: z.string(),
+    origin: z.string(),
+    destination: z.string(),
+    flight_type: FlightType,
+    cabin: Cabin,
+    flights: z.array(Leg),
+    passengers: z.array(Passenger),
+    payment_history: z.array(Payment),
+    created_at: z.string(),
+    total_baggages: z.int(),
+    nonfree_baggages: z.int(),
+    insurance: Insurance,
+    status: z.literal("cancelled").nullish(),
+  })
+  .meta({ title: "Reservation" });
 export type Reservation = z.output<typeof Reservation>;
 
 export const AirlineDb = z.object({

@@ -3,12 +3,14 @@ import { type Tool, toolkit } from "../../src/core/index.ts";
 
 export const TaskStatus = z.enum(["pending", "completed"]);
 
-export const Task = z.object({
-  task_id: z.string(),
-  title: z.string(),
-  description: z.string().nullish(),
-  status: TaskStatus,
-});
+export const Task = z
+  .object({
+    task_id: z.string(),
+    title: z.string(),
+    description: z.string().nullish(),
+    status: TaskStatus,
+  })
+  .meta({ title: "Task" });
 export type Task = z.output<typeof Task>;
 
 export const User = z.object({ user_id: z.string(), name: z.string(), tasks: z.array(z.string()) });

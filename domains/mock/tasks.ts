@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build, equals, find, refusal, type TaskFunction } from "../../src/core/index.ts";
+import { equals, find, refusal, type TaskFunction, validated } from "../../src/core/index.ts";
 import { type Inbox, type MockDb, type MockTool, Task, TaskStatus, taskFunction, tool, User } from "./state.ts";
 
 function userById(db: MockDb, id: string): User {
@@ -27,7 +27,7 @@ export const createTask: MockTool = tool({
   run({ user_id, title, description }, { db }) {
     const owner = userById(db, user_id);
     const task_id = `task_${Object.keys(db.tasks).length + 1}`;
-    const task = build(Task, { task_id, title, description, status: "pending" });
+    const task = validated(Task, { task_id, title, description, status: "pending" });
     db.tasks[task_id] = task;
     owner.tasks.push(task_id);
     return task;

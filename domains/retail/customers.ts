@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build, comparable, refusal, type Setting, soleMatch } from "../../src/core/index.ts";
+import { comparable, refusal, type Setting, soleMatch, validated } from "../../src/core/index.ts";
 import { addressLines, userId } from "./parameters.ts";
 import { userById } from "./records.ts";
 import { Address, type RetailDb, type RetailTool, tool, User } from "./state.ts";
@@ -64,7 +64,7 @@ export const modifyUserAddress: RetailTool = tool({
   returns: User,
   run({ user_id, ...address }, { db }) {
     const user = userById(db, user_id);
-    user.address = build(Address, address);
+    user.address = validated(Address, address);
     return user;
   },
 });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build, refusal } from "../../src/core/index.ts";
+import { refusal, validated } from "../../src/core/index.ts";
 import { listOf } from "../shared/lists.ts";
 import { firstItem, firstShortfall, planSwap, type Swap, totalDifference } from "./items.ts";
 import { addressLines, itemSwap, orderId } from "./parameters.ts";
@@ -52,7 +52,7 @@ export const modifyPendingOrderAddress: RetailTool = tool({
   returns: Order,
   run({ order_id, ...address }, { db }) {
     const order = unshippedOrder(db, order_id);
-    order.address = build(Address, address);
+    order.address = validated(Address, address);
     return order;
   },
 });

@@ -10,14 +10,16 @@ export type Variant = z.output<typeof Variant>;
 export const Product = z.object({ name: z.string(), product_id: z.string(), variants: z.record(z.string(), Variant) });
 export type Product = z.output<typeof Product>;
 
-export const Address = z.object({
-  address1: z.string(),
-  address2: z.string(),
-  city: z.string(),
-  country: z.string(),
-  state: z.string(),
-  zip: z.string(),
-});
+export const Address = z
+  .object({
+    address1: z.string(),
+    address2: z.string(),
+    city: z.string(),
+    country: z.string(),
+    state: z.string(),
+    zip: z.string(),
+  })
+  .meta({ title: "UserAddress" });
 
 const PaymentMethod = z.union([
   z.object({ source: z.literal("credit_card"), id: z.string(), brand: z.string(), last_four: z.string() }),

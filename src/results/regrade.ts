@@ -6,6 +6,7 @@ import type { SimulationRecord } from "../core/results.ts";
 import { Simulation, type SimulationSettings } from "../core/simulation.ts";
 import { referenceActions, type Task } from "../core/tasks.ts";
 import { differences } from "../core/values/diff.ts";
+import { invalidFields } from "../core/values/validation.ts";
 import type { Value } from "../core/values/value.ts";
 
 /** A call whose reply today is not the recorded one. */
@@ -19,6 +20,8 @@ export interface ReplyDifference {
 
 function sameReply(recorded: string, replayed: string): boolean {
   if (recorded === replayed) return true;
+  const invalid = invalidFields(recorded);
+  if (invalid) return invalid === invalidFields(replayed);
   try {
     return differences(JSON.parse(recorded) as Value, JSON.parse(replayed) as Value).length === 0;
   } catch {

@@ -31,9 +31,7 @@ describe("building a record", () => {
   });
 
   test("names the field that does not fit", () => {
-    expect(() => build(Account, { id: "a", cards: { x: { kind: "gift" } } }, ["account"])).toThrow(
-      "account.cards.x.limit: ",
-    );
+    expect(() => build(Account, { id: "a", cards: { x: { kind: "gift" } } })).toThrow("cards.x.limit: ");
     expect(() => build(z.strictObject({}), { extra: 1 })).toThrow("extra: unknown field");
   });
 });

@@ -65,6 +65,13 @@ test("a booking costs the fare, insurance and bags, takes a seat and uses up a c
   });
 });
 
+test("a payment that lacks two fields is told of both, and nothing is booked", async () => {
+  const { call, changes } = await start();
+  const reply = await call("book_reservation", { ...booking(), payment_methods: [{ card: "gift" }] });
+  expect(reply).toMatch(/^Error: 2 invalid fields in Payment\npayment_id\n.*\namount\n/);
+  expect(changes()).toEqual({});
+});
+
 test("a certificate listed twice is lost, and nothing is booked", async () => {
   const { call, changes } = await start();
   expect(await call("book_reservation", booking(["voucher", 90], ["voucher", 90]))).toMatch(/^Error: /);

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { type Fields, isRequired, refusal, type Value } from "../../../src/core/index.ts";
-import { typeName } from "../kit/arguments.ts";
+import { type Fields, isRequired, refusal, typeName, type Value } from "../../../src/core/index.ts";
 import { BadJson, readJson } from "../kit/json.ts";
 import { requireKey } from "../kit/records.ts";
 import type { BankContext, BankTool } from "../state.ts";

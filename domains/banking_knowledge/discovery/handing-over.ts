@@ -1,6 +1,6 @@
 import type { z } from "zod";
-import { dumps, type Fields, isFields, refusal, type Value } from "../../../src/core/index.ts";
-import { isSet, typeName, WrongArguments } from "../kit/arguments.ts";
+import { dumps, type Fields, isFields, refusal, typeName, type Value } from "../../../src/core/index.ts";
+import { isSet, WrongArguments } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { digest } from "../kit/ids.ts";
 import { indented, integersAsFloats } from "../kit/json.ts";

@@ -1,5 +1,5 @@
-import { type Fields, isFields, refusal, type Task, type Value } from "../../../src/core/index.ts";
-import { typeName, WrongArguments } from "../kit/arguments.ts";
+import { type Fields, isFields, refusal, type Task, typeName, type Value } from "../../../src/core/index.ts";
+import { WrongArguments } from "../kit/arguments.ts";
 import { digest } from "../kit/ids.ts";
 import { integersAsFloats } from "../kit/json.ts";
 import { listAll } from "../kit/listings.ts";

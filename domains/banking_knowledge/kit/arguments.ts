@@ -1,17 +1,8 @@
 // How the reference reads arguments that nothing has checked. What it accepts decides what is stored and graded.
-import { Float, isFields, refusal, repr, type Value } from "../../../src/core/index.ts";
+import { Float, isFields, refusal, repr, typeName, type Value } from "../../../src/core/index.ts";
 
 /** Python's `TypeError`, which the `call_*` tools turn into a reply. Any other error fails the call. */
 export class WrongArguments extends Error {}
-
-export function typeName(value: Value): string {
-  if (value === null) return "NoneType";
-  if (typeof value === "string") return "str";
-  if (typeof value === "boolean") return "bool";
-  if (Array.isArray(value)) return "list";
-  if (isFields(value)) return "dict";
-  return Number.isInteger(value) ? "int" : "float";
-}
 
 /** Python's truth: empty and zero are false, and the text `"false"` is true. */
 export function isSet(value: Value | undefined): boolean {

@@ -1,5 +1,5 @@
-import { fixed, str, type Value } from "../../../src/core/index.ts";
-import { isNumeric, typeName, WrongArguments } from "./arguments.ts";
+import { fixed, str, typeName, type Value } from "../../../src/core/index.ts";
+import { isNumeric, WrongArguments } from "./arguments.ts";
 
 /** An amount to two places. One that was sent as text fails here, which may be after it was stored. */
 export function cents(amount: Value): string {

@@ -1,5 +1,5 @@
-import { str, type Value } from "../../../src/core/index.ts";
-import { typeName, WrongArguments } from "./arguments.ts";
+import { str, typeName, type Value } from "../../../src/core/index.ts";
+import { WrongArguments } from "./arguments.ts";
 
 /** The start of the SHA-256 of the seed's parts. The same action gives the same id, so end states can be compared. */
 export async function digest(seed: Value[], length = 16): Promise<string> {

@@ -1,6 +1,6 @@
-import { equals, type Fields, find, isFields, refusal, str, type Value } from "../../../src/core/index.ts";
+import { equals, type Fields, find, isFields, refusal, str, typeName, type Value } from "../../../src/core/index.ts";
 import type { BankDb, Table } from "../state.ts";
-import { isNumeric, isOneOf, mustBeFloat, toFloat, typeName, WrongArguments } from "./arguments.ts";
+import { isNumeric, isOneOf, mustBeFloat, toFloat, WrongArguments } from "./arguments.ts";
 
 export function requireKey(id: Value): void {
   if (Array.isArray(id) || isFields(id)) throw new WrongArguments(`unhashable type: '${typeName(id)}'`);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build, isFields } from "../../../src/core/index.ts";
+import { isFields, validated } from "../../../src/core/index.ts";
 import { type TelecomTool, tool } from "../kit.ts";
 import { apnOf, searchForNetwork } from "./radio.ts";
 import { button, screen, withStatusBar } from "./screen.ts";
@@ -21,7 +21,7 @@ export const apnTools: TelecomTool[] = [
       const { userDb, sent, say } = context;
       const given = sent.apn_settings;
       // As in the reference, only an object is checked. Anything else is stored before the call fails.
-      userDb.device.active_apn_settings = isFields(given) ? build(Apn, given) : (given as unknown as Apn);
+      userDb.device.active_apn_settings = isFields(given) ? validated(Apn, given) : (given as unknown as Apn);
       const { apn_name } = apnOf(userDb.device);
       searchForNetwork(userDb);
       return withStatusBar(context, say`The access point is now ${apn_name}`);

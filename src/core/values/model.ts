@@ -49,55 +49,75 @@ function asBoolean(value: unknown): unknown {
   return /^(0|f|false|n|no|off)$/i.test(word) ? false : value;
 }
 
-function leaf(schema: Schema, value: unknown, path: string[]): Value {
-  const result = z.safeParse(schema, value instanceof Float ? value.value : value);
-  if (!result.success) throw new ShapeError(path, result.error.issues[0]?.message ?? "invalid value");
-  return result.data as Value;
+/** One place where a value does not fit its schema. */
+export interface Mismatch {
+  path: string[];
+  problem: string;
+  /** Undefined for a field that the object may not have. */
+  expected?: Schema;
+  /** Undefined for a missing field. */
+  value: unknown;
 }
 
-function conform(schema: Schema, value: unknown, path: string[]): Value {
+type Report = (mismatch: Mismatch) => null;
+
+/** Like `build`, but each mismatch goes to `report`. If that returns, the walk goes on with null in that place. */
+export function conform(schema: Schema, value: unknown, path: string[], report: Report): Value {
   const def = definitionOf(schema);
   switch (def.type) {
     case "optional":
     case "nullable":
-      return value === undefined || value === null ? null : conform(def.innerType, value, path);
+      return value === undefined || value === null ? null : conform(def.innerType, value, path, report);
     case "default":
-      return conform(def.innerType, value === undefined ? def.defaultValue : value, path);
-    case "number":
-      return leaf(schema, asNumber(value, isInteger(schema)), path);
-    case "boolean":
-      return leaf(schema, asBoolean(value), path);
+      return conform(def.innerType, value === undefined ? def.defaultValue : value, path, report);
     case "unknown":
     case "custom":
       return (value ?? null) as Value;
     case "array":
-      if (!Array.isArray(value)) throw new ShapeError(path, "expected a list");
-      return value.map((item, index) => conform(def.element, item, [...path, String(index)]));
+      if (!Array.isArray(value)) return report({ path, problem: "expected a list", expected: schema, value });
+      return value.map((item, index) => conform(def.element, item, [...path, String(index)], report));
     case "record":
-      if (!isFields(value)) throw new ShapeError(path, "expected an object");
-      return inOrder(Object.entries(value).map(([key, item]) => [key, conform(def.valueType, item, [...path, key])]));
+      if (!isFields(value)) return report({ path, problem: "expected an object", expected: schema, value });
+      return inOrder(
+        Object.entries(value).map(([key, item]) => [key, conform(def.valueType, item, [...path, key], report)]),
+      );
     case "object": {
-      if (!isFields(value)) throw new ShapeError(path, "expected an object");
+      if (!isFields(value)) return report({ path, problem: "expected an object", expected: schema, value });
       const strict = def.catchall && definitionOf(def.catchall).type === "never";
-      const extra = strict && Object.keys(value).find((key) => !Object.hasOwn(def.shape, key));
-      if (extra) throw new ShapeError([...path, extra], "unknown field");
+      for (const key of strict ? Object.keys(value) : []) {
+        if (!Object.hasOwn(def.shape, key))
+          report({ path: [...path, key], problem: "unknown field", value: value[key] });
+      }
       const fields = Object.entries(def.shape);
-      return Object.fromEntries(fields.map(([key, field]) => [key, conform(field, find(value, key), [...path, key])]));
+      return Object.fromEntries(
+        fields.map(([key, field]) => [key, conform(field, find(value, key), [...path, key], report)]),
+      );
     }
     case "union":
-      return conform(optionFor(def.options, value) ?? z.never(), value, path);
-    default:
-      return leaf(schema, value, path);
+      return conform(optionFor(def.options, value) ?? z.never(), value, path, report);
+    default: {
+      const result = z.safeParse(schema, coerced(schema, value));
+      if (result.success) return result.data as Value;
+      return report({ path, problem: result.error.issues[0]?.message ?? "invalid value", expected: schema, value });
+    }
   }
+}
+
+function coerced(schema: Schema, value: unknown): unknown {
+  const { type } = definitionOf(schema);
+  const read = type === "number" ? asNumber(value, isInteger(schema)) : type === "boolean" ? asBoolean(value) : value;
+  return read instanceof Float ? read.value : read;
 }
 
 /**
  * Builds a record the way the reference builds a model: numbers are read from text, unknown keys are dropped,
- * absent optional fields become null, and fields come in the schema's order. Throws a `ShapeError`,
- * which names the field by its place under `path`.
+ * absent optional fields become null, and fields come in the schema's order. Throws a `ShapeError`
+ * for the first field that does not fit.
  */
-export function build<S extends Schema>(schema: S, value: unknown, path: string[] = []): z.output<S> {
-  return conform(schema, value, path) as z.output<S>;
+export function build<S extends Schema>(schema: S, value: unknown): z.output<S> {
+  return conform(schema, value, [], ({ path, problem }) => {
+    throw new ShapeError(path, problem);
+  }) as z.output<S>;
 }
 
 /** An object is told by its tag fields alone, since its other fields may hold whatever a model sent. */

@@ -1,4 +1,4 @@
-import { Float, isFields } from "./value.ts";
+import { Float, isFields, type Value } from "./value.ts";
 
 /** Python's `repr` of a float: `100.0`, `1e+16`, `1e-05`, `inf`. */
 export function floatText(value: number): string {
@@ -62,6 +62,16 @@ export function repr(value: unknown): string {
 /** Python's `str`: text as it is, anything else as `repr`. */
 export function str(value: unknown): string {
   return typeof value === "string" ? value : repr(value);
+}
+
+/** Python's `type(value).__name__`. */
+export function typeName(value: Value): string {
+  if (value === null) return "NoneType";
+  if (typeof value === "string") return "str";
+  if (typeof value === "boolean") return "bool";
+  if (Array.isArray(value)) return "list";
+  if (isFields(value)) return "dict";
+  return Number.isInteger(value) ? "int" : "float";
 }
 
 const NON_FINITE: Record<string, string> = { nan: "NaN", inf: "Infinity", "-inf": "-Infinity" };
