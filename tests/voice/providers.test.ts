@@ -235,6 +235,32 @@ describe("Gemini's reconnection", () => {
   });
 });
 
+describe("each model is sent the settings that it takes", () => {
+  test.each([
+    ["gemini-3.1-flash-live-preview", "HIGH", undefined],
+    ["gemini-3.8-live-extended-thinking", "HIGH", undefined],
+    ["gemini-3.8-live", undefined, undefined],
+    ["models/gemini-3.8-live", undefined, undefined],
+    ["gemini-2.5-flash-native-audio-latest", undefined, { proactiveAudio: true }],
+    ["gemini-live-2.5-flash", undefined, undefined],
+  ])("%s", async (model, level, proactivity) => {
+    const [{ setup }] = (await dial("gemini", {}, { model })).server.received;
+    expect([setup.generationConfig.thinkingConfig?.thinkingLevel, setup.proactivity]).toEqual([level, proactivity]);
+  });
+
+  test("xAI's model that does not think", async () => {
+    const [{ session }] = (await dial("xai", {}, { model: "grok-voice-fast-1.0" })).server.received;
+    expect(session).not.toHaveProperty("reasoning");
+  });
+
+  test.each([
+    ["gemini-3.8-live", "high", "takes no reasoning effort"],
+    ["gemini-3.8-live-extended-thinking", "minimal", "one of low, medium, high"],
+  ])("%s with the effort %s is refused before any call", (model, reasoningEffort, message) => {
+    expect(() => settleAgent({ provider: "gemini", model, reasoningEffort })).toThrow(message);
+  });
+});
+
 describe("what a release tells a provider", () => {
   async function geminiSetup(given: object) {
     const { line, server } = await dial("gemini", { callerStopped: (mouth) => mouth.say("Oi.", 0.4) }, given);

@@ -7,6 +7,15 @@ import type { AgentSettings } from "./settings.ts";
 /** The one model whose speech can be set to a language. The others choose their own. */
 const HALF_CASCADE = /(^|\/)gemini-live-2\.5-flash$/;
 
+/** Only these models have to be asked for proactive audio. 3.8 always has it, and the others never. */
+const asksForProactivity = (model: string): boolean => model.includes("native-audio");
+
+/** Where a session begins. Only `v1alpha` knows the field `proactivity`, and `v1beta` refuses a session with it. */
+export function pathFor({ model }: AgentSettings): string {
+  const version = asksForProactivity(model) ? "v1alpha" : "v1beta";
+  return `/ws/google.ai.generativelanguage.${version}.GenerativeService.BidiGenerateContent`;
+}
+
 /** The first message of a Gemini Live session, but for the handle that resumes one. */
 export function setupFor({ model, reasoningEffort }: AgentSettings, brief: AgentBrief): object {
   const { instructions, tools } = brief;
@@ -36,7 +45,7 @@ export function setupFor({ model, reasoningEffort }: AgentSettings, brief: Agent
     ...(tools.length > 0 && { tools: [{ functionDeclarations }] }),
     outputAudioTranscription: {},
     ...(!isLean && { inputAudioTranscription: {}, contextWindowCompression: { slidingWindow: {} } }),
-    ...(!isLean && !thinksAside && { proactivity: { proactiveAudio: true } }),
+    ...(asksForProactivity(model) && { proactivity: { proactiveAudio: true } }),
     ...(languageCode && { inputAudioTranscription: { languageCodes: [languageCode] } }),
     ...(startSensitivity && {
       realtimeInputConfig: { automaticActivityDetection: { startOfSpeechSensitivity: startSensitivity } },

@@ -6,13 +6,12 @@ import { fromBytes, LINE_RATE, toBytes, toInt16 } from "../audio/pcm.ts";
 import { Resampler } from "../audio/resample.ts";
 import { addressOf } from "../speech/service.ts";
 import { fromBase64, toBase64 } from "./base64.ts";
-import { ServerMessage, setupFor, tokensOf } from "./gemini-messages.ts";
+import { pathFor, ServerMessage, setupFor, tokensOf } from "./gemini-messages.ts";
 import type { Session } from "./pace.ts";
 import { tokensUsed } from "./prices.ts";
 import type { AgentSettings } from "./settings.ts";
 import { type Dialling, Wire } from "./wire.ts";
 
-const PATH = "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent";
 const OUTPUT_RATE = 24_000;
 const MOST_RESUMPTIONS = 3;
 /** How long before the server's deadline a turn in progress is given up. */
@@ -21,6 +20,7 @@ const MARGIN_MS = 5000;
 class GeminiSession implements Session {
   readonly #model: string;
   readonly #setup: object;
+  readonly #url: string;
   readonly #dialling: Dialling;
   readonly #inputRate: number;
   readonly #toServer: Resampler | undefined;
@@ -39,6 +39,9 @@ class GeminiSession implements Session {
   constructor(settings: AgentSettings, brief: AgentBrief, dialling: Dialling) {
     this.#model = settings.model.replace(/^models\//, "");
     this.#setup = setupFor(settings, brief);
+    // An address that names the method has chosen its own version.
+    const isWhole = dialling.access.url.includes(".BidiGenerateContent");
+    this.#url = addressOf(dialling.access, isWhole ? "" : pathFor(settings));
     this.#dialling = dialling;
     this.#inputRate = rulesIn(brief).gemini.inputRate;
     this.#toServer = this.#inputRate === LINE_RATE ? undefined : new Resampler(LINE_RATE, this.#inputRate);
@@ -49,7 +52,7 @@ class GeminiSession implements Session {
     const { access } = this.#dialling;
     const headers: Record<string, string> = access.key ? { "x-goog-api-key": access.key } : {};
     const first = { setup: { ...this.#setup, sessionResumption: { handle: this.#handle } } };
-    return this.#wire.open({ url: addressOf(access, PATH), headers, first }, (message) => "setupComplete" in message);
+    return this.#wire.open({ url: this.#url, headers, first }, (message) => "setupComplete" in message);
   }
 
   answer(results: readonly ToolResult[]): void {

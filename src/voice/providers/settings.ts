@@ -36,6 +36,12 @@ const CASCADES: Record<(typeof CASCADED_CONFIGS)[number], Cascade> = {
 };
 
 const LEVELS = ["minimal", "low", "medium", "high"];
+/** Models that take fewer efforts than their provider, and refuse a session with any other. The first match counts. */
+const MODEL_EFFORTS: [RegExp, string[]][] = [
+  [/gemini-3\.8-live-extended-thinking/, ["low", "medium", "high"]],
+  [/gemini-(3\.8-live|(live-)?2\.)/, []],
+  [/grok-voice-fast-/, []],
+];
 const realtimeUnder = (rules: CallRules) => ({
   openai: { model: "gpt-realtime-1.5", effort: null, efforts: [...LEVELS, "xhigh"], service: SPEECH_SERVICES.openai },
   gemini: {
@@ -79,13 +85,19 @@ export function settleAgent(given: Given, rules?: CallRules): AgentSettings {
   const realtime = realtimeOf(provider, rules);
   if (realtime && given.cascadedConfig)
     throw new EndpointError(`A cascaded config needs the provider cascaded, and the provider is ${provider}.`);
-  if (realtime && given.reasoningEffort && !realtime.efforts.includes(given.reasoningEffort))
-    throw new EndpointError(`The reasoning effort of ${provider} must be one of ${realtime.efforts.join(", ")}.`);
   const usual = realtime ?? cascadeOf(given.cascadedConfig);
+  const model = given.model ?? usual.model;
+  const efforts = realtime && (MODEL_EFFORTS.find(([pattern]) => pattern.test(model))?.[1] ?? realtime.efforts);
+  if (efforts && given.reasoningEffort && !efforts.includes(given.reasoningEffort))
+    throw new EndpointError(
+      efforts.length > 0
+        ? `The reasoning effort of ${model} must be one of ${efforts.join(", ")}.`
+        : `${model} takes no reasoning effort. Leave it out.`,
+    );
   return {
     provider,
-    model: given.model ?? usual.model,
-    reasoningEffort: given.reasoningEffort ?? usual.effort,
+    model,
+    reasoningEffort: given.reasoningEffort ?? (efforts?.length === 0 ? null : usual.effort),
     cascadedConfig: realtime ? null : (given.cascadedConfig ?? "default"),
     url: given.url ?? null,
   };

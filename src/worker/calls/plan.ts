@@ -75,10 +75,8 @@ function agentFields(request: VoiceFields & { agent_llm?: string | null }, rules
     cascadedConfig: request.cascaded_config ?? undefined,
     url: request.audio_native_url ?? undefined,
   } as const;
-  const agent = blaming("audio_native_provider", () => {
-    const textModel = isCascaded(settleAgent(asked)) ? request.agent_llm : undefined;
-    return settleAgent({ ...asked, model: request.audio_native_model ?? textModel ?? undefined }, rules);
-  });
+  const model = request.audio_native_model ?? (isCascaded(asked) ? request.agent_llm : undefined);
+  const agent = blaming("audio_native_provider", () => settleAgent({ ...asked, model }, rules));
   return {
     agent_llm: agent.model,
     audio_native_provider: agent.provider,

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { fromBytes, toBytes } from "../../../src/voice/audio/pcm.ts";
 import { Ear, KEY, type Mouth, type Script, type StandIn, socketServer, tone } from "./line.ts";
 
-const PATH = "/ws/google.ai.generativelanguage.v1beta.GenerativeService.BidiGenerateContent";
+const PATH = /^\/ws\/google\.ai\.generativelanguage\.v1(alpha|beta)\.GenerativeService\.BidiGenerateContent$/;
 const strict = z.strictObject;
 const declaration = strict({
   name: z.string(),
@@ -49,6 +49,15 @@ const Later = z.union([
   }),
 ]);
 
+/** What the real service has been reported to answer to a setting that the version or the model lacks. */
+function refusalOf({ model, proactivity, generationConfig }: z.infer<typeof Setup>["setup"], url: string) {
+  const level = generationConfig.thinkingConfig?.thinkingLevel;
+  if (proactivity && !url.includes("v1alpha")) return `Unknown name "proactivity" at 'setup': Cannot find field.`;
+  if (model.includes("extended-thinking"))
+    return level && level !== "MINIMAL" ? undefined : `Thinking level ${level} is not supported for this model.`;
+  return level && /3\.8-live|2\.5/.test(model) ? "Thinking level is not supported for this model." : undefined;
+}
+
 const usageMetadata = {
   promptTokenCount: 1000,
   responseTokenCount: 200,
@@ -65,8 +74,8 @@ export function geminiStandIn(scriptFor: () => Script): Promise<StandIn> {
   const resumable = new Map<string, { script: Script; ear: Ear }>();
   let [handles, calls] = [0, 0];
   return socketServer(
-    ({ url }) => (url === PATH ? undefined : 404),
-    (socket, { headers }, { received }) => {
+    ({ url = "" }) => (PATH.test(url) ? undefined : 404),
+    (socket, { headers, url = "" }, { received }) => {
       const open = new Set<string>();
       let session: { script: Script; ear: Ear } | undefined;
       let handle = "";
@@ -104,6 +113,8 @@ export function geminiStandIn(scriptFor: () => Script): Promise<StandIn> {
       return (message) => {
         if (!session) {
           const { setup } = Setup.parse(message);
+          const refusal = refusalOf(setup, url);
+          if (refusal) return socket.close(1007, refusal);
           received.push({ setup });
           handle = setup.sessionResumption.handle ?? "";
           const resumed = resumable.get(handle);
