@@ -1,9 +1,13 @@
+import { z } from "zod";
 import type { Run, TrialResult } from "../api/runs.ts";
 import { isSuccess } from "../core/grading/reward.ts";
-import type { FileMessage, Side } from "../core/messages.ts";
+import type { FileMessage, Side, Usage } from "../core/messages.ts";
 import type { SimulationRecord } from "../core/results.ts";
+import { find } from "../core/values/value.ts";
+import { parseName } from "../models/names.ts";
 
-type Attributes = Record<string, string | number | boolean | null | undefined>;
+type Attributes = Record<string, string | string[] | number | boolean | null | undefined>;
+type Turn = FileMessage & { role: Side };
 
 /** A span under OpenTelemetry's GenAI conventions. Times are in milliseconds. */
 export interface Span {
@@ -29,7 +33,7 @@ function chatMessage(message: FileMessage, side: Side): object {
     type: "tool_call",
     id: call.id,
     name: call.name,
-    arguments: call.arguments,
+    arguments: call.raw_arguments ?? call.arguments,
   }));
   const text = message.content ? [{ type: "text", content: message.content }] : [];
   return { role: message.role === side ? "assistant" : "user", parts: [...text, ...calls] };
@@ -42,22 +46,52 @@ const forPhoenix = (kind: string, input?: string | null, output?: string | null)
   "output.value": output,
 });
 
-function chatSpan(run: Run, turn: FileMessage & { role: Side }, news: FileMessage[]): Omit<Span, "start" | "end"> {
+/** The providers that the conventions call something else than LiteLLM does. */
+const PROVIDER_NAMES: Record<string, string> = {
+  azure: "azure.ai.openai",
+  azure_ai: "azure.ai.inference",
+  bedrock: "aws.bedrock",
+  gemini: "gcp.gemini",
+  mistral: "mistral_ai",
+  vertex_ai: "gcp.vertex_ai",
+  watsonx: "ibm.watsonx.ai",
+  xai: "x_ai",
+};
+
+/** The provider, and what it calls the model. A viewer looks up prices by that name. */
+function modelOf(name: string, args: Record<string, unknown>): { provider?: string; model: string } {
+  const parsed = parseName(name, args);
+  // With no address of its own, an unknown prefix is a built-in agent's, or a provider's in an imported run.
+  const provider = (!args.api_base && parsed?.unknownPrefix) || parsed?.provider;
+  return { provider: find(PROVIDER_NAMES, provider) ?? provider, model: parsed?.model ?? name };
+}
+
+const Finished = z.object({ finish_reason: z.string() });
+/** The reference's later files keep the provider's whole response. */
+const Response = z.object({ choices: z.tuple([Finished], z.unknown()) });
+
+function finishReason({ raw_data }: Turn): string | undefined {
+  return (Finished.safeParse(raw_data).data ?? Response.safeParse(raw_data).data?.choices[0])?.finish_reason;
+}
+
+function chatSpan(run: Run, turn: Turn, news: FileMessage[]): Omit<Span, "start" | "end"> {
   const role = turn.role === "assistant" ? "agent" : "user";
-  const model = run.settings[`${role}_llm`];
-  const finish_reason = turn.tool_calls?.length ? "tool_call" : "stop";
+  const { provider, model } = modelOf(run.settings[`${role}_llm`], run.settings[`${role}_llm_args`]);
+  const finish = finishReason(turn);
+  const usage = turn.usage as Usage | null | undefined;
   const input = JSON.stringify(news.map((message) => chatMessage(message, turn.role)));
-  const output = JSON.stringify([{ ...chatMessage(turn, turn.role), finish_reason }]);
+  // The conventions require a reason in each output message, and Phoenix drops a message that has none.
+  const output = JSON.stringify([{ ...chatMessage(turn, turn.role), finish_reason: finish ?? "unknown" }]);
   const attributes = {
     "gen_ai.operation.name": "chat",
-    "gen_ai.provider.name": model.includes("/")
-      ? model.split("/")[0]
-      : model.startsWith("claude")
-        ? "anthropic"
-        : "openai",
+    "gen_ai.provider.name": provider,
     "gen_ai.request.model": model,
-    "gen_ai.usage.input_tokens": turn.usage?.prompt_tokens,
-    "gen_ai.usage.output_tokens": turn.usage?.completion_tokens,
+    "gen_ai.response.finish_reasons": finish === undefined ? undefined : [finish],
+    "gen_ai.usage.input_tokens": usage?.prompt_tokens,
+    "gen_ai.usage.cache_read.input_tokens": usage?.cached_tokens,
+    "gen_ai.usage.cache_creation.input_tokens": usage?.cache_write_tokens,
+    "gen_ai.usage.output_tokens": usage?.completion_tokens,
+    "gen_ai.usage.reasoning.output_tokens": usage?.reasoning_tokens,
     "gen_ai.input.messages": input,
     "gen_ai.output.messages": output,
     "tau_edge.role": role,
@@ -69,7 +103,7 @@ function chatSpan(run: Run, turn: FileMessage & { role: Side }, news: FileMessag
 
 function toolSpan(result: FileMessage & { role: "tool" }, caller?: FileMessage): Omit<Span, "start" | "end"> {
   const call = caller?.role === "tool" ? undefined : caller?.tool_calls?.find(({ id }) => id === result.id);
-  const given = JSON.stringify(call?.arguments);
+  const given = call?.raw_arguments ?? JSON.stringify(call?.arguments);
   const attributes = {
     "gen_ai.operation.name": "execute_tool",
     "gen_ai.tool.name": call?.name,
@@ -83,6 +117,10 @@ function toolSpan(result: FileMessage & { role: "tool" }, caller?: FileMessage):
   return { name, kind: "internal", attributes, error: result.error ? "tool_error" : undefined };
 }
 
+/** No model wrote it, so it has no span of its own. */
+const isFixedGreeting = (first: FileMessage): boolean =>
+  first.role === "assistant" && !first.tool_calls?.length && !first.usage && !first.raw_data;
+
 /** One trial as a trace: its root span first, then one for each turn and each tool call. */
 export function spansOf(run: Run, row: TrialResult, record: SimulationRecord): Span[] {
   const start = timeOf(record.start_time) ?? Date.parse(run.created_at);
@@ -90,8 +128,13 @@ export function spansOf(run: Run, row: TrialResult, record: SimulationRecord): S
   const unseen: Record<Side, FileMessage[]> = { assistant: [], user: [] };
   let caller: FileMessage | undefined;
   let now = start;
-  for (const message of record.messages) {
-    const times = { start: now, end: Math.max(now, timeOf(message.timestamp) ?? now) };
+  for (const [at, message] of record.messages.entries()) {
+    if (at === 0 && isFixedGreeting(message)) {
+      unseen.user.push(message);
+      continue;
+    }
+    // A viewer orders spans by their start, so no two may share one.
+    const times = { start: now, end: Math.max(now + 1, timeOf(message.timestamp) ?? now) };
     now = times.end;
     if (message.role === "tool") {
       children.push({ ...toolSpan(message, caller), ...times });

@@ -237,6 +237,19 @@ describe("the command line", () => {
     ]);
     expect(collector.requests[0].body.toString().match(/invoke_agent builtin\/reference/g)).toHaveLength(6);
   });
+
+  test("says how many spans a collector rejected, and passes on a mere warning", async () => {
+    // An ExportTraceServiceResponse in protobuf: partial_success, with rejected_spans and error_message.
+    const partly = (rejected, text) =>
+      Buffer.from([10, 4 + text.length, 8, rejected, 18, text.length, ...Buffer.from(text)]);
+    const answers = [partly(7, "too old"), partly(0, "nearly full")];
+    using collector = await listen((response) => response.end(answers.shift()));
+    const rejected = await service.cli("traces", played.id, "--endpoint", collector.url);
+    expect(rejected).toMatchObject({ code: 1, stdout: "" });
+    expect(rejected.stderr).toMatch(/rejected 7 of the \d+ spans in 6 traces.*\n.*says: too old/);
+    const warned = await service.cli("traces", played.id, "--endpoint", collector.url);
+    expect(warned).toMatchObject({ code: 0, stdout: expect.stringMatching(/Sent 6 traces.*\n.*says: nearly full/) });
+  });
 });
 
 describe.skipIf(!hasShared)("the reference's files", () => {
@@ -259,6 +272,14 @@ describe.skipIf(!hasShared)("the reference's files", () => {
       expect(rewards).toEqual(expect.arrayContaining(expected.fresh_rewards));
     },
   );
+
+  test("a reply about invalid fields differs on a replay only if the fields do", async () => {
+    const file = load(join(SHARED, "faults/inputs/bad-payment.json"));
+    expect((await regraded((await imported(file)).id)).trials.flatMap(({ findings }) => findings)).toEqual([]);
+    file.simulations[0].messages[1].tool_calls[0].arguments.payment_methods[0].amount = 1;
+    const { trials } = await regraded((await imported(file)).id);
+    expect(trials[0].findings).toMatchObject([{ kind: "reply_differs" }]);
+  });
 
   test("voice calls come back without loss, and can be read", async () => {
     const [source, copy] = [join(cases, "voice"), join(folder, "voice")];

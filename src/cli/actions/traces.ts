@@ -43,6 +43,16 @@ export async function sendTraces(name: string, { endpoint, content }: TracesFlag
       }
     }
     await sender.flush();
-    print(`Sent ${count(traces, "trace")} of ${run.id}, with ${count(sent, "span")}.`);
+    // A collector may word each request's remark differently.
+    const remarks = [...sender.remarks]
+      .slice(0, 3)
+      .map((remark) => `\nThe collector says: ${remark}`)
+      .join("");
+    const whole = `${count(traces, "trace")} of ${run.id}`;
+    if (sender.rejected > 0)
+      throw new CliError(
+        `The collector rejected ${sender.rejected} of the ${count(sent, "span")} in ${whole}.${remarks}`,
+      );
+    print(`Sent ${whole}, with ${count(sent, "span")}.${remarks}`);
   });
 }

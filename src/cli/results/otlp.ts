@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import { DiagLogLevel, diag } from "@opentelemetry/api";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-proto";
 import { resourceFromAttributes } from "@opentelemetry/resources";
+import { z } from "zod";
 import manifest from "../../../package.json" with { type: "json" };
 import type { Span } from "../../results/spans.ts";
 import { CliError } from "../errors.ts";
@@ -15,6 +17,18 @@ const [UNSET, ERROR] = [0, 2] as const;
 const hash = (text: string, digits: number): string => createHash("sha256").update(text).digest("hex").slice(0, digits);
 const hrTime = (ms: number): [number, number] => [Math.floor(ms / 1000), (ms % 1000) * 1e6];
 
+const PartialSuccess = z.object({ rejectedSpans: z.coerce.number().default(0), errorMessage: z.string().optional() });
+
+/** The exporter counts a partial success as a success, and gives its details only to the diagnostic log. */
+function onPartialSuccess(listener: (answer: z.infer<typeof PartialSuccess>) => void): void {
+  const ignore = (): void => {};
+  const warn = (message: string, details: unknown): void => {
+    if (/partial success/i.test(message)) listener(PartialSuccess.parse(JSON.parse(String(details))));
+  };
+  const logger = { warn, error: ignore, info: ignore, debug: ignore, verbose: ignore };
+  diag.setLogger(logger, { logLevel: DiagLogLevel.WARN, suppressOverrideMessage: true });
+}
+
 /** Sends traces in batches as protobuf, the one encoding that Phoenix, Langfuse and Jaeger all take. */
 export class TraceSender {
   readonly #exporter: OTLPTraceExporter;
@@ -22,10 +36,18 @@ export class TraceSender {
   readonly #scope = { name: "tau-edge", version: manifest.version };
   #batch: SdkSpan[] = [];
   #characters = 0;
+  /** How many spans the collector has rejected from requests that it otherwise took. */
+  rejected = 0;
+  /** What it said of those requests. It may also warn without rejecting anything. */
+  readonly remarks = new Set<string>();
 
   /** Without `url`, and for headers, the exporter reads the standard `OTEL_EXPORTER_OTLP_*` variables. */
   constructor(url: string | undefined) {
     this.#exporter = new OTLPTraceExporter({ url });
+    onPartialSuccess(({ rejectedSpans, errorMessage }) => {
+      this.rejected += rejectedSpans;
+      if (errorMessage) this.remarks.add(errorMessage);
+    });
   }
 
   /** Ids follow from `key`, so a trace that is sent twice is the same trace. */
