@@ -1,3 +1,4 @@
+import type { ProviderFault } from "../core/explain/provider-faults.ts";
 import type { ToolResult, Usage } from "../core/messages.ts";
 import { type CallRules, rulesOf } from "../core/rules.ts";
 import type { ToolSpec } from "../core/tool-spec.ts";
@@ -10,6 +11,8 @@ export type AgentEvent =
   | { type: "barge_in"; signal: "speech_started" | "interrupted"; atMs?: number }
   | { type: "speech_stopped" }
   | { type: "tool_call"; id: string; name: string; arguments: string }
+  /** The provider, and not the model, has ended a response or one of its tool calls. */
+  | { type: "fault"; kind: ProviderFault["kind"]; reason: string; toolCallId?: string }
   | { type: "usage"; usage: Usage | null; cost: number | null };
 
 /** An agent on the line: a realtime provider, a cascade, or a built-in. */

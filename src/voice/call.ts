@@ -1,5 +1,6 @@
 import { type Ending, STOP, STOP_TOKENS } from "../core/conversation.ts";
 import type { Environment } from "../core/environment.ts";
+import type { ProviderFault } from "../core/explain/provider-faults.ts";
 import { type Message, type ToolCall, tryParseArguments } from "../core/messages.ts";
 import { greeting } from "../core/prompts.ts";
 import { type CallRules, rulesOf } from "../core/rules.ts";
@@ -14,6 +15,10 @@ import type { Timing } from "./timing.ts";
 
 /** On the telephone, unlike in text, handing over ends the call at once. */
 export const HAND_OVER = "transfer_to_human_agents";
+
+/** A user's own server may report any number of faults, of any length. */
+const MOST_FAULTS = 100;
+const LONGEST_REASON = 100;
 
 export interface CallOptions {
   environment: Environment;
@@ -36,6 +41,7 @@ export interface Sounded {
 /** A full-duplex call. In each tick both sides act on what the other did in the tick before. */
 export class Call {
   readonly ticks: Tick[];
+  readonly providerFaults: ProviderFault[] = [];
   /** Tick 0, which is silent. */
   readonly opening: Omit<Sounded, "usage">;
   readonly #options: CallOptions;
@@ -101,10 +107,24 @@ export class Call {
       user_tool_results,
     };
     this.ticks.push(tick);
+    for (const event of events) if (event.type === "fault") this.#recordFault(event, tick);
     this.#errors += [...user_tool_results, ...tick.agent_tool_results].filter((result) => result.error).length;
     this.#ending = this.#endingAt(tick);
     this.#last = { tick, callerAudio: said.mulaw, agentAudio: mulaw };
     return { ...this.#last, usage: events.filter((event) => event.type === "usage") };
+  }
+
+  #recordFault({ kind, reason, toolCallId }: Extract<AgentEvent, { type: "fault" }>, { tick_id }: Tick): void {
+    if (this.providerFaults.length === MOST_FAULTS) return;
+    const call = this.ticks.flatMap((tick) => tick.agent_tool_calls).findLast(({ id }) => id === toolCallId);
+    if (toolCallId !== undefined && !call) return;
+    const tool_call = call && { id: call.id, name: call.name };
+    this.providerFaults.push({
+      kind,
+      reason: reason.slice(0, LONGEST_REASON),
+      tick_id,
+      ...(tool_call && { tool_call }),
+    });
   }
 
   /** As in text, a limit reached on the same tick as a stop wins over the stop. */

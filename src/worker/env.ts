@@ -1,4 +1,5 @@
 import type { RelayObject } from "./agents/relay-object.ts";
+import type { SpeechLimiterObject } from "./calls/limiter-object.ts";
 import type { EnvironmentObject } from "./environments/environment-object.ts";
 import type { EpisodeObject } from "./episodes/episode-object.ts";
 import type { RegradeObject } from "./files/regrade-object.ts";
@@ -28,6 +29,7 @@ export interface Env {
   EPISODES: DurableObjectNamespace<EpisodeObject>;
   JOBS: DurableObjectNamespace<JobObject>;
   OUTBOXES: DurableObjectNamespace<OutboxObject>;
+  SPEECH_LIMITERS: DurableObjectNamespace<SpeechLimiterObject>;
   /** Runs the code of pushed domains. */
   LOADER: WorkerLoader;
   /** The administrator's key. */

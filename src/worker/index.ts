@@ -5,6 +5,7 @@ import { consumeStarts } from "./queue.ts";
 import { tick } from "./scheduled.ts";
 
 export { RelayObject } from "./agents/relay-object.ts";
+export { SpeechLimiterObject } from "./calls/limiter-object.ts";
 export { EnvironmentObject } from "./environments/environment-object.ts";
 export { EpisodeObject } from "./episodes/episode-object.ts";
 export { RegradeObject } from "./files/regrade-object.ts";

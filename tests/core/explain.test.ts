@@ -5,7 +5,7 @@ import { explain } from "../../src/core/explain/explain.ts";
 import { readLabel, reviewPrompt } from "../../src/core/explain/review.ts";
 import { grade } from "../../src/core/grading/grade.ts";
 import { defineDomain, refusal, toolkit } from "../../src/core/index.ts";
-import { FileMessage, fromFileMessage } from "../../src/core/messages.ts";
+import { callsOf, FileMessage, fromFileMessage } from "../../src/core/messages.ts";
 import { Simulation } from "../../src/core/simulation.ts";
 import { Task } from "../../src/core/tasks.ts";
 import { freeze } from "../../src/core/values/layer.ts";
@@ -86,6 +86,33 @@ async function play(
 const CANCEL_A: Call = ["cancel", { order_id: "A" }];
 const CANCEL_B: Call = ["cancel", { order_id: "B" }];
 const items = (...names: string[]): Call => ["set_items", { order_id: "A", items: names }];
+
+describe("a fault of the provider's", () => {
+  const CUT: Call = ["cancel", {}];
+
+  test.for<[string, string, Call[], Call[], string]>([
+    ["explains a call that was never made again", "tool_call_cut_off", [CANCEL_A], [CUT], "provider_fault"],
+    ["explains an ending by errors", "tool_call_cut_off", [], [CUT, CUT, CUT], "provider_fault"],
+    ["explains a write that was left out", "response_filtered", [CANCEL_A], [], "provider_fault"],
+    ["excuses no wrong write", "tool_call_cut_off", [CANCEL_A], [CUT, CANCEL_B], "wrong_arguments"],
+    ["excuses no extra write", "response_filtered", [], [CANCEL_B], "extra_write"],
+    [
+      "excuses nothing once it is put right",
+      "tool_call_cut_off",
+      [CANCEL_A, items("x")],
+      [CUT, CANCEL_A],
+      "missing_write",
+    ],
+  ])("%s", async ([, kind, expected, made, cause]) => {
+    const { outcome, rewardInfo } = await play(expected, made);
+    const [tool_call] = kind === "response_filtered" ? [] : outcome.messages.flatMap(callsOf);
+    const providerFaults = [{ kind, reason: "why", tick_id: 7, tool_call }];
+    const explanation = await explain({ ...outcome, providerFaults }, rewardInfo);
+    const isExcused = cause === "provider_fault";
+    expect(explanation.cause).toMatchObject({ kind: cause, suspect: isExcused ? "provider" : null });
+    expect(explanation.headline).toMatch(isExcused ? /^At tick 7 the provider / : /^The agent /);
+  });
+});
 
 describe("an explanation", () => {
   test("gives each field that differs, with the call that wrote it and the expected one", async () => {

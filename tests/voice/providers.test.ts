@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { afterEach, describe, expect, test } from "vitest";
 import type { Prompt, Reply } from "../../src/core/participant.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
@@ -173,6 +174,47 @@ describe("the OpenAI Realtime protocol", () => {
     await line.until(() => line.words === "Both.");
     expect(server.received.filter(({ type }) => type === "response.create")).toHaveLength(1);
     expect(line.of("usage")[0].cost).toBeNull();
+  });
+});
+
+describe("a response that the provider ends", () => {
+  const called = (text: string) => ({
+    type: "response.function_call_arguments.done",
+    call_id: "c",
+    name: "look_up",
+    arguments: text,
+  });
+  const done = (status: string, reason?: string) => ({
+    type: "response.done",
+    response: { status, status_details: { reason } },
+  });
+  const cutOff = { kind: "tool_call_cut_off", reason: "turn_detected", toolCallId: "c" };
+  const ended = (turnCompleteReason: string) => ({ serverContent: { turnComplete: true, turnCompleteReason } });
+
+  test.each([
+    ["openai", [called('{"id": "A'), done("cancelled", "turn_detected")], [cutOff]],
+    ["openai", [called(""), done("cancelled", "turn_detected")], [cutOff]],
+    ["xai", [called("{"), done("cancelled")], [{ ...cutOff, reason: "cancelled" }]],
+    ["openai", [done("incomplete", "content_filter")], [{ kind: "response_filtered", reason: "content_filter" }]],
+    ["openai", [called("{}"), done("cancelled", "turn_detected")], []],
+    ["openai", [called("{oops"), done("completed"), done("cancelled", "turn_detected")], []],
+    ["gemini", [ended("GENERATED_AUDIO_SAFETY")], [{ kind: "response_filtered", reason: "GENERATED_AUDIO_SAFETY" }]],
+    ["gemini", [ended("MALFORMED_FUNCTION_CALL")], []],
+    [
+      "gemini",
+      [{ toolCallCancellation: { ids: ["c"] } }],
+      [{ kind: "tool_call_cancelled", reason: "interrupted", toolCallId: "c" }],
+    ],
+  ])("%s: %j", async (provider, messages, faults) => {
+    const { agent } = await dial(provider, {
+      opened(mouth) {
+        for (const message of messages) mouth.send(message);
+        mouth.say("Over.", 0.2);
+      },
+    });
+    const events: AgentEvent[] = [];
+    while (!events.some(({ type }) => type === "audio")) events.push(...(await agent.exchange(SILENCE, [])));
+    expect(events.filter(({ type }) => type === "fault")).toEqual(faults.map((fault) => ({ type: "fault", ...fault })));
   });
 });
 
@@ -404,6 +446,28 @@ describe.each(["default", "openai"])("the cascade %s", (cascadedConfig) => {
     const { line } = await cascade([], "a-wrong-secret");
     await expect(line.until(() => false)).rejects.toMatchObject({ kind: "fatal", status: 401 });
   });
+});
+
+test("a cascade's call stands still while its voice waits for a slot", async () => {
+  const server = await speechStandIn();
+  servers.push(server);
+  const order: string[] = [];
+  const limiter = async ({ model, assumed }) => {
+    order.push(`queued for ${model}, of ${assumed}`);
+    // Each tick yields to one timer, so the call would get through many here if it were not held.
+    for (let turn = 0; turn < 20; turn++) await setTimeout(1);
+    order.push("granted");
+    return () => order.push("released");
+  };
+  const think = async () => ({ content: "Yes?", tool_calls: [] });
+  const options = { access: { url: `${server.url}/v1`, key: KEY }, openSocket, signal, think, limiter, paced: false };
+  const line = lineTo(await connectAgent(settleAgent({ provider: "cascaded" }), brief, options));
+  await line.until(() => line.ticks === 5);
+  await line.speak();
+  await line.until(() => order.length);
+  expect(order.slice(0, 2)).toEqual(["queued for aura-asteria-en, of 15", "granted"]);
+  await line.until(() => line.words === "Yes?");
+  expect(order.at(-1)).toBe("released");
 });
 
 test("the detector finds speech in noise 15 dB below it, and nothing in the noise alone", () => {

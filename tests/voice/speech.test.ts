@@ -34,7 +34,7 @@ test("an OpenAI-compatible endpoint is brought to 16 kHz, and is sent no tag", a
   expect(samples).toHaveLength(12 * SECONDS_A_CHARACTER * 16_000);
 });
 
-test("passing failures are tried again, up to a point", async () => {
+test("transient failures are tried again, up to a point", async () => {
   server.refusals.push({ status: 429, body: "busy" }, { status: 200, body: "" }, { status: 200, body: "<html>" });
   expect((await voice("openai")("Hello")).length).toBeGreaterThan(0);
   server.refusals.push(...Array(6).fill({ status: 503, body: "down" }));
@@ -42,6 +42,23 @@ test("passing failures are tried again, up to a point", async () => {
     kind: "transient",
     message: expect.stringContaining("503 down"),
   });
+});
+
+const TOO_MANY = { status: 429, body: '{"detail":{"status":"too_many_concurrent_requests"}}' };
+
+test("a 429 is a wait that uses up no retry, but not an endless one", async () => {
+  server.refusals.push(...Array(20).fill(TOO_MANY), ...Array(5).fill({ status: 503, body: "down" }));
+  expect((await voice("elevenlabs")("Hello")).length).toBeGreaterThan(0);
+  server.refusals.push(...Array(26).fill(TOO_MANY));
+  await expect(voice("elevenlabs")("Hello")).rejects.toThrow("too_many_concurrent_requests");
+});
+
+test.each([
+  ["elevenlabs", 400, '{"detail":{"status":"quota_exceeded"}}'],
+  ["openai", 429, '{"error":{"code":"insufficient_quota","message":"You exceeded your current quota."}}'],
+])("a spent quota at %s needs a person", async (provider, status, body) => {
+  server.refusals.push({ status, body });
+  await expect(voice(provider)("Hello")).rejects.toMatchObject({ kind: "fatal" });
 });
 
 test.each(["elevenlabs", "openai"])("a key that %s refuses needs a person, and is not shown", async (provider) => {

@@ -1,4 +1,5 @@
 import type { LiveSimulation, SimulationRecord, TrialResult } from "../../client/index.ts";
+import { describeFault, providerFaultsIn } from "../../core/explain/provider-faults.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { renderChecks, renderMessages } from "./conversation.ts";
 import { table } from "./table.ts";
@@ -31,6 +32,7 @@ export function renderTrial(
 ): string {
   const title = style.bold(printable(`Task ${trial.task_id}, trial ${trial.trial}: ${outcomeOf(trial)}`));
   const ending = printable(`Ending: ${trial.termination_reason}${trial.detail ? `. ${trial.detail}` : ""}`);
+  const faults = providerFaultsIn("info" in record && record.info).map((fault) => printable(describeFault(fault)));
   const checks = "reward_info" in record && record.reward_info ? renderChecks(record.reward_info) : "";
-  return `${title}\n${renderMessages(record.messages, resultLimit)}\n\n${ending}\n${checks}`.trimEnd();
+  return `${title}\n${renderMessages(record.messages, resultLimit)}\n\n${[ending, ...faults].join("\n")}\n${checks}`.trimEnd();
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Side } from "../messages.ts";
 import { CharacterSlip } from "./characters.ts";
+import { ProviderFault } from "./provider-faults.ts";
 
 const Turn = z.int().describe("A position in the trial's `messages`.");
 
@@ -14,6 +15,7 @@ export type CallRef = z.infer<typeof CallRef>;
 
 export const CauseKind = z.enum([
   "unscored",
+  "provider_fault",
   "ended_early",
   "wrong_arguments",
   "wrong_tool",
@@ -31,14 +33,13 @@ export const CauseKind = z.enum([
 ]);
 export type CauseKind = z.infer<typeof CauseKind>;
 
+const Suspect = z.enum(["simulator", "task", "provider"]);
+
 /** Why a trial failed, in a form that failures can be grouped by. */
 export const Cause = z.object({
   kind: CauseKind,
-  subject: z.string().nullable().describe("The tool, assertion or ending that it concerns."),
-  suspect: z
-    .enum(["simulator", "task"])
-    .nullable()
-    .describe("Set when it looks like another's doing than the agent's."),
+  subject: z.string().nullable().describe("The tool, assertion, ending or fault that it concerns."),
+  suspect: Suspect.nullable().describe("Set when it looks like another's doing than the agent's."),
 });
 export type Cause = z.infer<typeof Cause>;
 
@@ -47,8 +48,15 @@ export const Diagnosis = Cause.extend({ headline: z.string() });
 export type Diagnosis = z.infer<typeof Diagnosis>;
 
 export const Flag = z.object({
-  kind: z.enum(["confirmed_and_stopped", "out_of_scope", "user_protocol", "list_order", "reference_action_fails"]),
-  suspect: z.enum(["simulator", "task"]),
+  kind: z.enum([
+    "confirmed_and_stopped",
+    "out_of_scope",
+    "user_protocol",
+    "list_order",
+    "reference_action_fails",
+    ...ProviderFault.shape.kind.options,
+  ]),
+  suspect: Suspect,
   detail: z.string(),
 });
 export type Flag = z.infer<typeof Flag>;

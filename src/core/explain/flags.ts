@@ -2,6 +2,7 @@ import { STOP } from "../conversation.ts";
 import type { Outcome } from "../grading/grade.ts";
 import { callsOf, type Message } from "../messages.ts";
 import type { Evidence, Flag } from "./explanation.ts";
+import { providerFlags } from "./provider-faults.ts";
 import { unwrap, type Write } from "./trace.ts";
 
 const AGREEMENT = /\b(yes|i confirm|confirmed|go ahead|proceed|please do)\b/i;
@@ -24,8 +25,9 @@ function confirmedAndStopped(messages: readonly Message[], missing: Evidence["mi
 }
 
 /** Signs that a failure is not the agent's doing. They never change the reward. */
-export function flagsFor({ messages, reason }: Outcome, evidence: Omit<Evidence, "flags">, reference: Write[]): Flag[] {
-  const flags: Flag[] = [];
+export function flagsFor(outcome: Outcome, evidence: Omit<Evidence, "flags">, reference: Write[]): Flag[] {
+  const { messages, reason } = outcome;
+  const flags = providerFlags(outcome, evidence);
   if (reason === "user_stop" && confirmedAndStopped(messages, evidence.missing_calls)) {
     const detail =
       "The user agreed and ended the conversation in one message, so the agent had no turn in which to act.";

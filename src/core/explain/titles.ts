@@ -2,6 +2,7 @@ import type { Cause, CauseKind } from "./explanation.ts";
 
 const TITLES: Record<CauseKind, string> = {
   unscored: "Not scored",
+  provider_fault: "Response ended by the provider",
   ended_early: "Cut short",
   wrong_arguments: "Wrong arguments",
   wrong_tool: "Wrong tool",

@@ -132,6 +132,16 @@ function failedCheck({ fields, failed_assertions, unsaid, judge }: Evidence): Ma
   return judge[0] && { kind: "judge", subject: null, headline: `The judge found this unmet: ${judge[0].assertion}` };
 }
 
+function providerFault({ flags }: Evidence, ended: MainReason | undefined): MainReason | undefined {
+  const flag = flags.find(({ suspect }) => suspect === "provider");
+  if (!flag || ended?.kind === "unscored") return undefined;
+  return {
+    kind: "provider_fault",
+    subject: flag.kind,
+    headline: ended ? `${flag.detail} ${ended.headline}` : flag.detail,
+  };
+}
+
 /** The earliest bad write comes first, since later slips often follow from it. */
 export function mainReason(outcome: Outcome, evidence: Evidence): MainReason {
   const byState = evidence.fields.length > 0 || evidence.failed_assertions.length === 0;
@@ -140,8 +150,10 @@ export function mainReason(outcome: Outcome, evidence: Evidence): MainReason {
     ? (badWrite(evidence) ?? omission(outcome, evidence))
     : (omission(outcome, evidence) ?? badWrite(evidence));
   const unexplained = "The stored reward is not the one that this conversation earns now. Regrade the run.";
+  const ended = endedEarly(outcome);
   return (
-    endedEarly(outcome) ??
+    providerFault(evidence, ended) ??
+    ended ??
     writes ??
     failedCheck(evidence) ?? { kind: "not_reproduced", subject: null, headline: unexplained }
   );

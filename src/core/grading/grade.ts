@@ -1,5 +1,6 @@
 import type { TerminationReason } from "../conversation.ts";
 import type { Environment } from "../environment.ts";
+import type { ProviderFault } from "../explain/provider-faults.ts";
 import type { Message } from "../messages.ts";
 import { rulesOf } from "../rules.ts";
 import { type Criteria, judgedAssertions, type RewardType, type Task } from "../tasks.ts";
@@ -12,6 +13,8 @@ export interface Outcome {
   environment: Environment;
   messages: readonly Message[];
   reason: TerminationReason;
+  /** Of a voice call. They bear on how a failure is explained, and never on the reward. */
+  providerFaults?: readonly ProviderFault[] | undefined;
 }
 
 export const endedWell = (reason: TerminationReason): boolean => reason === "agent_stop" || reason === "user_stop";

@@ -40,6 +40,8 @@ export class CascadeSession implements Session {
   readonly #spoken = new Map<string, Spoken>();
   readonly #events: AgentEvent[] = [];
   #work = Promise.resolve();
+  /** The latest wait for a rate limit. */
+  #throttle: Promise<unknown> | undefined;
   #failure: { error: unknown } | undefined;
   /** Utterances that have begun and are not yet in the history. While there is one, a reply is out of date. */
   #unheard = 0;
@@ -49,7 +51,11 @@ export class CascadeSession implements Session {
     this.#cascade = cascade;
     this.#brief = brief;
     this.#think = think;
-    this.#line = { ...line, signal: AbortSignal.any([line.signal, this.#hangUp.signal]) };
+    const onThrottle = (wait: Promise<unknown>): void => {
+      // If the wait fails, so does its request, which reports that.
+      this.#throttle = wait.catch(() => {});
+    };
+    this.#line = { ...line, onThrottle, signal: AbortSignal.any([line.signal, this.#hangUp.signal]) };
     this.#voiceLine = { ...this.#line, access: voiceAccess ?? line.access };
   }
 
@@ -72,7 +78,9 @@ export class CascadeSession implements Session {
     }
   }
 
-  collect(): AgentEvent[] {
+  /** The call's clock stands still during a rate limit, which is the account's and no part of the agent's latency. */
+  async collect(): Promise<AgentEvent[]> {
+    await this.#throttle;
     if (this.#failure) throw this.#failure.error;
     return this.#events.splice(0);
   }

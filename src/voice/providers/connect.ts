@@ -1,5 +1,6 @@
 import type { Participant } from "../../core/participant.ts";
 import type { AgentBrief, VoiceAgent } from "../agent.ts";
+import type { Limiter } from "../speech/request.ts";
 import type { Access } from "../speech/service.ts";
 import { CascadeSession } from "./cascade.ts";
 import { gemini } from "./gemini.ts";
@@ -14,6 +15,7 @@ export interface ConnectOptions extends Dialling {
   think?: Participant | undefined;
   /** How a cascade reaches its voice, if not as it reaches its transcription. */
   voiceAccess?: Access | undefined;
+  limiter?: Limiter | undefined;
   /** False only for a server that does not keep time itself. */
   paced?: boolean | undefined;
 }

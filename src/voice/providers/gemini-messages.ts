@@ -74,10 +74,12 @@ export const ServerMessage = z.object({
       outputTranscription: z.object({ text: z.string().optional() }).optional(),
       interrupted: z.boolean().optional(),
       turnComplete: z.boolean().optional(),
+      turnCompleteReason: z.string().optional(),
       interactionStatus: z.string().optional(),
     })
     .optional(),
   toolCall: z.object({ functionCalls: z.array(FunctionCall).optional() }).optional(),
+  toolCallCancellation: z.object({ ids: z.array(z.string()).optional() }).optional(),
   sessionResumptionUpdate: z.object({ newHandle: z.string().optional(), resumable: z.boolean().optional() }).optional(),
   goAway: z.object({ timeLeft: z.string().optional() }).optional(),
   usageMetadata: Usage.optional(),

@@ -16,6 +16,8 @@ const OUTPUT_RATE = 24_000;
 const MOST_RESUMPTIONS = 3;
 /** How long before the server's deadline a turn in progress is given up. */
 const MARGIN_MS = 5000;
+/** Of the reasons for ending a turn, those of a filter on speech or text. */
+const FILTERED = /PROHIBITED|SAFETY|BLOCKLIST/;
 
 class GeminiSession implements Session {
   readonly #model: string;
@@ -106,7 +108,14 @@ class GeminiSession implements Session {
   #read(message: object): AgentEvent[] {
     const { data, error } = ServerMessage.safeParse(message);
     if (!data) throw this.#wire.failure(`A message is not valid. ${z.prettifyError(error)}`);
-    const { serverContent, toolCall, sessionResumptionUpdate: update, goAway, usageMetadata } = data;
+    const {
+      serverContent,
+      toolCall,
+      toolCallCancellation,
+      sessionResumptionUpdate: update,
+      goAway,
+      usageMetadata,
+    } = data;
     if (update?.resumable && update.newHandle) this.#handle = update.newHandle;
     if (goAway) this.#leaveBy = Date.now() + (Number.parseFloat(goAway.timeLeft ?? "") || 0) * 1000 - MARGIN_MS;
     const events = serverContent ? this.#content(serverContent) : [];
@@ -116,6 +125,8 @@ class GeminiSession implements Session {
       this.#inTurn = true;
       events.push({ type: "tool_call", id, name: call.name, arguments: JSON.stringify(args ?? {}) });
     }
+    for (const toolCallId of toolCallCancellation?.ids ?? [])
+      events.push({ type: "fault", kind: "tool_call_cancelled", reason: "interrupted", toolCallId });
     return usageMetadata ? [...events, tokensUsed(this.#model, tokensOf(usageMetadata))] : events;
   }
 
@@ -135,6 +146,8 @@ class GeminiSession implements Session {
       events.push({ type: "barge_in", signal: "interrupted" });
       this.#toLine = new Resampler(OUTPUT_RATE, LINE_RATE);
     }
+    const reason = content.turnCompleteReason;
+    if (reason && FILTERED.test(reason)) events.push({ type: "fault", kind: "response_filtered", reason });
     if (content.turnComplete) this.#endTurn();
     // A model that is still thinking has more to say, so this is no time to change connections.
     if (content.interactionStatus) this.#inTurn = content.interactionStatus === "IN_PROGRESS";

@@ -29,7 +29,7 @@ export const ServerEvent = z.discriminatedUnion("type", [
     response: z
       .object({
         status: z.string().nullish(),
-        status_details: z.object({ error: Fault.nullish() }).nullish().catch(null),
+        status_details: z.object({ reason: z.string().nullish(), error: Fault.nullish() }).nullish().catch(null),
         usage: Usage.nullish(),
       })
       .nullish(),

@@ -1,6 +1,6 @@
 import type { RealtimeClientEvent } from "openai/resources/realtime/realtime";
 import { z } from "zod";
-import type { ToolResult } from "../../core/messages.ts";
+import { type ToolResult, tryParseArguments } from "../../core/messages.ts";
 import type { AgentBrief, AgentEvent } from "../agent.ts";
 import { LINE_RATE } from "../audio/pcm.ts";
 import { addressOf, bearer } from "../speech/service.ts";
@@ -29,6 +29,8 @@ export class RealtimeSession implements Session {
   readonly #dialect: Dialect;
   readonly #wire: Wire<{ type?: unknown; error?: unknown }, RealtimeClientEvent | { type: string; session: object }>;
   readonly #unanswered = new Set<string>();
+  /** The open response's tool calls whose arguments are not whole. Only its end tells whose doing that is. */
+  readonly #unfinished: string[] = [];
   /** The response that called tools is still open, and the server would refuse another. */
   #calling = false;
   #owesResponse = false;
@@ -107,6 +109,14 @@ export class RealtimeSession implements Session {
     return this.#item;
   }
 
+  #faults(status: string | null | undefined, given: string | null | undefined): AgentEvent[] {
+    const unfinished = this.#unfinished.splice(0);
+    if (status !== "cancelled" && status !== "incomplete") return [];
+    const fault = { type: "fault", reason: given ?? status } as const;
+    const cut = unfinished.map((toolCallId): AgentEvent => ({ ...fault, kind: "tool_call_cut_off", toolCallId }));
+    return given === "content_filter" ? [{ ...fault, kind: "response_filtered" }, ...cut] : cut;
+  }
+
   #read(message: { type?: unknown }): AgentEvent[] {
     const { data: event, error } = ServerEvent.safeParse(message);
     if (!event) throw this.#wire.failure(`The event ${message.type} is not valid. ${z.prettifyError(error)}`);
@@ -129,6 +139,7 @@ export class RealtimeSession implements Session {
       case "response.function_call_arguments.done":
         this.#calling = true;
         this.#unanswered.add(event.call_id);
+        if (!event.arguments.trim() || !tryParseArguments(event.arguments)) this.#unfinished.push(event.call_id);
         return [{ type: "tool_call", id: event.call_id, name: event.name, arguments: event.arguments }];
       case "response.done": {
         const { status, status_details, usage } = event.response ?? {};
@@ -137,7 +148,8 @@ export class RealtimeSession implements Session {
         this.#calling = false;
         this.#item = undefined;
         this.#responses++;
-        return usage ? [this.#dialect.chargeTokens(tokensOf(usage))] : [];
+        const faults = this.#faults(status, status_details?.reason);
+        return usage ? [...faults, this.#dialect.chargeTokens(tokensOf(usage))] : faults;
       }
       case "error": {
         const fault = JSON.stringify(event.error);

@@ -30,7 +30,7 @@ export function elevenLabsSpeech(
   // Multilingual v2 takes no language, and tells it from the text.
   const pinned = language && !model.startsWith("eleven_multilingual") && { language_code: language };
   const body = { text, model_id: model, voice_settings, ...pinned };
-  return requestSpeech({ model, url, headers, body, read: fromBytes }, line);
+  return requestSpeech({ model, url, headers, body, read: fromBytes, concurrency: 2 }, line);
 }
 
 /** Asks for WAV, which states its rate, because compatible servers do not all speak at OpenAI's. */
@@ -66,7 +66,7 @@ const token = ({ access }: SpeechLine): Record<string, string> =>
 export function deepgramSpeech(line: SpeechLine, model: string, text: string): Promise<Int16Array> {
   const query = { model, encoding: "linear16", container: "none", sample_rate: String(LINE_RATE) };
   const url = addressOf(line.access, "/speak", query);
-  return requestSpeech({ model, url, headers: token(line), body: { text }, read: fromBytes }, line);
+  return requestSpeech({ model, url, headers: token(line), body: { text }, read: fromBytes, concurrency: 15 }, line);
 }
 
 const Listened = z.object({

@@ -1,18 +1,32 @@
 import { ModelError } from "../../models/errors.ts";
-import { withRetries } from "../../models/model.ts";
+import { backoffMs, sleep, withRetries } from "../../models/model.ts";
 import { Refusal } from "../../models/refusal.ts";
 import { type Access, refused, report } from "./service.ts";
 
 const RETRIES = 5;
+/** Some seven minutes of backoff. After that a 429 counts as a failure, so that no call waits for ever. */
+const MOST_WAITS = 20;
 const ATTEMPT_MS = 60_000;
 /** Nearly six minutes of speech at 24 kHz. */
 const LARGEST_ANSWER = 16 * 1024 * 1024;
+
+/**
+ * Waits until an account has room for another request to a model. Resolves to the function that frees the slot, which
+ * takes the limit if the service has stated one. Until then the limit is `assumed`.
+ */
+export type Limiter = (
+  queue: { access: Access; model: string; assumed: number },
+  signal: AbortSignal,
+) => Promise<(stated: number | undefined) => void>;
 
 export interface SpeechLine {
   access: Access;
   signal: AbortSignal;
   /** The first wait before another attempt. */
   retryDelayMs?: number;
+  limiter?: Limiter | undefined;
+  /** Told of each wait for a slot, and of each after a 429. */
+  onThrottle?(wait: Promise<unknown>): void;
 }
 
 interface SpeechRequest<T> {
@@ -20,6 +34,8 @@ interface SpeechRequest<T> {
   url: string;
   headers: Record<string, string>;
   body: object;
+  /** How many requests the service's smallest plan takes at once, if it has such a limit. */
+  concurrency?: number;
   /** Throws if the answer is not what was asked for. */
   read(bytes: Uint8Array): T;
 }
@@ -35,30 +51,60 @@ async function bytesOf({ body }: Response): Promise<Uint8Array<ArrayBuffer>> {
   return new Uint8Array(await new Blob(parts).arrayBuffer());
 }
 
-/** Posts to a speech service, and tries again after a passing failure. A plain object goes as JSON. */
-export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> {
-  const { model, url, headers, body, read } = request;
-  const { access, signal, retryDelayMs = 500 } = line;
+/** ElevenLabs states the limit of the account's plan with each answer. */
+function statedLimit({ headers }: Response): number | undefined {
+  const limit = Number(headers.get("maximum-concurrent-requests"));
+  return Number.isSafeInteger(limit) && limit > 0 ? limit : undefined;
+}
+
+/** Lets the call know of a wait that is the account's doing. */
+function throttled<T>({ onThrottle }: SpeechLine, wait: Promise<T>): Promise<T> {
+  onThrottle?.(wait);
+  return wait;
+}
+
+async function post<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> {
+  const { model, url, headers, body, read, concurrency } = request;
+  const { access, signal, limiter } = line;
   const content =
     body instanceof FormData || body instanceof Blob
       ? { body, headers }
       : { body: JSON.stringify(body), headers: { ...headers, "content-type": "application/json" } };
+  const slot = concurrency === undefined ? undefined : limiter?.({ access, model, assumed: concurrency }, signal);
+  const release = slot && (await throttled(line, slot));
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error(`No answer came in ${ATTEMPT_MS / 1000} s.`)), ATTEMPT_MS);
+  let response: Response | undefined;
+  try {
+    const either = AbortSignal.any([signal, late.signal]);
+    response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: either });
+    const bytes = await bytesOf(response);
+    if (!response.ok) throw new Refusal(new TextDecoder().decode(bytes), response.status, response.headers);
+    if (bytes.length === 0) throw new Error("The answer is empty.");
+    return read(bytes);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (error instanceof Refusal) throw refused(model, access, error);
+    throw new ModelError("transient", report(model, access, (error as Error).message));
+  } finally {
+    clearTimeout(timer);
+    release?.(response && statedLimit(response));
+  }
+}
+
+/** Posts to a speech service. It waits out a rate limit, and retries a transient failure. A plain object goes as JSON. */
+export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> {
+  const { signal, retryDelayMs = 500 } = line;
+  let waits = 0;
   const attempt = async (): Promise<T> => {
-    const late = new AbortController();
-    const timer = setTimeout(() => late.abort(new Error(`No answer came in ${ATTEMPT_MS / 1000} s.`)), ATTEMPT_MS);
-    try {
-      const either = AbortSignal.any([signal, late.signal]);
-      const response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: either });
-      const bytes = await bytesOf(response);
-      if (!response.ok) throw new Refusal(new TextDecoder().decode(bytes), response.status, response.headers);
-      if (bytes.length === 0) throw new Error("The answer is empty.");
-      return read(bytes);
-    } catch (error) {
-      signal.throwIfAborted();
-      if (error instanceof Refusal) throw refused(model, access, error);
-      throw new ModelError("transient", report(model, access, (error as Error).message));
-    } finally {
-      clearTimeout(timer);
+    for (;;) {
+      try {
+        return await post(request, line);
+      } catch (error) {
+        const isLimited = error instanceof ModelError && error.kind === "transient" && error.rateLimited;
+        if (!isLimited || waits === MOST_WAITS) throw error;
+        await throttled(line, sleep(backoffMs(++waits, retryDelayMs, error.retryAfterMs), signal));
+      }
     }
   };
   const ignore = async (): Promise<void> => {};

@@ -44,7 +44,9 @@ export function report(name: string, { key }: Access, text: string): string {
 }
 
 export function refused(name: string, access: Access, { status, headers, message }: Refusal): ModelError {
-  return new ModelError(failureKind(status, message), report(name, access, `${status ?? ""} ${message}`), {
+  // ElevenLabs may answer a spent quota with a 400.
+  const kind = message.includes('"quota_exceeded"') ? "fatal" : failureKind(status, message);
+  return new ModelError(kind, report(name, access, `${status ?? ""} ${message}`), {
     status,
     retryAfterMs: retryAfter(headers, message),
     rateLimited: status === 429,

@@ -73,7 +73,13 @@ export class CallTrial {
         continue;
       }
       if (check) await this.#save({ ...this.#progress, check });
-      const outcome = { task, environment, messages, reason: finished.ending.reason };
+      const outcome = {
+        task,
+        environment,
+        messages,
+        reason: finished.ending.reason,
+        providerFaults: finished.providerFaults,
+      };
       return {
         simulation,
         call: { environment, messages: spokenTurns(finished.ticks, calls), ending: finished.ending, outcome },
@@ -87,7 +93,7 @@ export class CallTrial {
     const { abandoned_cost: _spentOnCalls, ...info } = record.info ?? {};
     const head = { ...record, mode: "full_duplex", info: { ...info, redials: this.#redials } };
     if (!finished) return head;
-    const { ticks, startedAt, tickSeconds, scene, usage, speechCost } = finished;
+    const { ticks, startedAt, tickSeconds, scene, usage, speechCost, providerFaults = [] } = finished;
     return Object.assign(head, {
       ticks: storedTicks(ticks, startedAt, tickSeconds),
       speech_environment: { ...scene, complexity: this.#studio.job.settings.speech_complexity, voice_seed: this.#seed },
@@ -101,6 +107,7 @@ export class CallTrial {
         ...(this.#measuresSpelling && { spelling: tallySpelling({ events: finished.effects }) }),
         audio: { seconds: ticks.length * tickSeconds, tick_seconds: tickSeconds },
         ...(speechCost !== undefined && { speech_cost: speechCost }),
+        ...(providerFaults.length > 0 && { provider_faults: providerFaults }),
         ...(discarded.length > 0 && { discarded_for: discarded }),
       },
     });

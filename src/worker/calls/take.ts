@@ -1,5 +1,6 @@
 import { BUILTIN_PLANS } from "../../core/builtin/agents.ts";
 import { type Ending, hasText } from "../../core/conversation.ts";
+import type { ProviderFault } from "../../core/explain/provider-faults.ts";
 import type { Generation } from "../../core/messages.ts";
 import type { Participant } from "../../core/participant.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
@@ -36,6 +37,7 @@ import { ASKS, Unscorable } from "../simulations/trial.ts";
 import { openPack } from "../storage/packs.ts";
 import { accessTo, openSocket, voiceIds } from "../voice/reach.ts";
 import { agentKeyOf, agentSettingsOf, listenerEndpoint, speechSettingsOf, thinkerEndpoint } from "./endpoints.ts";
+import { speechLimiter } from "./limiter.ts";
 import { Recorder } from "./recording.ts";
 import { sceneOf } from "./scenes.ts";
 
@@ -61,6 +63,8 @@ export interface Finished {
   usage: Partial<Record<"agent" | "user", UsageTotal>>;
   /** The part of the user's cost that is its speech. */
   speechCost?: number | undefined;
+  /** Absent from a call that an earlier release stored. */
+  providerFaults?: ProviderFault[];
 }
 
 /** A caller that may answer nothing asks its model again at each tick, so one that always does would never stop paying. */
@@ -144,6 +148,7 @@ export class Take {
         effects: channel.timeline,
         usage: this.#usage,
         speechCost: this.#speechCost,
+        providerFaults: call.providerFaults,
       };
     } finally {
       agent.close();
@@ -199,6 +204,7 @@ export class Take {
         own: voiceIn(this.#simulation.language),
         variables: voiceIds(env),
         signal: signals.halt,
+        limiter: speechLimiter(env),
         onCost: (dollars) => {
           meter.spent += dollars;
           setAside(meter, "user", dollars);
@@ -233,7 +239,8 @@ export class Take {
     const think = style.cascaded ? this.#thinker(agent) : undefined;
     const voice = cascadeVoiceService(agent, this.#rules.calls);
     const voiceAccess = voice && accessTo(env, voice);
-    return connectAgent(agent, brief, { access, voiceAccess, openSocket, signal: signals.abandon, think });
+    const cascade = { think, voiceAccess, limiter: speechLimiter(env) };
+    return connectAgent(agent, brief, { access, openSocket, signal: signals.abandon, ...cascade });
   }
 
   #thinker(agent: AgentSettings): Participant {

@@ -2,6 +2,7 @@ import type { TrialExplanation } from "../../api/explanations.ts";
 import type { Run } from "../../api/runs.ts";
 import { Environment } from "../../core/environment.ts";
 import { explain } from "../../core/explain/explain.ts";
+import { providerFaultsIn } from "../../core/explain/provider-faults.ts";
 import type { Outcome } from "../../core/grading/grade.ts";
 import { isSuccess, type RewardInfo } from "../../core/grading/reward.ts";
 import { fromFileMessage } from "../../core/messages.ts";
@@ -43,6 +44,7 @@ export async function openTrial(env: Env, run: Run, pack: Pack, index: number): 
     environment,
     messages: record.messages.map(fromFileMessage),
     reason: record.termination_reason,
+    providerFaults: providerFaultsIn(record.info),
   };
   return { record, outcome, rewardInfo: record.reward_info ?? { reward: 0 } };
 }

@@ -21,6 +21,8 @@ export function tone(seconds: number, rate: number, hertz = 700): Int16Array {
 export interface Mouth {
   say(words: string, seconds: number): void;
   call(name: string, args: object, id?: string): void;
+  /** In the OpenAI Realtime protocol: a call whose arguments end early, because the caller spoke. */
+  cutOffCall?(name: string, text: string): void;
   /** Sends any message as it is. */
   send(message: unknown): void;
   drop(): void;

@@ -109,6 +109,15 @@ export function realtimeStandIn(dialect: "openai" | "xai", scriptFor: () => Scri
           closesAt = ear.ms + LINGER_MS;
           send({ type: "response.function_call_arguments.done", call_id, name, arguments: JSON.stringify(args) });
         },
+        cutOffCall(name, text) {
+          const call_id = `call_${calls++}`;
+          open.add(call_id);
+          send({ type: "response.function_call_arguments.done", call_id, name, arguments: text });
+          send({
+            type: "response.done",
+            response: { status: "cancelled", status_details: { reason: "turn_detected" } },
+          });
+        },
       };
       const hear = (audio: string) => {
         const [audio_start_ms, heard] = [ear.ms, ear.hear(decodeMulaw(Buffer.from(audio, "base64")), 8000)];

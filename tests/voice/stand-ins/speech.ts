@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import type { ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { z } from "zod";
 import { rms, toBytes } from "../../../src/voice/audio/pcm.ts";
@@ -32,11 +33,14 @@ const spoken = (text: string, rate: number): Uint8Array => toBytes(tone(text.len
 export interface SpeechStandIn extends StandIn {
   /** Answers to give before any proper one. */
   refusals: { status: number; body: string }[];
+  /** Awaited before each answer. It may refuse the request with a status, and set headers. */
+  gate: { admit?(response: ServerResponse): Promise<number | undefined> };
 }
 
 /** ElevenLabs, Deepgram and OpenAI's audio endpoints. Speech is a tone, and a transcript says how long one was. */
 export async function speechStandIn(): Promise<SpeechStandIn> {
   const refusals: SpeechStandIn["refusals"] = [];
+  const gate: SpeechStandIn["gate"] = {};
   const transcript = (wav: ArrayBuffer): string => {
     const samples = readWav(new Uint8Array(wav), 8000);
     return rms(samples) > 1500 ? `${Math.round(samples.length / 8000)} s of speech` : "";
@@ -79,6 +83,8 @@ export async function speechStandIn(): Promise<SpeechStandIn> {
     if (!body) return;
     const refusal = refusals.shift();
     if (refusal) return void response.writeHead(refusal.status).end(refusal.body);
+    const status = await gate.admit?.(response);
+    if (status) return void response.writeHead(status).end();
     try {
       const headers = incoming.headers as Record<string, string>;
       const given = await answer(
@@ -90,5 +96,5 @@ export async function speechStandIn(): Promise<SpeechStandIn> {
       response.writeHead(400).end();
     }
   });
-  return { ...standIn, refusals };
+  return { ...standIn, refusals, gate };
 }
