@@ -37,6 +37,12 @@ export const Comparison = z
     verdict: ComparisonVerdict,
     summary: z.string().describe("The verdict and its grounds, in words."),
     reasons: z.array(z.string()).describe("Why it is `incomparable` or `inconclusive`."),
+    notes: z
+      .array(z.string())
+      .describe(
+        "What qualifies the scores and leaves the verdict as it is: a change of scoring that touched either run, and " +
+          "differences from the reference's requests that a model could notice. `summary` ends with these.",
+      ),
     k: z.int(),
     run: Side,
     baseline: Side,

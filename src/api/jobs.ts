@@ -70,6 +70,7 @@ export const CellResult = z
     failing: z.array(NotedTask).describe("The first tasks that pass less often than in the baseline, or that fail."),
     failing_count: z.int(),
     flaky: z.array(NotedTask).describe("The first known-flaky tasks."),
+    notes: z.array(z.string()).optional().describe("What qualifies its score, as in a comparison."),
     language: z
       .object({ code: z.string(), domain: z.string(), gap: LanguageGap.nullable() })
       .optional()

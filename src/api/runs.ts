@@ -114,19 +114,30 @@ export type RunSettings = z.infer<typeof RunSettings>;
 /** Stands for a model or version that an imported file does not name. */
 export const UNKNOWN = "unknown";
 
+/** Raised when a change to tau-edge can change a score. `worker/scores/revisions.ts` lists each such change. */
+export const SCORING_REVISION = 2;
+
+export const NamesByRole = z.record(z.string(), z.array(z.string()));
+export type NamesByRole = z.infer<typeof NamesByRole>;
+
 /** What, beside its settings, decides which benchmark a run's score belongs to. */
 export const Pins = z
   .object({
     version: z.string().describe("The version of tau-edge."),
+    scoring_revision: z
+      .int()
+      .nullish()
+      .describe("The revision of tau-edge's scoring. Absent means 1, and null that another program played the run."),
+    judge_revision: z.int().optional().describe("For a run that a regrade judged again: the revision of that judging."),
     pack: z.string().nullable().describe("The hash of the domain's data and text."),
     release: z.string().nullable(),
     official: z.boolean(),
     unresolved_phrases: z.array(z.string()).describe("Our wording that stood in for text that the release lacks."),
     judged_checks: z.enum(["run", "not_run", "none", "unknown"]),
-    adaptations: z
-      .record(z.string(), z.array(z.string()))
-      .optional()
-      .describe("By role, the changes to requests that a model demanded, such as `drop:temperature`."),
+    adaptations: NamesByRole.optional().describe(
+      "By role, the changes to requests that a model demanded, such as `drop:temperature`.",
+    ),
+    departures: NamesByRole.optional().describe("Those of all its finished trials. Recorded from scoring revision 2."),
     voice: VoicePins.nullish().describe("For calls that were made here."),
     imported: z
       .object({ git_commit: z.string().nullable(), agent: z.string().nullable(), user: z.string().nullable() })
@@ -158,6 +169,8 @@ export const Progress = z.object({
   passed: z.int(),
   unscored: z.int().describe("Finished trials that failed for a cause other than the agent."),
   live: z.int(),
+  empty_replies: z.int().optional().describe("The sum over finished trials. Absent if there are none."),
+  calls_as_text: z.int().optional().describe("The sum over finished trials. Absent if there are none."),
 });
 export type Progress = z.infer<typeof Progress>;
 
@@ -215,10 +228,9 @@ export const TrialResult = z
     agent_cost: z.number().nullable(),
     user_cost: z.number().nullable(),
     judge_cost: z.number().nullable(),
-    departures: z
-      .record(z.string(), z.array(z.string()))
-      .nullish()
-      .describe("By role, the ways in which its requests differed from the reference's, such as `reasoning_returned`."),
+    departures: NamesByRole.nullish().describe(
+      "By role, the ways in which its requests differed from the reference's, such as `reasoning_returned`.",
+    ),
     empty_replies: z.int().nullish().describe("How often the agent's model sent an empty reply."),
     calls_as_text: z.int().nullish().describe("How many of the agent's messages hold a tool call written as text."),
     interaction: InteractionTally.nullish().describe("For a call: the events behind the interaction metrics."),

@@ -1,4 +1,5 @@
 import type { Benchmark, BenchmarkCell, FrameCell } from "../api/benchmarks.ts";
+import { differenceNotes, withDifferences } from "../api/differences.ts";
 import type { Run, TrialResult } from "../api/runs.ts";
 import { ENGLISH } from "../core/language/pack.ts";
 import { gapBetween, type TaskScores } from "../core/statistics/gap.ts";
@@ -37,6 +38,8 @@ export interface BenchmarkResult {
   unofficial: string[];
   /** Our wording that stood in for text that the release lacks. Scores may differ for it. */
   unresolved_phrases: string[];
+  /** The differences from the reference's requests that a model could notice, in any cell. */
+  notes: string[];
   /** Over the whole benchmark. Its `score` is `official_score`. */
   summary: Summary;
   /** Over what was asked for. */
@@ -171,7 +174,8 @@ export function scoreBenchmark(
   const unofficial = [...new Set(reasons.flat())];
   const official_score = unofficial.length > 0 ? null : whole.score;
   const unresolved_phrases = [...new Set([...played.values()].flatMap(({ run }) => run.pins.unresolved_phrases))];
+  const notes = differenceNotes(withDifferences({}, ...[...played.values()].map(({ run }) => run.pins)));
   const languages = tableOf(languagesOf(plan.selection, requested, played), 1);
   const summary = { ...whole, score: official_score };
-  return { official_score, unofficial, unresolved_phrases, summary, requested, languages };
+  return { official_score, unofficial, unresolved_phrases, notes, summary, requested, languages };
 }

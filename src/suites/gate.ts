@@ -1,4 +1,5 @@
 import type { Comparison } from "../api/comparison.ts";
+import { differenceNotes } from "../api/differences.ts";
 import type { CellResult, GateCheck, GateVerdict, NotedTask } from "../api/jobs.ts";
 import type { Run } from "../api/runs.ts";
 import type { CellGate } from "../api/suites.ts";
@@ -19,7 +20,7 @@ export interface TaskRecord extends Tally {
 
 /** All that a cell is judged on. */
 export interface Evidence {
-  run: Pick<Run, "status" | "message" | "progress"> & { settings: Pick<Run["settings"], "num_trials"> };
+  run: Pick<Run, "status" | "message" | "progress" | "pins"> & { settings: Pick<Run["settings"], "num_trials"> };
   tasks: TaskRecord[];
   /** `first`: this is the base branch's own first comparable run. `missing`: the base branch has none. */
   baseline: { comparison: Comparison; tasks: TaskRecord[] } | "first" | "missing";
@@ -115,6 +116,7 @@ export function judgeCell(gate: CellGate, { run, tasks, baseline }: Evidence): C
       .filter(({ task_id }) => flaky.has(task_id))
       .slice(0, TASKS_NOTED)
       .map(noted),
+    notes: found ? found.comparison.notes : differenceNotes(run.pins),
   };
 }
 

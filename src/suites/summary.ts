@@ -19,6 +19,19 @@ export function checksOf({ cells, checks }: Pick<Job, "cells" | "checks">): (Gat
   return [...checks, ...cells.flatMap(({ name, result }) => (result?.checks ?? []).map((c) => ({ ...c, cell: name })))];
 }
 
+/** The notes on a job's scores that no check has said already. Cells with the same note share it. */
+export function notesOf({ cells }: Pick<Job, "cells">): { cells: string[]; note: string }[] {
+  const unsaid = cells.flatMap(({ name, result }) =>
+    (result?.notes ?? [])
+      .filter((note) => !result?.checks.some(({ detail }) => detail.includes(note)))
+      .map((note) => ({ name, note })),
+  );
+  return [...Map.groupBy(unsaid, ({ note }) => note)].map(([note, same]) => ({
+    cells: same.map(({ name }) => name),
+    note,
+  }));
+}
+
 /** Why a job got its verdict, in a sentence. */
 export function groundOf(job: Pick<Job, "cells" | "checks">, verdict: GateVerdict): string {
   const ground = verdict !== "passed" && checksOf(job).find((check) => check.verdict === verdict);
@@ -86,6 +99,7 @@ export function summaryOf(job: Job, link?: string): string {
     `## ${verdict ? `${MARKS[verdict]} ${VERDICT_WORDS[verdict]}` : "⏳ Running"}: ${plain(suite)}`,
     (status === "cancelled" || status === "failed") && job.message ? plain(job.message) : "",
     cells.some((cell) => cell.result) ? table(SCORE_COLUMNS, scores) : "",
+    ...notesOf(job).map((noted) => `${noted.cells.map(plain).join(", ")}: ${noted.note}`),
     checks.map(checkLine).join("\n"),
     ...cells.flatMap(taskSections),
   ].filter(Boolean);

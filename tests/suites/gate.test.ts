@@ -17,6 +17,7 @@ function judge(gate: object, trials: Record<string, string>, baseline: unknown =
     status: "completed",
     message: null,
     progress,
+    pins: {},
     settings: { num_trials: Object.values(trials)[0].length },
   };
   return judgeCell(gate, { run, tasks: records(trials), baseline });

@@ -12,10 +12,11 @@ import { follow } from "../follow.ts";
 import { commandLine } from "../invocation.ts";
 import { ablationText } from "../output/ablation.ts";
 import { note, warn } from "../output/log.ts";
-import { isWhole, warningsOf } from "../output/score.ts";
+import { isWhole } from "../output/score.ts";
 import { count, print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results-file.ts";
 import { runRequest } from "../run-request.ts";
+import { warningsFor } from "../warnings.ts";
 
 type ByMode<T> = Record<AgentKind, T>;
 
@@ -50,7 +51,7 @@ export async function ablate({ runs: named, saveTo, json, ...flags }: AblateFlag
     if (json) printJson({ complete, ablation: result, runs });
     else print(ablationText(result, runs, complete));
 
-    for (const mode of MODES) for (const warning of warningsOf(runs[mode])) warn(`${mode}: ${warning}`);
+    for (const mode of MODES) for (const warning of await warningsFor(client, runs[mode])) warn(`${mode}: ${warning}`);
     const leftOut = runs.llm_agent.progress.tasks - (result?.tasks ?? 0);
     if (leftOut > 0) warn(`Left out, for want of a score in all three modes: ${count(leftOut, "task")}.`);
   });

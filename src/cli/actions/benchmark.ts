@@ -1,3 +1,4 @@
+import { withDifferences } from "../../api/differences.ts";
 import { RunRequest } from "../../api/runs.ts";
 import { BenchmarkError, type BenchmarkPlan, planBenchmark, type Settings } from "../../benchmarks/plan.ts";
 import { type Played, scoreBenchmark } from "../../benchmarks/score.ts";
@@ -36,8 +37,10 @@ async function playedIn(client: Client, jobs: Job[]): Promise<Map<string, Played
   for (const { name, run_id } of jobs.flatMap(({ cells }) => cells.filter((cell) => cell.progress))) {
     const pages = await Array.fromAsync(allPages((cursor) => client.simulations.list(run_id, { cursor, limit: 1000 })));
     const before = played.get(name);
+    const own = await client.runs.get(run_id);
     // Of a cell's runs, one that left out judged checks speaks for all.
-    const run = before?.run.pins.judged_checks === "not_run" ? before.run : await client.runs.get(run_id);
+    const { settings, pins } = before?.run.pins.judged_checks === "not_run" ? before.run : own;
+    const run = { settings, pins: withDifferences(pins, own.pins, before?.run.pins ?? {}) };
     played.set(name, { run, trials: [...(before?.trials ?? []), ...pages.flatMap((page) => page.simulations)] });
   }
   return played;

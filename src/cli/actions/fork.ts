@@ -8,10 +8,11 @@ import { findRun } from "../find-run.ts";
 import { selectTrials } from "../find-trials.ts";
 import { follow } from "../follow.ts";
 import { commandLine } from "../invocation.ts";
-import { note, warn } from "../output/log.ts";
-import { isWhole, warningsOf } from "../output/score.ts";
+import { note } from "../output/log.ts";
+import { isWhole } from "../output/score.ts";
 import { print, printJson } from "../output/text.ts";
 import { requestOf } from "../run-request.ts";
+import { warnAbout } from "../warnings.ts";
 
 /** Plays a stored conversation on from one of its turns, and says how often it then passes. */
 export async function fork(name: string, flags: ForkFlags): Promise<void> {
@@ -26,7 +27,7 @@ export async function fork(name: string, flags: ForkFlags): Promise<void> {
 
     const ended = await follow(service, await client.explanations.fork(run.id, source.index, request), agent);
     if (!isWhole(ended)) process.exitCode = EXIT.incomplete;
-    for (const warning of warningsOf(ended)) warn(warning);
+    await warnAbout(client, ended);
     if (flags.json) return printJson(ended);
     const { passed, finished } = ended.progress;
     print(`From turn ${flags.turn} of trial ${source.trial}, ${passed} of ${finished} passed.`);

@@ -8,10 +8,11 @@ import { follow } from "../follow.ts";
 import { commandLine } from "../invocation.ts";
 import { note, warn } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
-import { headline, isWhole, tally, warningsOf } from "../output/score.ts";
+import { headline, isWhole, tally } from "../output/score.ts";
 import { print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results-file.ts";
 import { requestOf } from "../run-request.ts";
+import { warnAbout } from "../warnings.ts";
 
 /** Runs again from an earlier run's pins. */
 export async function repeat(name: string, flags: RepeatFlags): Promise<void> {
@@ -37,7 +38,7 @@ export async function repeat(name: string, flags: RepeatFlags): Promise<void> {
     if (flags.json) printJson(ended);
     else print(briefReport(await client.scores.report(ended.id)));
     note(`\n${tally(ended)}`);
-    for (const warning of warningsOf(ended)) warn(warning);
+    await warnAbout(client, ended);
     note(`Compare the two: ${commandLine(`compare ${ended.id} ${original.id}`)}`);
   });
 }

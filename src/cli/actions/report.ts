@@ -5,10 +5,11 @@ import { writeReportFile } from "../dashboard/report-file.ts";
 import { snapshotOf } from "../dashboard/snapshot.ts";
 import { findRun } from "../find-run.ts";
 import type { JsonFlag } from "../flags.ts";
-import { note, warn } from "../output/log.ts";
+import { note } from "../output/log.ts";
 import { fullReport, pinList, taskTable } from "../output/report.ts";
-import { headline, tally, warningsOf } from "../output/score.ts";
+import { headline, tally } from "../output/score.ts";
 import { print, printable, printJson } from "../output/text.ts";
+import { warnAbout } from "../warnings.ts";
 
 function fetchReport(name: string): Promise<Report> {
   return withService({ readOnly: true }, async ({ client }) => client.scores.report((await findRun(client, name)).id));
@@ -18,7 +19,9 @@ function fetchReport(name: string): Promise<Report> {
 export async function showReport(name: string, flags: ReportFlags): Promise<void> {
   await withService({ readOnly: true }, async ({ client }) => {
     const { id } = await findRun(client, name);
-    printReport(await client.scores.report(id), flags);
+    const report = await client.scores.report(id);
+    printReport(report, flags);
+    if (!flags.json) await warnAbout(client, report.run);
     const path = flags.output ?? (flags.json ? undefined : `${id}.html`);
     if (path && flags.html) await writeViews(client, id, path, flags.maxConversations);
   });
@@ -38,7 +41,6 @@ function printReport(report: Report, { tasks, pins, json }: ReportFlags): void {
   const { run } = report;
   const sections = [headline(run), fullReport(report), tasks && taskTable(report), pins && pinList(run), tally(run)];
   print(sections.filter(Boolean).join("\n\n"));
-  for (const warning of warningsOf(run)) warn(warning);
 }
 
 /** Prints the sentence to quote. */

@@ -11,13 +11,15 @@ import { followJob } from "../follow-job.ts";
 import { commandLine } from "../invocation.ts";
 import { languageFields } from "../language-file.ts";
 import { estimateText } from "../output/estimate.ts";
+import { noteLines } from "../output/job.ts";
 import { languageText } from "../output/languages.ts";
 import { note, setLogLevel, warn } from "../output/log.ts";
-import { figure, warningsOf } from "../output/score.ts";
+import { figure } from "../output/score.ts";
 import { table } from "../output/table.ts";
 import { print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results-file.ts";
 import { runRequest } from "../run-request.ts";
+import { warningsFor } from "../warnings.ts";
 
 type Language = ReturnType<typeof languageFields>;
 
@@ -77,7 +79,7 @@ function scoresText(job: Job): string {
     return [name, run_id, scored, figure(value), interval ? `${figure(interval.low)}–${figure(interval.high)}` : "-"];
   });
   const cells = table(["Cell", "Run", "Scored", "pass^1", "95% interval"], rows);
-  return languages ? `${cells}\n\n${languageText(languages)}` : cells;
+  return [cells, ...noteLines(job), ...(languages ? [languageText(languages)] : [])].join("\n\n");
 }
 
 async function conclude(client: Client, job: Job, { saveTo, json }: RunFlags): Promise<void> {
@@ -90,7 +92,8 @@ async function conclude(client: Client, job: Job, { saveTo, json }: RunFlags): P
   if (json) printJson(job);
   else print(scoresText(job));
   const runs = await Promise.all(started.map(({ run_id }) => client.runs.get(run_id)));
-  for (const warning of new Set(runs.flatMap(warningsOf))) warn(warning);
+  const warnings = await Promise.all(runs.map((run) => warningsFor(client, run)));
+  for (const warning of new Set(warnings.flat())) warn(warning);
   if (job.verdict === "passed") return;
   process.exitCode = EXIT.incomplete;
   warn(job.message ?? "Some trials have no score.");

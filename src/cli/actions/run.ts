@@ -10,13 +10,14 @@ import { follow } from "../follow.ts";
 import { OFFICIAL_RELEASE } from "../import/official.ts";
 import { commandLine, isInteractive } from "../invocation.ts";
 import { estimateText } from "../output/estimate.ts";
-import { note, setLogLevel, warn } from "../output/log.ts";
+import { note, setLogLevel } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
-import { headline, isWhole, tally, warningsOf } from "../output/score.ts";
+import { headline, isWhole, tally } from "../output/score.ts";
 import { print, printJson } from "../output/text.ts";
 import { saveRecordings } from "../recordings.ts";
 import { prepareFolder, saveResults } from "../results-file.ts";
 import { runRequest } from "../run-request.ts";
+import { warnAbout } from "../warnings.ts";
 import { reviewRequest, reviewRun, reviewSummary } from "./review.ts";
 
 /** Runs an agent on a domain and prints its score. Piped, stdout has the table and nothing else. */
@@ -66,7 +67,7 @@ export async function seeThrough(
   if (flags.json) printJson(ended);
   else print(briefReport(await service.client.scores.report(ended.id)));
   tell(`\n${tally(ended)}`);
-  for (const warning of warningsOf(ended)) warn(warning);
+  await warnAbout(service.client, ended);
   if (canGoOn(ended)) note(`To go on: ${commandLine(`resume ${ended.id}${agent ? " --agent …" : ""}`)}`);
   if (saved) tell(`Saved to ${saved}`);
   const { passed, finished } = ended.progress;

@@ -3,12 +3,13 @@ import type { ListFlags, ShowFlags } from "../commands/runs.ts";
 import { withService } from "../connect.ts";
 import { findRun, noRunsYet } from "../find-run.ts";
 import type { JsonFlag } from "../flags.ts";
-import { note, warn } from "../output/log.ts";
+import { note } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
-import { costOf, figure, headline, tally, warningsOf } from "../output/score.ts";
+import { costOf, figure, headline, tally } from "../output/score.ts";
 import { table } from "../output/table.ts";
 import { print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results-file.ts";
+import { warnAbout } from "../warnings.ts";
 
 /** Lists the newest runs. */
 export async function listRuns({ limit, cursor, json }: ListFlags): Promise<void> {
@@ -29,7 +30,7 @@ export async function showRun(name: string, { saveTo, json }: ShowFlags): Promis
     if (saveTo) note(`Saved to ${await saveResults(client, run.id, saveTo)}`);
     if (json) return printJson(run);
     print([headline(run), briefReport(await client.scores.report(run.id)), tally(run)].join("\n\n"));
-    for (const warning of warningsOf(run)) warn(warning);
+    await warnAbout(client, run);
   });
 }
 

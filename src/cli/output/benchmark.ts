@@ -9,7 +9,7 @@ const shown = (coverage?: Coverage): string =>
 
 /** Language × domain, and then the official score or why there is none. */
 export function benchmarkText(result: BenchmarkResult): string {
-  const { official_score, unofficial, unresolved_phrases, requested, languages } = result;
+  const { official_score, unofficial, unresolved_phrases, notes, requested, languages } = result;
   const { cells, by_domain, by_language, error_trials, unscored_trials, missing_trials } = requested;
   const domains = Object.keys(by_domain);
   const rows = Object.entries(by_language).map(([language, mean]) => {
@@ -29,6 +29,7 @@ export function benchmarkText(result: BenchmarkResult): string {
     unresolved_phrases.length > 0
       ? `Our wording stood in for ${count(unresolved_phrases.length, "phrase")} of the release, so scores may differ.`
       : [],
+    notes,
     official_score === null
       ? `No official score. ${unofficial.join(" ")}`
       : `Official score on ${requested.benchmark_version}: ${figure(official_score)}`,

@@ -2,6 +2,7 @@ import type { Job, JobCell } from "../../client/index.ts";
 import { languageTable } from "../../suites/languages.ts";
 import {
   checksOf,
+  notesOf,
   SCORE_COLUMNS,
   scoreRow,
   TASK_COLUMNS,
@@ -26,6 +27,11 @@ export function outcomeOf({ verdict, status }: Job): string {
   return status === "completed" ? VERDICT_WORDS[verdict] : `${VERDICT_WORDS[verdict]} (${status})`;
 }
 
+/** What qualifies the scores of a job's cells, one paragraph each. */
+export function noteLines(job: Job): string[] {
+  return notesOf(job).map(({ cells, note }) => printable(`${cells.join(", ")}: ${note}`));
+}
+
 /** A job for a terminal. The verdict is the last line. */
 export function jobText(job: Job): string {
   const scores = job.cells.map((cell) => [cell.name, ...scoreRow(cell)]);
@@ -33,6 +39,7 @@ export function jobText(job: Job): string {
   const languages = languageTable(job);
   const sections = [
     table(SCORE_COLUMNS, scores),
+    noteLines(job),
     languages ? languageText(languages) : [],
     ...job.cells.flatMap(taskTables),
     checks.length > 0 ? table(["Cell", "Rule", "Verdict", "Ground"], checks) : [],

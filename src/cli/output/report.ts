@@ -1,3 +1,4 @@
+import { differencesOf } from "../../api/differences.ts";
 import type { Report, Run, ScoreEstimate } from "../../client/index.ts";
 import { interactionTable } from "./interaction.ts";
 import { figure } from "./score.ts";
@@ -49,6 +50,15 @@ function spellingLine({ spelling }: Report): string | null {
   return `in ${calls_with_spelling} of ${count(calls, "call")}; ${(letters / calls).toFixed(1)} characters a call, ${count(restarts, "restart")}`;
 }
 
+function requestRows({ pins, progress: { empty_replies } }: Run): [string, string | null][] {
+  const differences = differencesOf(pins).map(({ kind, noticeable, text }): [string, string] => [
+    kind === "adaptation" ? "Adaptation" : "Departure",
+    noticeable ? `${text}; this can change the score` : text,
+  ]);
+  const empty = empty_replies ? `${empty_replies} from the agent's model, which gets three tries for a turn` : null;
+  return [...differences, ["Empty replies", empty]];
+}
+
 function context(report: Report): [string, string | null][] {
   const outcomes = Object.entries(OUTCOMES).flatMap(([outcome, words]) => {
     const tasks = report.outcomes[outcome as keyof typeof OUTCOMES];
@@ -58,6 +68,7 @@ function context(report: Report): [string, string | null][] {
     ["Tasks", outcomes.join(", ")],
     ["Doing nothing", floor(report)],
     ["Spelling", spellingLine(report)],
+    ...requestRows(report.run),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { callsAsTextWarning } from "../../api/differences.ts";
 import type { Run } from "../../client/index.ts";
 import { isEnglish } from "../../core/language/pack.ts";
 import { count, dollars, printable } from "./text.ts";
@@ -41,12 +42,14 @@ export function tally(run: Run): string {
   return `${run.id} ${run.status}${time}: ${passed} of ${finished} passed, ${reward}, cost ${costOf(run)}`;
 }
 
-/** What must be said about a run's score, one sentence each. */
-export function warningsOf({ settings, status, message, pins, progress }: Run): string[] {
+/** What must be said about a run's score, one sentence each. `causes` are those of its unscored trials. */
+export function warningsOf({ settings, status, message, pins, progress }: Run, causes: string[] = []): string[] {
   const stopped = status === "paused" || status === "cancelled" || status === "failed";
   const warnings = [
     stopped && `The run ${status === "failed" ? "has" : "is"} ${status}. ${message ?? ""}`.trim(),
     progress.unscored > 0 && `${count(progress.unscored, "trial")} failed for a cause other than the agent.`,
+    ...causes,
+    callsAsTextWarning({ pins, progress }),
     pins.judged_checks === "not_run" && "No judge was used, so judged checks are left out of the reward.",
     Boolean(settings.language_pack) && "This language pack is not τ-bench's own, so the score is not an official one.",
     !isEnglish(settings.language ?? "en") &&
@@ -58,5 +61,5 @@ export function warningsOf({ settings, status, message, pins, progress }: Run): 
       pins.unresolved_phrases.length > 0 &&
       `tau-edge's own wording stood in for ${count(pins.unresolved_phrases.length, "official phrase")}.`,
   ];
-  return warnings.filter((warning) => warning !== false);
+  return warnings.filter((warning) => typeof warning === "string");
 }

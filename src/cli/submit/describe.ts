@@ -1,3 +1,4 @@
+import { differenceClause } from "../../api/differences.ts";
 import type { Submission } from "../../api/submission.ts";
 import type { PrepareFlags } from "../commands/submit.ts";
 import { count } from "../output/text.ts";
@@ -51,6 +52,18 @@ function departures(survey: Survey): string[] {
   return found.filter((departure) => typeof departure === "string").map((departure) => `In ${domain}, ${departure}.`);
 }
 
+/** Every adaptation, and each departure that a model could notice. These leave a submission standard. */
+function requestDifferences({ domain, info }: Survey): string[] {
+  const clause = differenceClause(
+    info.tau_edge?.pins ?? {},
+    ({ kind, noticeable }) => noticeable || kind === "adaptation",
+  );
+  return clause ? [`In ${domain}, ${clause}.`] : [];
+}
+
+const droppedEffort = ({ info }: Survey): boolean =>
+  Boolean(info.tau_edge?.pins.adaptations?.agent?.includes("drop:reasoning_effort"));
+
 function omissions({ domain, trials }: Survey): string[] {
   const unscored = trials.filter((trial) => trial.passed === null).length;
   return unscored > 0 ? [`In ${domain}, the scores leave out ${count(unscored, "unscored trial")}.`] : [];
@@ -95,11 +108,11 @@ export function submissionOf(
             surveys.some(hasOwnPrompt)
           : undefined,
         omitted_questions: omitted.length > 0 || (whole ? false : undefined),
-        details: [...changed, ...omitted].join(" ") || undefined,
+        details: [...changed, ...surveys.flatMap(requestDifferences), ...omitted].join(" ") || undefined,
       },
     },
     voice_config,
     model_release: flags.releaseDate ? { release_date: flags.releaseDate } : undefined,
-    reasoning_effort: typeof effort === "string" ? effort : undefined,
+    reasoning_effort: typeof effort === "string" && !surveys.some(droppedEffort) ? effort : undefined,
   };
 }

@@ -1,6 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
+import { callsAsTextWarning, differenceNotes } from "../../api/differences.ts";
 import type { Run } from "../../client/index.ts";
 import { snapshot } from "../app/service.ts";
 import { originOf, sizeOf, titleOf, trialPath } from "../runs/describe.ts";
@@ -72,6 +73,7 @@ export function RunPage(): ReactNode {
 
 function Caveats({ run: { message, status, progress, metrics, pins } }: { run: Run }): ReactNode {
   const strict = percent(metrics.pass_hat_k_unscored_as_failures?.[1]);
+  const unparsed = callsAsTextWarning({ pins, progress });
   return (
     <>
       {message && <Notice tone={status === "failed" ? "fail" : "warn"}>{message}</Notice>}
@@ -81,6 +83,12 @@ function Caveats({ run: { message, status, progress, metrics, pins } }: { run: R
           they make pass^1 {strict}.
         </Notice>
       )}
+      {unparsed && <Notice tone="warn">{unparsed}</Notice>}
+      {differenceNotes(pins).map((note) => (
+        <Notice key={note} tone="info">
+          {note}
+        </Notice>
+      ))}
       {pins.fork && (
         <Notice tone="info">
           <p>

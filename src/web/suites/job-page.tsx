@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
 import type { Job, JobCell } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
-import { changeOf, checksOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/summary.ts";
+import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/summary.ts";
 import { cache, client } from "../app/service.ts";
 import { count, dateTime, dollars, NONE, percent, points, range, words } from "../ui/format.ts";
 import { Card, Page, Table } from "../ui/page.tsx";
@@ -54,6 +54,11 @@ function JobView({ job }: { job: Job }): ReactNode {
     >
       {control.error && <Notice tone="fail">{control.error.message}</Notice>}
       {verdict && verdict !== "passed" && <Notice tone={TONES[verdict]}>{message}</Notice>}
+      {notesOf(job).map((noted) => (
+        <Notice key={noted.note} tone="info">
+          {noted.cells.join(", ")}: {noted.note}
+        </Notice>
+      ))}
       <LanguageCard job={job} />
       <Card title="Cells" aside="Scores leave out the known-flaky tasks" flush>
         <Table label="Cells" head={["Cell", "Verdict", ">Scored", ">Score", ">95% interval", ">Baseline", ">Change"]}>

@@ -3,7 +3,6 @@ import { totalCost } from "../../core/results.ts";
 import { type Env, runObject, simulationObject } from "../env.ts";
 import { invalid } from "../problem.ts";
 import type { RunSpec } from "../runs/job.ts";
-import { emptyScore } from "../runs/score.ts";
 import { RunState, type StoredRecord } from "../runs/state.ts";
 import { eachResult } from "../storage/results.ts";
 import { updateRun } from "../storage/runs.ts";
@@ -23,7 +22,7 @@ async function catchUp(env: Env, run: RunState): Promise<void> {
   const { record, roster } = run;
   const finished = new Set<number>();
   const started = record.cursor;
-  record.score = emptyScore(run.spec.taskIds.length);
+  record.score = run.uncounted();
   for await (const result of eachResult(env, run.spec.id)) {
     const { index, reward, agent_cost, user_cost, judge_cost } = result;
     if (reward === null && roster.isAgain(index)) continue;

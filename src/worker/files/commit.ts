@@ -1,3 +1,4 @@
+import { withDifferences } from "../../api/differences.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { Run, TrialResult } from "../../api/runs.ts";
 import { FileError } from "../../results/errors.ts";
@@ -86,13 +87,12 @@ export function mostTrials({ rows }: Gathered): number {
     .reduce((most, group) => Math.max(most, group.length), 1);
 }
 
-/** Stores a run's contents and result rows. Returns its score, for the caller to write last. */
+/** Stores a run's contents and result rows. Returns its score and pins, for the caller to write last. */
 export async function commit(
   env: Env,
-  runId: string,
+  { id: runId, settings, pins }: Pick<Run, "id" | "settings" | "pins">,
   { contents, rows, taskIds }: Gathered | Survey,
-  trials: number,
-): Promise<Pick<Run, "progress" | "metrics">> {
+): Promise<Pick<Run, "progress" | "metrics" | "pins">> {
   const places = new Map(taskIds.map((id, place) => [id, place]));
   const score = emptyScore(taskIds.length);
   const held: TrialResult[] = [];
@@ -102,5 +102,8 @@ export async function commit(
   }
   await saveResults(env, runId, held);
   await saveContents(env, runId, contents);
-  return summarise(score, taskIds.length * trials, 0);
+  return {
+    ...summarise(score, taskIds.length * settings.num_trials, 0),
+    pins: withDifferences(pins, { departures: score.departures }),
+  };
 }

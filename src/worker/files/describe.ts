@@ -7,6 +7,7 @@ import { withDefaults } from "../runs/plan.ts";
 
 const UNKNOWN_PINS: Pins = {
   version: UNKNOWN,
+  scoring_revision: null,
   pack: null,
   release: null,
   official: false,

@@ -65,7 +65,7 @@ export async function finishImport(env: Env, id: string, parts: number, name: st
   const { settings, pins } = describe(fitted(FileInfo, head.info, "info"), gathered.mostTrials);
   if (settings.num_trials > LIMITS.trialsPerTask)
     throw new FileError(`A task may have ${LIMITS.trialsPerTask} trials.`);
-  const score = await commit(env, id, gathered, settings.num_trials);
+  const score = await commit(env, { id, settings, pins }, gathered);
   const now = new Date().toISOString();
   const run: Run = {
     id,
@@ -75,7 +75,6 @@ export async function finishImport(env: Env, id: string, parts: number, name: st
     created_at: now,
     finished_at: now,
     settings,
-    pins,
     ...score,
   };
   await insertRun(env, run, gathered.taskIds);

@@ -1,4 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
+import { type RecordedDifferences, withDifferences } from "../../api/differences.ts";
 import type { ModelArgs, Run } from "../../api/runs.ts";
 import type { Outcome } from "../../core/grading/grade.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
@@ -15,6 +16,7 @@ import { charge } from "../tenants/usage.ts";
 import { commit, survey } from "./commit.ts";
 import { factJudge, modelJudge } from "./judge.ts";
 import { type Reached, type Regrading, regradedHead, regradeSlice, storeTasks } from "./regrade-slice.ts";
+import type { Asked } from "./regrade-trial.ts";
 
 const RETRY_MS = 30_000;
 const ATTEMPTS = 3;
@@ -33,17 +35,6 @@ export interface RegradeSpec {
 }
 
 const callsModels = (spec: RegradeSpec): boolean => Boolean(spec.judge ?? spec.factJudge);
-
-function charged<Ruling extends { cost: number | null }>(
-  env: Env,
-  rule: (outcome: Outcome) => Promise<Ruling>,
-): typeof rule {
-  return async (outcome) => {
-    const ruling = await rule(outcome);
-    await charge(env, ruling.cost);
-    return ruling;
-  };
-}
 
 /** Regrades one run a slice at a time, one alarm a slice, so that no invocation meets a limit. */
 export class RegradeObject extends DurableObject<Env> {
@@ -116,13 +107,32 @@ export class RegradeObject extends DurableObject<Env> {
   async #judge(env: Env, { judge }: RegradeSpec, { id, settings }: Run): Promise<Regrading["judge"]> {
     if (!judge) return undefined;
     const endpoint = await this.#endpoint(env, id, settings.judge_llm, settings.judge_llm_args, judge.sealed);
-    return charged(env, modelJudge(endpoint));
+    return this.#recorded(env, modelJudge(endpoint));
   }
 
   async #factJudge(env: Env, spec: RegradeSpec, { id, settings }: Run): Promise<Regrading["factJudge"]> {
     if (!spec.factJudge || !settings.communicate_judge) return undefined;
     const { model, model_args } = settings.communicate_judge;
-    return charged(env, factJudge(await this.#endpoint(env, id, model, model_args, spec.factJudge.sealed), settings));
+    return this.#recorded(
+      env,
+      factJudge(await this.#endpoint(env, id, model, model_args, spec.factJudge.sealed), settings),
+    );
+  }
+
+  /** Charges for each ruling, and keeps the differences of its requests for the run's pins. */
+  #recorded<Ruling extends Asked>(env: Env, rule: (outcome: Outcome) => Promise<Ruling>): typeof rule {
+    return async (outcome) => {
+      const ruling = await rule(outcome);
+      const { cost, adaptations = [], departures = [] } = ruling;
+      const seen = { adaptations: { judge: adaptations }, departures: { judge: departures } };
+      this.#kv.put("differences", withDifferences(this.#differences, seen));
+      await charge(env, cost);
+      return ruling;
+    };
+  }
+
+  get #differences(): RecordedDifferences {
+    return this.#kv.get<RecordedDifferences>("differences") ?? {};
   }
 
   async #endpoint(env: Env, id: string, model: string, args: ModelArgs, sealed: string | null): Promise<Endpoint> {
@@ -132,11 +142,12 @@ export class RegradeObject extends DurableObject<Env> {
   }
 
   async #finish({ run, source }: Regrading, { parts, unjudged }: Reached): Promise<void> {
-    const pins: Run["pins"] = unjudged ? { ...run.pins, judged_checks: "not_run" } : run.pins;
+    const pins = withDifferences(run.pins, this.#differences);
+    if (unjudged) pins.judged_checks = "not_run";
     const gathered = await survey(this.env, run.id, parts);
     gathered.contents.head = await regradedHead(this.env, source, { ...run, pins });
-    const score = await commit(this.env, run.id, gathered, run.settings.num_trials);
-    await updateRun(this.env, run.id, { ...score, pins, status: "completed", finished_at: new Date().toISOString() });
+    const score = await commit(this.env, { ...run, pins }, gathered);
+    await updateRun(this.env, run.id, { ...score, status: "completed", finished_at: new Date().toISOString() });
   }
 
   #wakeIn(milliseconds: number): Promise<void> {

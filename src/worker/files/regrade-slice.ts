@@ -1,5 +1,6 @@
+import { unionByRole } from "../../api/differences.ts";
 import type { RegradedTrial } from "../../api/files.ts";
-import type { Run, TrialResult } from "../../api/runs.ts";
+import type { NamesByRole, Run, TrialResult } from "../../api/runs.ts";
 import { rulesOf } from "../../core/rules.ts";
 import { Task } from "../../core/tasks.ts";
 import { parseJson } from "../../core/values/parse.ts";
@@ -42,6 +43,10 @@ export interface Reached {
 
 export const notesFolder = (runId: string): string => `${runFolder(runId)}regrade/`;
 
+/** The differences of an earlier judge's requests have no bearing on a new judge's rulings. */
+export const withoutJudge = (byRole?: NamesByRole | null): NamesByRole | undefined =>
+  unionByRole({ ...byRole, judge: [] });
+
 function taskReader(texts: Map<string, string>): (id: string) => Task | undefined {
   const read = new Map<string, Task>();
   return (id) => {
@@ -78,7 +83,11 @@ async function regradeText(grader: Grader, row: TrialResult, text: string) {
     grader.judge && storedSpeech(entry.ticks, rulesOf(grader.world.files).calls),
   );
   const judged = judgeCost !== undefined && {
-    info: { ...(isFields(entry.info) && entry.info), judge_cost: judgeCost },
+    info: {
+      ...(isFields(entry.info) && entry.info),
+      judge_cost: judgeCost,
+      ...(grader.judge && row.departures && { departures: withoutJudge(row.departures) ?? null }),
+    },
   };
   const changes = { reward_info: rewardInfo, ...judged };
   const summary = summaryOf({ ...record, ...changes, trial: row.trial }, entry);

@@ -12,9 +12,16 @@ import { replayed, signOfOtherTask, storedVerdicts } from "../../results/regrade
 
 const QUOTED_CHARACTERS = 300;
 
-export type Judge = (outcome: Outcome) => Promise<{ verdicts: Verdict[]; cost: number | null }>;
+/** What asking a judge cost, and how its requests differed from the reference's. */
+export interface Asked {
+  cost: number | null;
+  adaptations?: string[];
+  departures?: string[];
+}
 
-export type FactJudge = (outcome: Outcome) => Promise<{ checks: CommunicateCheck[]; cost: number | null }>;
+export type Judge = (outcome: Outcome) => Promise<Asked & { verdicts: Verdict[] }>;
+
+export type FactJudge = (outcome: Outcome) => Promise<Asked & { checks: CommunicateCheck[] }>;
 
 /** How a run is regraded. A task is read when it is asked for, and throws if it is malformed. */
 export interface Grader {

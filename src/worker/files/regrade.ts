@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import type { RegradeRequest } from "../../api/files.ts";
-import { isOver, type Pins, type Run } from "../../api/runs.ts";
+import { isOver, type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
 import { EndpointError } from "../../models/endpoint.ts";
 import { choiceOf, packNamed, requirePack } from "../catalog.ts";
 import type { Env } from "../env.ts";
@@ -15,7 +15,7 @@ import { seal, splitSecrets } from "../secrets.ts";
 import { findRun, insertRun, taskIdsOf, updateRun } from "../storage/runs.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 import { requireRoom, requireSpendLeft } from "../tenants/quotas.ts";
-import { notesFolder } from "./regrade-slice.ts";
+import { notesFolder, withoutJudge } from "./regrade-slice.ts";
 
 type Request = z.output<typeof RegradeRequest>;
 
@@ -64,7 +64,12 @@ export async function startRegrade(env: Env, source: Run, request: Request): Pro
     ...source.pins,
     version: packageJson.version,
     ...(fresh_tasks && { pack: pack.hash, release, official: official && !source.settings.language_pack }),
-    ...(judge && { judged_checks: "run" }),
+    ...(judge && {
+      judged_checks: "run",
+      judge_revision: SCORING_REVISION,
+      adaptations: withoutJudge(source.pins.adaptations),
+      departures: withoutJudge(source.pins.departures),
+    }),
     regraded: { from: source.id, fresh_tasks },
   };
   const run: Run = {

@@ -5,7 +5,7 @@ import { unscored } from "../simulations/trial.ts";
 import { eachResult } from "../storage/results.ts";
 import { saveTrajectory } from "../storage/trajectories.ts";
 import { NO_SECRETS } from "./keys.ts";
-import { emptyScore, type Score } from "./score.ts";
+import type { Score } from "./score.ts";
 import type { RunState } from "./state.ts";
 import { trialRecord } from "./stored.ts";
 
@@ -24,7 +24,7 @@ export async function givenUp(env: Env, run: RunState, index: number, cause: str
 /** A run's errored trials, and its score without them. */
 export async function partErrored(env: Env, run: RunState): Promise<{ errored: number[]; score: Score }> {
   const errored: number[] = [];
-  const score = emptyScore(run.spec.taskIds.length);
+  const score = run.uncounted();
   for await (const result of eachResult(env, run.spec.id)) {
     if (run.roster.isLive(result.index)) continue;
     if (result.reward === null) errored.push(result.index);

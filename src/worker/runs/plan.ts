@@ -2,7 +2,14 @@ import type { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { type Controls, changedControls, defaultControls } from "../../api/controls.ts";
 import { LIMITS } from "../../api/limits.ts";
-import type { ModelArgs, Pins, RunRequest, RunSettings } from "../../api/runs.ts";
+import {
+  type ModelArgs,
+  type Pins,
+  type Run,
+  type RunRequest,
+  type RunSettings,
+  SCORING_REVISION,
+} from "../../api/runs.ts";
 import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
 import { BUILTIN_USERS } from "../../core/builtin/user.ts";
 import { unresolvedIn } from "../../core/language/localisation.ts";
@@ -58,6 +65,16 @@ const BUILTINS: Record<Role, string[]> = {
 };
 
 export const isBuiltin = (model: string): boolean => model.startsWith("builtin/");
+
+/** The roles for which a run calls a text model. */
+export function callersOf({ settings, pins }: Pick<Run, "settings" | "pins">): Role[] {
+  const idle = {
+    agent: Boolean(settings.agent_protocol ?? settings.audio_native_provider),
+    user: settings.user === "dummy_user",
+    judge: pins.judged_checks !== "run",
+  };
+  return ROLES.filter((role) => !idle[role] && !isBuiltin(settings[`${role}_llm`]));
+}
 
 export function withDefaults(
   request: z.output<typeof RunRequest>,
@@ -162,6 +179,7 @@ export async function planRun(env: Env, asked: z.output<typeof RunRequest>, pinn
 
   const pins: RunPlan["pins"] = {
     version: packageJson.version,
+    scoring_revision: SCORING_REVISION,
     pack: pack.hash,
     release: pack.manifest.release,
     official: pack.manifest.official && !language.language_pack,

@@ -11,9 +11,9 @@ import { Problem } from "../problem.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { admit, giveBackSeats } from "../tenants/admission.ts";
 import { checkBudget } from "./estimate.ts";
-import { KEY_FIELDS, partKeys, ROLES } from "./keys.ts";
+import { KEY_FIELDS, partKeys } from "./keys.ts";
 import type { ResumeRefusal } from "./lifecycle.ts";
-import { isBuiltin, planRun } from "./plan.ts";
+import { callersOf, planRun } from "./plan.ts";
 import { checkProviderLimit } from "./provider-limit.ts";
 import { requireRun } from "./service.ts";
 
@@ -95,16 +95,10 @@ function problemOf({ id, status, settings }: Run, refusal: ResumeRefusal): Probl
 /** Goes on with every trial of a run that has no score, with the request's keys and controls. */
 export async function resumeRun(env: Env, run: Run, request: Request): Promise<Run> {
   await checkFrozen(env, run, request);
-  const { id, settings, pins, progress } = run;
+  const { id, settings, progress } = run;
   const wanted = changedControls(run.controls ?? defaultControls(settings.max_concurrency), request);
   checkProviderLimit(wanted);
-  const idle = {
-    agent: Boolean(settings.agent_protocol ?? settings.audio_native_provider),
-    user: settings.user === "dummy_user",
-    judge: pins.judged_checks !== "run",
-  };
-  const callers = ROLES.filter((role) => !idle[role] && !isBuiltin(settings[`${role}_llm`]));
-  const checkPrices = (): void => checkBudget(settings, callers);
+  const checkPrices = (): void => checkBudget(settings, callersOf(run));
   if (wanted.max_cost !== null) checkPrices();
   const unplayed = progress.total - progress.finished + progress.unscored;
   const controls = await admit(env, { id, newTrials: 0, unplayed, controls: wanted, checkPrices });

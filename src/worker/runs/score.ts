@@ -1,4 +1,5 @@
-import type { Metrics, Progress, TrialResult } from "../../api/runs.ts";
+import { unionByRole } from "../../api/differences.ts";
+import type { Metrics, NamesByRole, Progress, TrialResult } from "../../api/runs.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { totalCost } from "../../core/results.ts";
 import { passHatK } from "../../core/statistics/pass-k.ts";
@@ -12,6 +13,9 @@ export interface Score {
   cost: number | null;
   /** Absent until a call has ended. */
   interaction?: InteractionTally;
+  departures?: NamesByRole | undefined;
+  emptyReplies?: number;
+  callsAsText?: number;
 }
 
 export function emptyScore(tasks: number): Score {
@@ -26,6 +30,9 @@ export function addResult(score: Score, task: number, result: TrialResult): void
   score.rewardSum += reward ?? 0;
   score.cost = totalCost([score.cost, result.agent_cost, result.user_cost, result.judge_cost]);
   if (result.interaction) score.interaction = sumTallies([score.interaction ?? [], result.interaction].flat());
+  if (result.departures) score.departures = unionByRole(score.departures, result.departures);
+  if (result.empty_replies) score.emptyReplies = (score.emptyReplies ?? 0) + result.empty_replies;
+  if (result.calls_as_text) score.callsAsText = (score.callsAsText ?? 0) + result.calls_as_text;
 }
 
 export function summarise(score: Score, total: number, live: number): { progress: Progress; metrics: Metrics } {
@@ -33,7 +40,16 @@ export function summarise(score: Score, total: number, live: number): { progress
   const [passed, scored, unscored] = [sum(0), sum(1), sum(2)];
   const pessimistic = score.tasks.map(([passes, trials, errors]) => ({ passed: passes, trials: trials + errors }));
   return {
-    progress: { tasks: score.tasks.length, total, finished: scored + unscored, passed, unscored, live },
+    progress: {
+      tasks: score.tasks.length,
+      total,
+      finished: scored + unscored,
+      passed,
+      unscored,
+      live,
+      ...(score.emptyReplies && { empty_replies: score.emptyReplies }),
+      ...(score.callsAsText && { calls_as_text: score.callsAsText }),
+    },
     metrics: {
       pass_hat_k: passHatK(score.tasks.map(([passes, trials]) => ({ passed: passes, trials }))),
       pass_hat_k_unscored_as_failures: unscored > 0 ? passHatK(pessimistic) : null,

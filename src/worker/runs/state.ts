@@ -1,4 +1,5 @@
 import { type Controls, defaultControls } from "../../api/controls.ts";
+import { withDifferences } from "../../api/differences.ts";
 import { isOver, type RunStatus, type TrialResult } from "../../api/runs.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { find } from "../../core/values/value.ts";
@@ -94,7 +95,7 @@ export class RunState {
       finished_at: finishedAt,
       controls,
       ...summarise(score, this.#total, this.roster.size),
-      ...(pins && Object.keys(adaptations).length > 0 && { pins: { ...pins, adaptations } }),
+      ...(pins && { pins: withDifferences(pins, { adaptations, departures: score.departures }) }),
     };
   }
 
@@ -135,6 +136,11 @@ export class RunState {
     this.count(this.record.score, result);
     this.record.spent += spent;
     this.record.latest = [...this.record.latest, result.reward === null].slice(-WIDESPREAD.window);
+  }
+
+  /** A score to count the results into again. It keeps the departures, since an errored trial keeps its steps. */
+  uncounted(): Score {
+    return { ...emptyScore(this.spec.taskIds.length), departures: this.record.score.departures };
   }
 
   count(score: Score, result: TrialResult): void {

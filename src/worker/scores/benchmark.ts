@@ -133,6 +133,8 @@ function otherPins({ settings, pins }: Pinned, judged: boolean): PinValues {
     agent: pins.imported?.agent ?? settings.agent,
     like_reference: asText(settings.like_reference),
     adaptations: asText(pins.adaptations ?? {}),
+    // Earlier runs did not record theirs.
+    ...(pins.scoring_revision && { departures: asText(pins.departures ?? {}) }),
     regraded_from: pins.regraded?.from ?? NOT_SET,
     agent_llm_args: behaviourOf(settings.agent_llm_args),
     agent_prompt: settings.agent_prompt ? `custom ${fingerprint(settings.agent_prompt)}` : NOT_SET,

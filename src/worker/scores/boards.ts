@@ -1,3 +1,4 @@
+import { differenceClause } from "../../api/differences.ts";
 import type { Board, BoardEntry, LeaderboardMetric, PublicEntry } from "../../api/leaderboard.ts";
 import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
@@ -47,9 +48,14 @@ function draftFor(run: Run): Draft {
 function runRow({ run, score }: ScoredRun): Row {
   const { retrieval_config }: Record<string, unknown> = run.settings;
   const isCustom = Boolean(run.settings.agent_protocol ?? run.settings.agent_prompt);
-  const notes = [isCustom && "custom", run.pins.imported && "imported", run.name, retrieval_config].filter(
-    (note) => typeof note === "string",
-  );
+  const notes = [
+    isCustom && "custom",
+    run.pins.imported && "imported",
+    run.name,
+    retrieval_config,
+    run.settings.like_reference && "requests like the reference's",
+    differenceClause(run.pins),
+  ].filter((note) => typeof note === "string");
   const date = run.created_at.slice(0, 10);
   return { source: "run", id: run.id, model: run.settings.agent_llm, organization: null, date, notes, score };
 }

@@ -1,3 +1,4 @@
+import { differenceClause } from "../../api/differences.ts";
 import type { Report, ScoreEstimate } from "../../api/report.ts";
 import { type ModelArgs, type Run, UNKNOWN } from "../../api/runs.ts";
 import { DomainOptions } from "../../core/variant.ts";
@@ -49,6 +50,7 @@ function conditions({ settings, pins, progress }: Run, splitSize: number | undef
     ...(settings.like_reference ? ["requests like the reference's"] : []),
     `seed ${settings.seed}`,
     `pack ${pins.pack?.slice(0, 12) ?? UNKNOWN}`,
+    ...(pins.scoring_revision ? [`scoring revision ${pins.scoring_revision}`] : []),
   ];
 }
 
@@ -69,9 +71,7 @@ function caveats({ pins, progress }: Run, strict: ScoreEstimate | null | undefin
     pins.fork && "every trial began from one stored conversation, so this is no benchmark score",
     finished < total && `only ${finished} of ${total} trials finished`,
     strict && `with ${counted(unscored, "unscored trial")} counted as failed, pass^1 is ${points(strict.value)}%`,
-    ...Object.entries(pins.adaptations ?? {}).map(
-      ([role, changes]) => changes.length > 0 && `the ${role}'s model demanded ${changes.join(", ")}`,
-    ),
+    differenceClause(pins),
     phrases > 0 && `tau-edge's wording stood in for ${counted(phrases, "official phrase")}`,
   ].filter((caveat) => typeof caveat === "string");
 }

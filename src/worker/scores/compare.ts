@@ -1,4 +1,5 @@
 import type { Comparison, PinDifference } from "../../api/comparison.ts";
+import { differenceNotes } from "../../api/differences.ts";
 import type { Run } from "../../api/runs.ts";
 import { userGuidelines } from "../../core/prompts.ts";
 import { taskContent } from "../../core/task-content.ts";
@@ -11,6 +12,7 @@ import { readAhead } from "../streams.ts";
 import { taskTallies } from "./aggregates.ts";
 import { differences, type PinValues, pinDifferences } from "./benchmark.ts";
 import { hasOwnTasks, pinnedPack } from "./origin.ts";
+import { revisionGaps } from "./revisions.ts";
 import { judgeRuns } from "./verdict.ts";
 
 /** The parts of a pack, beside its tasks, that define the benchmark. Its policy is the agent's prompt, so is not one. */
@@ -59,9 +61,13 @@ export async function compareRuns(
   const sameDomain = run.settings.domain === baseline.settings.domain;
   const shared = sameDomain ? [...ours.keys()].filter((id) => theirs.has(id)) : [];
   const { edited, judged } = await examine(env, [run, baseline], shared);
+  const gaps = await revisionGaps(env, run, baseline);
   const pins = [
     ...pinDifferences(run, baseline, judged),
     ...(sameDomain ? await packDifferences(env, run, baseline) : []),
+    ...gaps.map(({ pin }) => pin),
   ];
-  return judgeRuns({ run, tallies: ours }, { run: baseline, tallies: theirs }, { pins, editedTasks: edited }, k);
+  const found = judgeRuns({ run, tallies: ours }, { run: baseline, tallies: theirs }, { pins, editedTasks: edited }, k);
+  const notes = [...gaps.map(({ note }) => note), ...differenceNotes(run.pins, baseline.pins)];
+  return { ...found, summary: [found.summary, ...notes].join(" "), notes };
 }

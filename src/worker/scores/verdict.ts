@@ -55,7 +55,12 @@ function finding({ value, interval, detectableDrop }: PairedDifference, k: numbe
 }
 
 /** Pairs two runs by task, and says whether the first is better or worse. */
-export function judgeRuns(run: Contestant, baseline: Contestant, discrepancies: Discrepancies, k: number): Comparison {
+export function judgeRuns(
+  run: Contestant,
+  baseline: Contestant,
+  discrepancies: Discrepancies,
+  k: number,
+): Omit<Comparison, "notes"> {
   const shared = [...run.tallies].flatMap(([task_id, { passed, trials }]) => {
     const other = baseline.tallies.get(task_id);
     return other

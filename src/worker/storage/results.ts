@@ -35,6 +35,12 @@ export async function deleteResults(env: Env, runId: string, indices: number[]):
     .where(and(eq(results.run_id, runId), listed));
 }
 
+/** Whether any of a run's result rows meets a condition. */
+export async function hasResult(env: Env, runId: string, condition: SQL): Promise<boolean> {
+  const query = database(env).select({ index: results.index }).from(results);
+  return (await query.where(and(eq(results.run_id, runId), sql`(${condition})`)).limit(1)).length > 0;
+}
+
 /** In the order of their index. */
 export async function listResults(env: Env, runId: string, query: TrialQuery = {}): Promise<TrialList> {
   const { limit = 100, cursor, task_id, show = "all" } = query;

@@ -1,7 +1,7 @@
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { Controls } from "../../api/controls.ts";
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, Source } from "../../api/jobs.ts";
-import type { Metrics, Pins, Progress, RunSettings, RunStatus } from "../../api/runs.ts";
+import type { Metrics, NamesByRole, Pins, Progress, RunSettings, RunStatus } from "../../api/runs.ts";
 import type { CellGate, Schedule, SuiteDocument } from "../../api/suites.ts";
 import { ADMINISTRATOR, type Quotas, type Scope } from "../../api/tenants.ts";
 import type { Attempt, Delivery, EventType, HookProvider } from "../../api/webhooks.ts";
@@ -72,6 +72,9 @@ export const results = sqliteTable(
     judge_cost: real(),
     interaction: text({ mode: "json" }).$type<InteractionTally>(),
     spelling: text({ mode: "json" }).$type<SpellingTally>(),
+    departures: text({ mode: "json" }).$type<NamesByRole>(),
+    empty_replies: integer(),
+    calls_as_text: integer(),
   },
   (table) => [
     primaryKey({ columns: [table.run_id, table.index] }),

@@ -1,0 +1,135 @@
+// The rules of scoring that have changed, and how to tell from what a run stores whether one touched it.
+import { type SQL, sql } from "drizzle-orm";
+import type { PinDifference } from "../../api/comparison.ts";
+import { type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
+import { parseName } from "../../models/names.ts";
+import type { Env } from "../env.ts";
+import { callersOf } from "../runs/plan.ts";
+import { hasResult } from "../storage/results.ts";
+
+/** A regrade with a judge redoes `judging`, and no regrade redoes `conversation`. */
+type Stage = "conversation" | "judging";
+
+interface ChangedRule {
+  /** The first revision that has it. */
+  since: number;
+  stage: Stage;
+  text: string;
+  /** Whether it touched a run, or the condition on a result row that shows so. `earlier`: the run predates it. */
+  touched(run: Run, earlier: boolean): boolean | SQL;
+}
+
+const says = (words: string): SQL => sql`instr(lower(detail), ${words.toLowerCase()}) > 0`;
+
+const SELF_HOSTED = ["ollama", "ollama_chat", "hosted_vllm", "vllm", "litellm_proxy"];
+const REASONING_DROPS = ["drop:reasoning_effort", "drop:thinking"];
+const OVERFLOW_WORDS = [
+  "exceeded model token limit",
+  "Range of input length",
+  "Prompt exceeds max length",
+  "model_context_window_exceeded",
+];
+
+const speakersOf = (run: Run) => callersOf(run).filter((role) => role !== "judge");
+
+function hadOtherRequests(run: Run): boolean {
+  return speakersOf(run).some((role) => {
+    const args = run.settings[`${role}_llm_args`];
+    const { provider = "", protocol } = parseName(run.settings[`${role}_llm`], args) ?? {};
+    return (
+      Boolean(args.api_base ?? args.base_url) ||
+      SELF_HOSTED.includes(provider) ||
+      protocol === "gemini" ||
+      protocol === "responses" ||
+      Boolean(run.pins.adaptations?.[role]?.includes("protocol:responses"))
+    );
+  });
+}
+
+const CHANGED_RULES: ChangedRule[] = [
+  {
+    since: 2,
+    stage: "conversation",
+    text: "an agent's empty reply is asked for again, and a provider's fault inside a 200 is not the agent's",
+    touched: (run) =>
+      callersOf(run).includes("agent") &&
+      sql`empty_replies > 0 or detail = 'The agent sent neither text nor a tool call.'
+        or (reward is null and ${says("The reply ended with")})`,
+  },
+  {
+    since: 2,
+    stage: "conversation",
+    text: "a refused value of a reasoning setting pauses the run, where it was dropped",
+    touched: (run, earlier) =>
+      earlier &&
+      speakersOf(run).some((role) => run.pins.adaptations?.[role]?.some((name) => REASONING_DROPS.includes(name))),
+  },
+  {
+    since: 2,
+    stage: "conversation",
+    text: "more providers' words count as a context overflow, and a refused max_tokens does not",
+    touched: () =>
+      sql`(termination_reason = 'context_window_exceeded' and ${says("max_tokens")} and ${says("too large")})
+        or ${sql.join(OVERFLOW_WORDS.map(says), sql` or `)}`,
+  },
+  {
+    since: 2,
+    stage: "conversation",
+    text: "a self-hosted server is not streamed, and tool schemas and Gemini, Ollama and Responses requests have the reference's text",
+    touched: (run, earlier) => earlier && hadOtherRequests(run),
+  },
+  {
+    since: 2,
+    stage: "judging",
+    text: "the judge's last JSON object counts, and needs exactly one verdict for each assertion",
+    // A judge's raw answer is not stored, so any ruling may have been read otherwise.
+    touched: ({ pins }) =>
+      pins.judged_checks === "run" &&
+      sql`reward_breakdown ->> 'NL_ASSERTION' is not null or (reward is null and ${says("The judge")})`,
+  },
+];
+
+/** The revision under which a stage of a run was scored. Null if another program did it. */
+export function revisionOf({ scoring_revision, judge_revision, imported }: Pins, stage: Stage): number | null {
+  if (stage === "judging" && judge_revision) return judge_revision;
+  if (scoring_revision !== undefined) return scoring_revision;
+  return imported && !imported.git_commit?.startsWith("tau-edge ") ? null : 1;
+}
+
+async function touches(env: Env, rule: ChangedRule, run: Run, revision: number): Promise<boolean> {
+  const test = rule.touched(run, revision < rule.since);
+  return typeof test === "boolean" ? test : hasResult(env, run.id, test);
+}
+
+/** What a comparison says about a change of scoring. */
+export interface RevisionGap {
+  pin: PinDifference;
+  note: string;
+}
+
+async function gapAt(env: Env, stage: Stage, run: Run, baseline: Run): Promise<RevisionGap | undefined> {
+  const [ours, theirs] = [revisionOf(run.pins, stage), revisionOf(baseline.pins, stage)];
+  if (ours === null || theirs === null || ours === theirs) return undefined;
+  const [older, newer] = [Math.min(ours, theirs), Math.max(ours, theirs)];
+  const changes: string[] = [];
+  for (const rule of CHANGED_RULES) {
+    if (rule.stage !== stage || rule.since <= older || rule.since > newer) continue;
+    if ((await touches(env, rule, run, ours)) || (await touches(env, rule, baseline, theirs))) changes.push(rule.text);
+  }
+  if (stage === "conversation" && newer > SCORING_REVISION)
+    changes.push("this version of tau-edge does not know the newer one's rules");
+  if (changes.length === 0) return undefined;
+  const [pin, done] = stage === "judging" ? ["judge_revision", "judged"] : ["scoring_revision", "played"];
+  return {
+    pin: { pin, run: String(ours), baseline: String(theirs), effect: "none" },
+    note:
+      `The run was ${done} under scoring revision ${ours} and the baseline under ${theirs}, ` +
+      `which may account for a difference: ${changes.join("; ")}.`,
+  };
+}
+
+/** Empty unless the runs were scored under different revisions, and a rule that changed touched either. */
+export async function revisionGaps(env: Env, run: Run, baseline: Run): Promise<RevisionGap[]> {
+  const gaps = await Promise.all([gapAt(env, "conversation", run, baseline), gapAt(env, "judging", run, baseline)]);
+  return gaps.filter((gap) => gap !== undefined);
+}
