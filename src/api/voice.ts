@@ -32,6 +32,8 @@ export const VoiceFields = z.object({
     .describe("Another address for the provider. Its key is `agent_llm_args.api_key`."),
   openai_voice: name.nullish().describe("How an agent of the provider `openai` sounds. By default `alloy`."),
   cascaded_config: z.enum(CASCADED_CONFIGS).nullish(),
+  transcription_model: name.nullish().describe("A cascade's speech-to-text model. By default its config's."),
+  transcription_url: address.nullish().describe("Another address for a cascade's speech to text alone."),
   reasoning_effort: name.nullish(),
   xml_prompt: z.boolean().nullish(),
   speech_complexity: SpeechComplexity.nullish().describe("By default `regular`."),

@@ -57,6 +57,16 @@ test("a tool call that the provider cut off is in the trial, and is not explaine
 });
 
 test.each([
+  [
+    { audio_native_provider: "gemini", audio_native_model: "gemini-3.8-live", reasoning_effort: "low" },
+    "no reasoning effort",
+  ],
+  [{ transcription_model: "whisper-1" }, "only to a cascade"],
+])("%j is refused at submission", async (settings, message) => {
+  await expect(service.client.runs.create({ ...CALL, ...settings })).rejects.toThrow(message);
+});
+
+test.each([
   ["eleven_v3", undefined, 2],
   ["eleven_flash_v2_5", 3, 3],
 ])("two runs together keep within the limit of %s, which states %s", async (speech_model, stated, limit) => {

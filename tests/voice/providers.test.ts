@@ -503,6 +503,18 @@ test("packets go 20 ms apart, a small delay is made up, and a long one is not", 
 });
 
 describe("settings", () => {
+  test("a cascade's transcription may have an address and a key of its own, and its voice keeps the provider's", () => {
+    const agent = {
+      ...settleAgent({ provider: "cascaded", cascadedConfig: "openai" }),
+      transcriptionUrl: "https://whisper.example/v1",
+    };
+    expect(agentService(agent)).toMatchObject({ url: "https://whisper.example/v1", names: ["TRANSCRIPTION_API_KEY"] });
+    expect(cascadeVoiceService(agent, SECOND)).toMatchObject({
+      url: "https://api.openai.com/v1",
+      names: ["OPENAI_API_KEY"],
+    });
+  });
+
   test("each provider has its own address and key, which no other address is sent", () => {
     const service = (given) => agentService(settleAgent(given));
     const address = (given) => addressOf({ url: service(given).url, key: undefined }, "/realtime", { model: "m" });

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, expect, test } from "vitest";
 import { callerVoice } from "../../src/voice/speech/caller-voice.ts";
+import { openAiTranscript } from "../../src/voice/speech/engines.ts";
 import { speechService } from "../../src/voice/speech/settings.ts";
 import { KEY } from "./stand-ins/line.ts";
 import { SECONDS_A_CHARACTER, speechStandIn } from "./stand-ins/speech.ts";
@@ -32,6 +33,24 @@ test("an OpenAI-compatible endpoint is brought to 16 kHz, and is sent no tag", a
   const samples = await voice("openai")("So .[cough][cough][cough] yes");
   expect(server.received).toMatchObject([{ voice: "nova", input: "So Ahem, yes" }]);
   expect(samples).toHaveLength(12 * SECONDS_A_CHARACTER * 16_000);
+});
+
+test("a text with nothing to pronounce is a pause, and is not sent", async () => {
+  const samples = await voice("openai")("[pause]");
+  expect([samples.length > 0, samples.some(Boolean), server.received]).toEqual([true, false, []]);
+});
+
+test.each([
+  [" you", ""],
+  [" [BLANK_AUDIO]\n", ""],
+  [" (siren wails) ♪ ...", ""],
+  [" You.", "You."],
+  [" Thank you.", "Thank you."],
+  [" (303) 555", "(303) 555"],
+])("the transcript %j is heard as %j", async (text, heard) => {
+  server.refusals.push({ status: 200, body: JSON.stringify({ text }) });
+  const line = { access: { url: `${server.url}/v1`, key: KEY }, signal: new AbortController().signal };
+  expect(await openAiTranscript(line, "whisper", new Int16Array(800))).toBe(heard);
 });
 
 test("transient failures are tried again, up to a point", async () => {

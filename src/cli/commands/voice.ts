@@ -24,6 +24,8 @@ export function voiceOptions(command: Command): void {
       "how an agent of the provider openai sounds (default: alloy; marin in a benchmark)",
     )
     .option("--cascaded-config <name>", "a preset of the cascade: default, openai-thinking or openai")
+    .option("--transcription-model <model>", "a cascade's speech-to-text model (default: the preset's)")
+    .option("--transcription-url <url>", "another address for a cascade's speech to text alone")
     .option("--reasoning-effort <level>", "for a model that thinks, such as low or high")
     .option("--xml-prompt", "put the agent's instructions and policy in XML tags")
     .option("--no-xml-prompt", "leave them as plain text (default)")

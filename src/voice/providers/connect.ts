@@ -25,7 +25,8 @@ async function sessionFor(settings: AgentSettings, brief: AgentBrief, options: C
   if (provider !== "cascaded" && provider !== "livekit")
     return { openai: openAi, gemini, xai }[provider](settings, brief, options);
   if (!options.think) throw new Error("A cascade needs a text model.");
-  const cascade = cascadeOf(settings.cascadedConfig, brief.rules);
+  const usual = cascadeOf(settings.cascadedConfig, brief.rules);
+  const cascade = { ...usual, listens: settings.transcriptionModel ?? usual.listens };
   return new CascadeSession(cascade, brief, options.think, options, options.voiceAccess);
 }
 

@@ -16,6 +16,9 @@ export interface AgentSettings {
   /** In place of the provider's address. For a cascade, that of its speech service. */
   url: string | null;
   openAiVoice?: string | null | undefined;
+  /** A cascade's speech to text, where it is not its config's. */
+  transcriptionModel?: string | null | undefined;
+  transcriptionUrl?: string | null | undefined;
 }
 
 export interface Cascade {
@@ -108,14 +111,17 @@ export function cascadeArguments({ reasoningEffort }: AgentSettings): Record<str
   return reasoningEffort ? { reasoning_effort: reasoningEffort } : {};
 }
 
-/** What the agent connects to: a realtime provider, or a cascade's speech service. */
-export function agentService({ provider, cascadedConfig, url }: AgentSettings): Service {
+/** What the agent connects to: a realtime provider, or a cascade's speech to text. */
+export function agentService({ provider, cascadedConfig, url, transcriptionUrl }: AgentSettings): Service {
   const usual = realtimeOf(provider)?.service ?? SPEECH_SERVICES[cascadeOf(cascadedConfig).speech];
+  if (transcriptionUrl) return serviceAt(usual, transcriptionUrl, "TRANSCRIPTION_API_KEY");
   return serviceAt(usual, url, "AUDIO_NATIVE_API_KEY");
 }
 
 /** What gives a cascade its voice, if that is not the service that it listens with. */
 export function cascadeVoiceService(agent: AgentSettings, rules: CallRules): Service | undefined {
-  if (!isCascaded(agent) || !cascadeOf(agent.cascadedConfig, rules).elevenLabsVoice) return undefined;
-  return serviceAt(SPEECH_SERVICES.elevenlabs, agent.url, "AUDIO_NATIVE_API_KEY");
+  if (!isCascaded(agent)) return undefined;
+  const { speech, elevenLabsVoice } = cascadeOf(agent.cascadedConfig, rules);
+  if (!elevenLabsVoice && !agent.transcriptionUrl) return undefined;
+  return serviceAt(SPEECH_SERVICES[elevenLabsVoice ? "elevenlabs" : speech], agent.url, "AUDIO_NATIVE_API_KEY");
 }

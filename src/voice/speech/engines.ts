@@ -6,6 +6,10 @@ import { addressOf, bearer } from "./service.ts";
 
 // Each function is one request to one speech service.
 
+const PAUSE_SECONDS = 0.4;
+/** What Whisper writes for a sound with no words in it: a caption, or a bare "you" with neither capital nor full stop. */
+const NOT_SPEECH = /^(you|(\[[^\]]*\]|\([^)]*\)|[\s♪.])*)$/;
+
 const json = (bytes: Uint8Array): unknown => JSON.parse(new TextDecoder().decode(bytes));
 
 function wavFile(samples: Int16Array): Blob {
@@ -39,6 +43,8 @@ export function openAiSpeech(
   speech: { model: string; voice: string; input: string; instructions?: string },
   rate: number,
 ): Promise<Int16Array> {
+  // Piper fails at a text with nothing to pronounce, such as "...", and would at every retry.
+  if (!/[\p{L}\p{N}]/u.test(speech.input)) return Promise.resolve(new Int16Array(PAUSE_SECONDS * rate));
   const [url, headers] = [addressOf(line.access, "/audio/speech"), bearer(line.access)];
   const body = { ...speech, response_format: "wav" };
   return requestSpeech({ model: speech.model, url, headers, body, read: (bytes) => readWav(bytes, rate) }, line);
@@ -55,7 +61,10 @@ export function openAiTranscript(
   body.set("model", model);
   body.set("file", wavFile(samples), "caller.wav");
   const [url, headers] = [addressOf(line.access, "/audio/transcriptions"), bearer(line.access)];
-  const read = (bytes: Uint8Array): string => z.object({ text: z.string() }).parse(json(bytes)).text;
+  const read = (bytes: Uint8Array): string => {
+    const text = z.object({ text: z.string() }).parse(json(bytes)).text.trim();
+    return NOT_SPEECH.test(text) ? "" : text;
+  };
   return requestSpeech({ model, url, headers, body, read }, line);
 }
 

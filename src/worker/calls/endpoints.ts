@@ -23,6 +23,8 @@ export function agentSettingsOf(settings: RunSettings): AgentSettings | undefine
     cascadedConfig: settings.cascaded_config ?? null,
     url: settings.audio_native_url ?? null,
     openAiVoice: settings.openai_voice,
+    transcriptionModel: settings.transcription_model,
+    transcriptionUrl: settings.transcription_url,
   };
 }
 

@@ -27,12 +27,14 @@ import {
 import { sceneOf } from "./scenes.ts";
 
 const FACT_CHECKER = "claude-opus-4-5";
+const CASCADE_FIELDS = ["transcription_model", "transcription_url"] as const;
 const PROVIDER_FIELDS = [
   "audio_native_provider",
   "audio_native_model",
   "audio_native_url",
   "cascaded_config",
   "reasoning_effort",
+  ...CASCADE_FIELDS,
 ] as const;
 
 /** The parts of a language that only a call reads. A text run takes them as they are. */
@@ -75,6 +77,8 @@ function agentFields(request: VoiceFields & { agent_llm?: string | null }, rules
     cascadedConfig: request.cascaded_config ?? undefined,
     url: request.audio_native_url ?? undefined,
   } as const;
+  const stray = !isCascaded(asked) && CASCADE_FIELDS.find((field) => isGiven(request[field]));
+  if (stray) throw invalid(stray, `${stray} applies only to a cascade. Add cascaded_config (--cascaded-config).`);
   const model = request.audio_native_model ?? (isCascaded(asked) ? request.agent_llm : undefined);
   const agent = blaming("audio_native_provider", () => settleAgent({ ...asked, model }, rules));
   return {
@@ -84,6 +88,8 @@ function agentFields(request: VoiceFields & { agent_llm?: string | null }, rules
     audio_native_url: agent.url,
     openai_voice: agent.provider === "openai" ? (request.openai_voice ?? null) : null,
     cascaded_config: isCascaded(agent) ? (request.cascaded_config ?? "default") : null,
+    ...(request.transcription_model && { transcription_model: request.transcription_model }),
+    ...(request.transcription_url && { transcription_url: request.transcription_url }),
     reasoning_effort: agent.reasoningEffort,
   };
 }
@@ -135,7 +141,8 @@ export async function planCalls(
   const fault = language && SpokenLanguage.safeParse(language).error?.issues[0];
   if (fault) throw invalid("language_pack", `The language's ${fault.path.join(".")} is not valid. ${fault.message}.`);
   const [agent, speech] = [agentSettingsOf(run.settings), speechSettingsOf(run.settings)];
-  if (agent) blaming("audio_native_provider", () => accessTo(env, agentService(agent), agentKeyOf(agent, run.secrets)));
+  const agentField = agent?.transcriptionUrl ? "transcription_url" : "audio_native_provider";
+  if (agent) blaming(agentField, () => accessTo(env, agentService(agent), agentKeyOf(agent, run.secrets)));
   const { calls } = rulesOf(files);
   const cascadeVoice = agent && cascadeVoiceService(agent, calls);
   if (cascadeVoice) blaming("cascaded_config", () => accessTo(env, cascadeVoice), " It gives the cascade its voice.");
