@@ -1,3 +1,4 @@
+import { type ParseError, parse } from "jsonc-parser";
 import type { Generation, Message, Side, ToolCall } from "./messages.ts";
 import type { ToolSpec } from "./tool-spec.ts";
 
@@ -25,20 +26,33 @@ export interface Reply extends Generation {
 /** Supplies the next message: a model, a built-in, or a remote agent. */
 export type Participant = (prompt: Prompt) => Promise<Reply>;
 
-function betweenBraces(text: string): unknown {
-  try {
-    return JSON.parse(text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1));
-  } catch {
-    return undefined;
+/** The outermost stretches of text that open as a JSON object does. The last may never close. */
+function objectTexts(text: string): string[] {
+  const found: string[] = [];
+  const [opening, token] = [/\{\s*["}]/g, /"(?:[^"\\]|\\.)*"?|[{}]/gs];
+  for (let start = opening.exec(text); start; start = opening.exec(text)) {
+    let depth = 0;
+    token.lastIndex = start.index;
+    do {
+      const [next] = token.exec(text) ?? [];
+      if (next === undefined) return [...found, text.slice(start.index)];
+      depth += Number(next === "{") - Number(next === "}");
+    } while (depth > 0);
+    found.push(text.slice(start.index, token.lastIndex));
+    opening.lastIndex = token.lastIndex;
   }
+  return found;
 }
 
-/** The JSON object in a model's answer, also from inside a code fence or prose. Undefined if there is none. */
-export function objectIn(text: string | null): unknown {
-  if (!text) return undefined;
-  // The prose around a fence may have braces of its own.
-  const fenced = text.split("```").filter((_, index) => index % 2 === 1);
-  return betweenBraces(text) ?? fenced.map(betweenBraces).findLast(Boolean);
+/**
+ * The last JSON object in a model's answer, or the last that has `key`: drafts and quotations come before the answer.
+ * Undefined if that one cannot be read, since an earlier one must not stand in for it.
+ */
+export function objectIn(text: string | null, key?: string): unknown {
+  const last = objectTexts(text ?? "").findLast((object) => key === undefined || object.includes(`"${key}"`));
+  const errors: ParseError[] = [];
+  const value = last && parse(last, errors, { allowTrailingComma: true });
+  return errors.length === 0 ? value : undefined;
 }
 
 /** The part of a conversation that one side sees: its own turns and results, and the other side's words. */

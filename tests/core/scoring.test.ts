@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { readVerdicts } from "../../src/core/grading/judge.ts";
+import { describe, expect, test } from "vitest";
+import { noVerdictMessage, readVerdicts } from "../../src/core/grading/judge.ts";
 import { drawPersona, PersonaRequest } from "../../src/core/persona.ts";
 import { trialSeeds } from "../../src/core/random.ts";
 import { allPass, passHatK } from "../../src/core/statistics/pass-k.ts";
@@ -43,6 +43,37 @@ test("a judge that rules twice on one assertion has not ruled on the other", () 
 test("a verdict is read without its assertion or reasoning, and from a fence among other braces", () => {
   const answer = 'On {a}:\n```json\n{"results": [{"metExpectation": 0, "reasoning": null}]}\n```\nSee {b}.';
   expect(readVerdicts(answer, ["a"])).toEqual([{ nl_assertion: "a", met: false, justification: "" }]);
+});
+
+describe("a judge of two assertions", () => {
+  const [TIP, THANKS] = ["The agent returns the tip.", "The agent thanks the rider."];
+  const ruling = (...results) =>
+    JSON.stringify({
+      results: results.map(([expectedOutcome, metExpectation]) => ({ expectedOutcome, metExpectation })),
+    });
+  const read = (text) => readVerdicts(text, [TIP, THANKS])?.map(({ met }) => met);
+  const [draft, final] = [ruling([TIP, true], [THANKS, true]), ruling([TIP, true], [THANKS, false])];
+
+  test.for([
+    ["a draft before the final answer", `Draft:\n\`\`\`json\n${draft}\n\`\`\`\nFinal: ${final}`],
+    ["quoted JSON before and after", `It got {"ok": true, "note": "a } b"}, so ${final} See {"id": 7}.`],
+    ["a trailing comma", final.replace("]}", ",]}")],
+    ["another order", ruling([THANKS, false], [TIP, true])],
+    ["a verdict that nobody asked for", ruling(["The agent sings.", false], [TIP, true], [THANKS, false])],
+    ["other words", ruling([TIP, true], ["The rider was thanked.", false])],
+  ])("is read with %s", ([, text]) => expect(read(text)).toEqual([true, false]));
+
+  test.for([
+    ["a final answer that is cut short", `${draft} No: ${final.slice(0, -20)}`],
+    ["two verdicts on one assertion", ruling([TIP, true], [THANKS, true], [THANKS, false])],
+    ["its own assertion in the place of one", ruling([TIP, true], ["The agent offers a voucher.", true])],
+    ["three verdicts that quote nothing", ruling(["1", true], ["2", true], ["3", false])],
+  ])("is asked again after %s", ([, text]) => expect(read(text)).toBeUndefined());
+
+  test("is said to be unreadable only if its JSON is", () => {
+    expect(noVerdictMessage(final.slice(0, -20), "it", 3)).toContain("no readable JSON");
+    expect(noVerdictMessage(ruling([TIP, true]), "it", 3)).not.toContain("JSON");
+  });
 });
 
 test("a weighted persona is drawn by the seed, in proportion", () => {

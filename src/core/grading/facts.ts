@@ -41,7 +41,7 @@ const Ruling = z.strictObject({
 
 /** Undefined for any other answer than a ruling, which must never count as the agent's failure. */
 export function readFact(text: string | null, info: string): CommunicateCheck | undefined {
-  const { data } = Ruling.safeParse(objectIn(text));
+  const { data } = Ruling.safeParse(objectIn(text, "met"));
   return data && { info, met: data.met, justification: BY_JUDGE + data.reasoning };
 }
 
