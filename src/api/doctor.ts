@@ -24,8 +24,11 @@ export const ModelCheck = z.object({
   remedy: z.string().nullable(),
   base_url: z.string().nullable(),
   adaptations: z.array(z.string()).describe("The changes to the request that the provider asked for."),
-  seconds: z.number().nullable(),
-  cost: z.number().nullable().describe("In US dollars. Null if the usage or the price is unknown."),
+  seconds: z.number().nullable().describe("How long its first reply took."),
+  cost: z
+    .number()
+    .nullable()
+    .describe("In US dollars, for all its replies. Null if the usage or the price is unknown."),
   remarks: z.array(z.string()),
 });
 export type ModelCheck = z.infer<typeof ModelCheck>;

@@ -1,7 +1,8 @@
 import { jsonrepair } from "jsonrepair";
 import { CliError, EXIT } from "./errors.ts";
+import { keyFileText } from "./key-file.ts";
 
-const SECRET_NAME = /key|token|secret|password|authorization/i;
+const SECRET_NAME = /credentials|key|token|secret|password|authorization/i;
 
 /** Reads a flag whose value is a JSON object. An error never repeats a key that the value holds. */
 export function parseJsonArgument(flag: string, text: string, example: string): Record<string, unknown> {
@@ -13,8 +14,9 @@ export function parseJsonArgument(flag: string, text: string, example: string): 
     const remedy = repaired ? `Did you mean '${repaired}'?` : `Write it like '${example}'.`;
     throw new CliError(`${flag} is not valid JSON. ${remedy}`, EXIT.usage);
   }
-  if (isObject(value)) return value;
-  throw new CliError(`${flag} must be a JSON object, such as '${example}'.`, EXIT.usage);
+  if (!isObject(value)) throw new CliError(`${flag} must be a JSON object, such as '${example}'.`, EXIT.usage);
+  if (typeof value.vertex_credentials === "string") value.vertex_credentials = keyFileText(value.vertex_credentials);
+  return value;
 }
 
 // Only ever a suggestion: a guess at the settings must not be what a run pays for.

@@ -17,6 +17,14 @@ const ModelArguments = z
     custom_llm_provider: text,
     aws_region_name: text,
     aws_bedrock_runtime_endpoint: text,
+    aws_access_key_id: text,
+    aws_secret_access_key: text,
+    aws_session_token: text,
+    aws_profile_name: text,
+    aws_role_name: text,
+    vertex_project: text,
+    vertex_location: text,
+    vertex_credentials: z.union([text, z.record(z.string(), z.unknown())]),
     headers,
     extra_headers: headers,
     num_retries: z.int().nonnegative(),
@@ -34,6 +42,12 @@ const ModelArguments = z
   })
   .partial();
 export type ModelArguments = z.infer<typeof ModelArguments>;
+
+export type Variables = Readonly<Record<string, string | undefined>>;
+
+export function firstSet(variables: Variables, names: string[]): string | undefined {
+  return names.map((name) => variables[name]?.trim()).find(Boolean);
+}
 
 /** These steer LiteLLM itself, and mean nothing to a provider. */
 const LITELLM_ONLY =

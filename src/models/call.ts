@@ -1,19 +1,24 @@
 import type { Prompt, Reply } from "../core/participant.ts";
 import type { Value } from "../core/values/value.ts";
-import { adapted, type Call } from "./adaptations.ts";
+import { adapted } from "./adaptations.ts";
+import { isEmpty, meaningOfFinish } from "./decisions.ts";
+import type { Departure } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError } from "./errors.ts";
-import { authorOf, type Draft, type Protocol, visibleText, type WireRequest } from "./protocol.ts";
+import { authorOf, type Draft, type Protocol, type WireRequest } from "./protocol.ts";
 import { anthropic } from "./protocols/anthropic.ts";
 import { bedrock } from "./protocols/bedrock.ts";
 import { chatCompletions } from "./protocols/chat-completions.ts";
 import { gemini } from "./protocols/gemini.ts";
+import { ollama } from "./protocols/ollama.ts";
 import { responses } from "./protocols/responses.ts";
 import type { ProtocolName } from "./providers.ts";
 import { type Allowance, type RateLimits, rateLimits } from "./rate-limits.ts";
 import { receive } from "./receive.ts";
 import { describe, explain, Refusal, redact } from "./refusal.ts";
+import { type ModelRequest, requestFor } from "./request.ts";
 import { send } from "./send.ts";
+import { visibleText } from "./thinking.ts";
 import { Watchdog } from "./watchdog.ts";
 
 export type { Allowance, RateLimits };
@@ -31,39 +36,64 @@ export interface Exchange {
 export interface CallOptions {
   signal: AbortSignal;
   adaptations?: readonly string[] | undefined;
+  likeReference?: boolean | null | undefined;
   onExchange?: ((exchange: Exchange) => void) | undefined;
   onLimits?: ((limits: RateLimits) => void) | undefined;
+  /** Hears of each way in which an answered request differed from the reference's. */
+  onDeparture?: ((departure: Departure) => void) | undefined;
 }
 
 /** A draft with the status of the answer that it came in. */
 type Attempt = Draft<unknown> & { status?: number | undefined };
 
-const PROTOCOLS: Record<ProtocolName, Protocol> = { chat: chatCompletions, responses, anthropic, gemini, bedrock };
+const PROTOCOLS: Record<ProtocolName, Protocol> = {
+  chat: chatCompletions,
+  responses,
+  anthropic,
+  gemini,
+  bedrock,
+  ollama,
+};
 
-function costOf({ price }: Endpoint, { usage, cost }: Draft<unknown>): number | undefined {
-  const dollars = cost ?? (usage && price?.(usage));
+function costOf({ price }: Endpoint, { usage, billing, cost }: Draft<unknown>): number | undefined {
+  const dollars = cost ?? (usage && price?.(usage, billing));
   return Number.isFinite(dollars) ? dollars : undefined;
 }
 
-function replyOf(endpoint: Endpoint, draft: Draft<unknown>): Reply {
-  const { text, blank, calls, reasoning } = PROTOCOLS[endpoint.protocol].content(draft.parts);
-  return {
-    content: visibleText(text) || (blank ? "" : null),
+/** Throws if what arrived is no reply of the model's. */
+function replyOf(request: ModelRequest, draft: Draft<unknown>): Reply {
+  const { endpoint } = request;
+  const { text, blank, calls, reasoning } = PROTOCOLS[endpoint.protocol].content(draft.parts, request);
+  const said = {
+    content: visibleText(text, request) || (blank ? "" : null),
     tool_calls: calls.map((call) => ({
       id: String(call.id),
       name: String(call.name),
       arguments: String(call.arguments),
     })),
+  };
+  const empty = isEmpty(said);
+  // Some servers end a whole stream without a finish reason. One that ends so before anything was said has failed.
+  const finish = draft.finish ?? (draft.closed && !empty ? "unknown" : undefined);
+  if (!finish) {
+    const cut = draft.parts.length > 0 && !draft.closed;
+    throw new Error(cut ? "the reply stopped half-way" : "the answer holds no reply");
+  }
+  const failure = meaningOfFinish(finish, empty);
+  if (failure) throw new ModelError(failure, `The reply ended with ${finish}.`);
+  return {
+    ...said,
     usage: draft.usage ?? null,
     cost: costOf(endpoint, draft) ?? null,
     raw_data: {
-      finish_reason: draft.finish ?? null,
+      finish_reason: finish,
       ...(reasoning !== undefined && { reasoning: { author: authorOf(endpoint), data: reasoning as Value } }),
     },
   };
 }
 
-async function attempt(endpoint: Endpoint, request: WireRequest, draft: Attempt, options: CallOptions): Promise<Reply> {
+async function attempt(request: ModelRequest, wire: WireRequest, draft: Attempt, options: CallOptions): Promise<Reply> {
+  const { endpoint } = request;
   const watchdog = new Watchdog(endpoint, options.signal);
   const noteAnswer = ({ status, headers }: Response | Refusal): void => {
     draft.status ??= status;
@@ -71,39 +101,44 @@ async function attempt(endpoint: Endpoint, request: WireRequest, draft: Attempt,
     if (limits) options.onLimits?.(limits);
   };
   try {
-    const response = await send(endpoint, request, watchdog.signal);
+    const response = await send(endpoint, wire, watchdog.signal);
     noteAnswer(response);
     await receive(response, PROTOCOLS[endpoint.protocol], draft, () => watchdog.progressed(draft));
   } catch (error) {
     if (error instanceof Refusal) noteAnswer(error);
     // A reply that is whole has been paid for, whatever then becomes of its connection.
-    if (!draft.finish || error instanceof ModelError) throw watchdog.signal.aborted ? watchdog.signal.reason : error;
+    const isWhole = (draft.finish || draft.closed) && !(error instanceof ModelError);
+    if (!isWhole) throw watchdog.signal.aborted ? watchdog.signal.reason : error;
   } finally {
     watchdog.stop();
   }
-  if (!draft.finish)
-    throw new Error(draft.parts.length > 0 ? "the reply stopped half-way" : "the answer holds no reply");
-  return replyOf(endpoint, draft);
+  return replyOf(request, draft);
 }
 
-function failureOf(call: Call, error: unknown, draft: Draft<unknown>, adaptations: readonly string[]): ModelError {
-  const cost = costOf(call.endpoint, draft);
-  if (error instanceof Refusal) return explain(call, error, adaptations, cost);
+function failureOf(
+  request: ModelRequest,
+  error: unknown,
+  draft: Draft<unknown>,
+  adaptations: readonly string[],
+): ModelError {
+  const cost = costOf(request.endpoint, draft);
+  if (error instanceof Refusal) return explain(request, error, adaptations, cost);
   const causes = [error, (error as Error | undefined)?.cause].filter((cause) => cause instanceof Error);
-  const message = describe(call.endpoint, causes.map((cause) => cause.message).join(": ") || String(error));
+  const message = describe(request.endpoint, causes.map((cause) => cause.message).join(": ") || String(error));
   return new ModelError(error instanceof ModelError ? error.kind : "transient", message, { cost });
 }
 
 /** One attempt. Throws a `ModelError`, or the signal's reason. */
 export async function callModel(endpoint: Endpoint, prompt: Prompt, options: CallOptions): Promise<Reply> {
-  const { signal, adaptations = [], onExchange } = options;
+  const { signal, adaptations = [], likeReference, onExchange, onDeparture } = options;
   signal.throwIfAborted();
-  const call = adapted({ endpoint, prompt }, adaptations);
-  const request = PROTOCOLS[call.endpoint.protocol].request(call);
+  const request = adapted(requestFor(endpoint, prompt, Boolean(likeReference)), adaptations);
+  if (request.endpoint.parameters.stream) request.departures.add("streamed");
+  const wire = PROTOCOLS[request.endpoint.protocol].request(request);
   const draft: Attempt = { parts: [] };
   const started = Date.now();
-  const outcome = await attempt(call.endpoint, request, draft, options).catch((error) =>
-    failureOf(call, error, draft, adaptations),
+  const outcome = await attempt(request, wire, draft, options).catch((error) =>
+    failureOf(request, error, draft, adaptations),
   );
   const seconds = (Date.now() - started) / 1000;
   const failed = outcome instanceof ModelError;
@@ -112,15 +147,18 @@ export async function callModel(endpoint: Endpoint, prompt: Prompt, options: Cal
     const shown = (value: unknown): unknown =>
       JSON.parse(JSON.stringify(value), (_, item) => (typeof item === "string" ? redact(endpoint, item) : item));
     onExchange({
-      url: redact(endpoint, request.url),
-      request: shown(request.body),
+      url: redact(endpoint, wire.url),
+      request: shown(wire.body),
       status: draft.status ?? null,
       response: failed ? null : shown(outcome),
       error: failed ? outcome.message : null,
       seconds,
     });
   }
-  if (!failed) return { ...outcome, generation_time_seconds: seconds };
-  signal.throwIfAborted();
-  throw outcome;
+  if (failed) {
+    signal.throwIfAborted();
+    throw outcome;
+  }
+  for (const departure of request.departures) onDeparture?.(departure);
+  return { ...outcome, generation_time_seconds: seconds };
 }

@@ -13,6 +13,7 @@ const DEPARTURES = {
   reasoning_returned: { noticeable: true, text: "its earlier reasoning was sent back" },
   calls_returned: { noticeable: true, text: "its earlier tool calls were sent back in full" },
   effort_sent: { noticeable: true, text: "it was sent a reasoning effort that the reference drops" },
+  effort_dropped: { noticeable: true, text: "its reasoning effort was left out, as the reference does" },
   reply_kept_whole: { noticeable: true, text: "every part of a reply was kept, where the reference keeps the first" },
   thinking_hidden: { noticeable: true, text: "thinking that the reference shows to the other side was hidden" },
   call_ids_replaced: { noticeable: true, text: "a repeated tool call id was replaced" },

@@ -1,25 +1,33 @@
 import { isSecretName } from "../core/secret-name.ts";
 import { suggestion } from "../core/suggest.ts";
-import { type ModelArguments, readArguments } from "./arguments.ts";
+import { type Address, addressOf, urlPart, vertexLocation } from "./address.ts";
+import { firstSet, type ModelArguments, readArguments, type Variables } from "./arguments.ts";
+import { bringsCredentials, type Credentials, credentialsFor, secretsIn } from "./credentials.ts";
+import { checkEffort } from "./effort.ts";
 import { EndpointError } from "./errors.ts";
 import { type ModelName, parseName } from "./names.ts";
 import { type Price, priceOf } from "./prices.ts";
-import { PROVIDERS, type ProtocolName } from "./providers.ts";
+import { PROVIDERS, type ProtocolName, type Provider, providerAt } from "./providers.ts";
 import { type Settings, settingsFor } from "./settings.ts";
 
-export { EndpointError };
-
-export type Variables = Readonly<Record<string, string | undefined>>;
+export { EndpointError, type Variables };
 
 /** Where a model is reached, and what is sent with every request. */
-export interface Endpoint {
+export interface Endpoint extends Address {
   /** Such as `openai`: what `--provider-limit` names. */
   provider: string;
   protocol: ProtocolName;
   model: string;
-  baseUrl: string;
-  baseUrlSource: "default" | "variables" | "arguments";
+  /** The provider whose ways the server has: the one at its address, or else the one that the name gives. */
+  dialect: Provider;
+  /** The address is no known provider's. Such a server's tool parser may work only when it does not stream. */
+  selfHosted: boolean;
+  /** The arguments say whether to stream, so nothing else may decide. */
+  streamChosen: boolean;
+  /** Vertex AI's URL of the model, to which a method is added. */
+  modelUrl: string | undefined;
   apiKey: string | undefined;
+  credentials: Credentials | undefined;
   keySource: "none" | "variables" | "arguments";
   /** Azure's. */
   apiVersion: string | undefined;
@@ -38,37 +46,6 @@ export interface Endpoint {
 
 const DEFAULT_TIMEOUT = 600;
 
-function firstSet(variables: Variables, names: string[]): string | undefined {
-  for (const name of names) if (variables[name]?.trim()) return variables[name].trim();
-  return undefined;
-}
-
-function defaultUrl(name: string, { row }: ModelName, own: ModelArguments, variables: Variables): string {
-  const missing = (variable: string | undefined) =>
-    new EndpointError(`There is no address for ${name}. Set ${variable}, or give api_base in the model's arguments.`);
-  if (!row.url) throw missing(row.urlVariables[0]);
-  return row.url.replace(/\{(\w+)\}/g, (_, variable: string) => {
-    const value =
-      variable === "AWS_REGION_NAME"
-        ? (own.aws_region_name ?? firstSet(variables, [variable, "AWS_REGION", "AWS_DEFAULT_REGION"]))
-        : firstSet(variables, [variable]);
-    if (!value) throw missing(variable);
-    if (!/^[\w-]+$/.test(value)) throw new EndpointError(`${variable} may hold only letters, digits and hyphens.`);
-    return value;
-  });
-}
-
-function checkedUrl(name: string, given: string, suffix = ""): string {
-  const url = URL.parse(given);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search || url.hash) {
-    throw new EndpointError(
-      `The api_base of ${name} is not a URL such as https://host/v1, with no user name and no query.`,
-    );
-  }
-  const base = url.href.replace(/\/+$/, "").replace(/\/(chat\/completions|responses)$/, "");
-  return base.endsWith(suffix) ? base : base + suffix;
-}
-
 function textsIn(value: unknown): string[] {
   if (typeof value === "string") return [value.replace(/^(Bearer|Basic) /, "")];
   return typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : [];
@@ -80,25 +57,62 @@ function unknownProvider(name: string): EndpointError {
   );
 }
 
-/** Settles how a model is called, without calling it. Throws an `EndpointError` that names the remedy. */
-export function resolveEndpoint(name: string, args: Record<string, unknown>, variables: Variables): Endpoint {
+function noKey(name: string, { provider, row }: ModelName): EndpointError {
+  const [variable, argument] =
+    provider === "vertex_ai" ? ["VERTEXAI_CREDENTIALS", "vertex_credentials"] : [row.keyVariables[0], "api_key"];
+  const other = provider === "bedrock" ? " AWS_ACCESS_KEY_ID with AWS_SECRET_ACCESS_KEY serves too." : "";
+  return new EndpointError(
+    `There is no key for ${name}. Set ${variable}, or give ${argument} in the model's arguments.${other}`,
+  );
+}
+
+function locate(name: string, args: Record<string, unknown>, variables: Variables) {
   const { own, rest } = readArguments(name, args);
   const parsed = parseName(name, args);
   if (!parsed) throw unknownProvider(String(args.custom_llm_provider));
-  const { provider, row, model, protocol, unknownPrefix } = parsed;
-  if (!model.trim()) throw new EndpointError(`"${name}" names no model. Write ${provider}/NAME.`);
+  if (!parsed.model.trim()) throw new EndpointError(`"${name}" names no model. Write ${parsed.provider}/NAME.`);
+  const address = addressOf(name, parsed, own, variables);
+  if (parsed.unknownPrefix && address.baseUrlSource === "default") throw unknownProvider(parsed.unknownPrefix);
+  return { own, rest, parsed, address };
+}
 
-  const urlArgument = own.api_base || own.base_url || own.aws_bedrock_runtime_endpoint;
-  const givenUrl = urlArgument || firstSet(variables, row.urlVariables);
-  if (unknownPrefix && !givenUrl) throw unknownProvider(unknownPrefix);
+/** Where a model would be called, whether or not it has a key. Throws an `EndpointError` if that cannot be settled. */
+export function baseUrlOf(name: string, args: Record<string, unknown>, variables: Variables): string {
+  return locate(name, args, variables).address.baseUrl;
+}
 
-  const apiKey = own.api_key || firstSet(variables, row.keyVariables);
+/** As in LiteLLM, an `api_base` may be the model's whole URL. */
+function vertexUrl(
+  { model, protocol }: ModelName,
+  baseUrl: string,
+  own: ModelArguments,
+  variables: Variables,
+  credentials: Credentials | undefined,
+): string {
+  if (/\/(models|endpoints)\/[^/]+$/.test(baseUrl)) return baseUrl;
+  const accountProject = credentials?.kind === "google" ? credentials.project_id : undefined;
+  const project = own.vertex_project || firstSet(variables, ["VERTEXAI_PROJECT"]) || accountProject;
+  if (!project)
+    throw new EndpointError(`vertex_ai/${model} needs a project. Give vertex_project, or set VERTEXAI_PROJECT.`);
+  const location = urlPart("vertex_location", vertexLocation(model, own, variables));
+  const place = `projects/${urlPart("vertex_project", project)}/locations/${location}`;
+  const publisher = protocol === "anthropic" ? "anthropic" : "google";
+  const id = encodeURIComponent(model).replace("%40", "@");
+  return `${baseUrl.replace(/\/v1$/, "")}/v1/${place}/publishers/${publisher}/models/${id}`;
+}
+
+/** Settles how a model is called, without calling it. Throws an `EndpointError` that names the remedy. */
+export function resolveEndpoint(name: string, args: Record<string, unknown>, variables: Variables): Endpoint {
+  const { own, rest, parsed, address } = locate(name, args, variables);
+  const { provider, row, model, protocol } = parsed;
+  checkEffort(parsed, rest);
+
+  const signsItself = row.signingVariables && bringsCredentials(own);
+  const apiKey = own.api_key || (signsItself ? undefined : firstSet(variables, row.keyVariables));
+  const credentials = apiKey ? undefined : credentialsFor(name, provider, own, variables);
   const extraHeaders = Object.entries({ ...own.headers, ...own.extra_headers });
-  if (!apiKey && !givenUrl && !row.keyless && extraHeaders.length === 0) {
-    throw new EndpointError(
-      `There is no key for ${name}. Set ${row.keyVariables[0]}, or give api_key in the model's arguments.`,
-    );
-  }
+  const needsKey = address.baseUrlSource === "default" && !row.keyless && extraHeaders.length === 0;
+  if (needsKey && !apiKey && !credentials) throw noKey(name, parsed);
   if (apiKey && /[^ -~]/.test(apiKey)) {
     throw new EndpointError(`The key for ${name} holds a line break or a character that is not ASCII. Copy it again.`);
   }
@@ -108,19 +122,24 @@ export function resolveEndpoint(name: string, args: Record<string, unknown>, var
   if (own.organization) headers["openai-organization"] = own.organization;
   for (const [header, value] of extraHeaders) headers[header.toLowerCase()] = value;
   const keysInBody = Object.entries(rest).flatMap(([setting, value]) => (isSecretName(setting) ? [value] : []));
+  const host = providerAt(address.baseUrl);
 
   return {
     provider,
     protocol,
     model,
-    baseUrl: givenUrl ? checkedUrl(name, givenUrl, row.suffix) : defaultUrl(name, parsed, own, variables),
-    baseUrlSource: urlArgument ? "arguments" : givenUrl ? "variables" : "default",
+    ...address,
+    dialect: host ?? row,
+    selfHosted: !host,
+    streamChosen: "stream" in rest,
+    modelUrl: provider === "vertex_ai" ? vertexUrl(parsed, address.baseUrl, own, variables, credentials) : undefined,
     apiKey,
-    keySource: own.api_key ? "arguments" : apiKey ? "variables" : "none",
+    credentials,
+    keySource: !apiKey && !credentials ? "none" : own.api_key || signsItself ? "arguments" : "variables",
     apiVersion: own.api_version || firstSet(variables, ["AZURE_API_VERSION", "OPENAI_API_VERSION"]),
     headers,
-    secrets: [apiKey ?? "", ...textsIn([own.headers, own.extra_headers, keysInBody])].filter(Boolean),
-    parameters: settingsFor(parsed, rest),
+    secrets: textsIn([apiKey, secretsIn(credentials), own.headers, own.extra_headers, keysInBody]).filter(Boolean),
+    parameters: settingsFor(parsed, rest, Boolean(host)),
     price: priceOf(name, args),
     retries: own.num_retries ?? own.max_retries,
     timeout: own.timeout ?? own.request_timeout ?? DEFAULT_TIMEOUT,

@@ -43,6 +43,17 @@ export function awsEvents(onData: (data: string) => void): Feed {
   };
 }
 
+/** Hands on each line. */
+export function jsonLines(onData: (data: string) => void): Feed {
+  const decoder = new TextDecoder();
+  let rest = "";
+  return (bytes) => {
+    const lines = (rest + (bytes ? decoder.decode(bytes, { stream: true }) : "\n")).split("\n");
+    rest = lines.pop() ?? "";
+    for (const line of lines) if (line.trim()) onData(line);
+  };
+}
+
 /** Hands on the whole body at its end. */
 export function wholeBody(onData: (data: string) => void): Feed {
   const decoder = new TextDecoder();

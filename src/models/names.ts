@@ -36,6 +36,7 @@ export function parseName(name: string, args: Record<string, unknown>): ModelNam
     protocol = "responses";
     model = model.replace(/^responses\//, "");
   }
+  if (provider === "vertex_ai" && model.startsWith("claude-")) protocol = "anthropic";
   if (provider === "bedrock") model = model.replace(/^converse\//, "");
   if (provider === "fireworks_ai" && !model.startsWith("accounts/")) model = `accounts/fireworks/models/${model}`;
   return { provider, row, model, protocol, unknownPrefix: named || prefix === "responses" ? undefined : prefix };

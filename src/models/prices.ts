@@ -2,37 +2,55 @@ import { calcPrice, type PriceOptions } from "@pydantic/genai-prices";
 import type { Usage } from "../core/messages.ts";
 import { parseName } from "./names.ts";
 
-/** What a call with this usage costs, in US dollars. */
-export type Price = (usage: Usage) => number;
+/** What decides a call's price, beside its tokens. */
+export interface Billing {
+  /** The service tier that answered, such as `priority` or `flex`. */
+  tier?: string | null | undefined;
+  /** Of the tokens written to the cache, those that are kept for an hour. */
+  hourCacheTokens?: number | null | undefined;
+}
 
+/** What a call with this usage costs, in US dollars. NaN if it was billed in a way whose price is unknown. */
+export type Price = (usage: Usage, billing?: Billing) => number;
+
+const STANDARD_TIERS = ["default", "auto", "standard", "standard_only", "on_demand"];
 const REMEMBERED = 500;
 const listed = new Map<string, Price | null>();
 
-function lookUp(model: string, providerId: string | undefined): Price | null {
+/** `asked` is the tier in the model's arguments, which counts where a reply names none. */
+function lookUp(model: string, providerId: string | undefined, asked: string): Price | null {
   const found = calcPrice({}, model, providerId ? { providerId } : {});
   if (!found || Object.keys(found.model_price).length === 0) return null;
+  const tiers = [...STANDARD_TIERS, ...(found.model.price_variants ?? []).map(({ when }) => when.service_tier)];
+  if (!tiers.includes(asked)) return null;
   // Narrowed to the one model, so that each call does not search the table again.
-  const options: PriceOptions = {
-    provider: { ...found.provider, models: [{ ...found.model, match: { contains: "" } }] },
-  };
-  return ({ prompt_tokens, completion_tokens, cached_tokens = 0, cache_write_tokens = 0 }) => {
+  const provider = { ...found.provider, models: [{ ...found.model, match: { contains: "" } }] };
+  return ({ prompt_tokens, completion_tokens, cached_tokens = 0, cache_write_tokens = 0 }, billing = {}) => {
+    const { hourCacheTokens } = billing;
+    const tier = billing.tier ?? asked;
+    if (!tiers.includes(tier) || (hourCacheTokens && !found.model_price.cache_write_1h_mtok)) return Number.NaN;
     const usage = {
       input_tokens: Math.max(prompt_tokens, cached_tokens + cache_write_tokens),
       output_tokens: completion_tokens,
       cache_read_tokens: cached_tokens,
       cache_write_tokens,
+      ...(hourCacheTokens && { cache_write_1h_tokens: Math.min(hourCacheTokens, cache_write_tokens) }),
+    };
+    const options: PriceOptions = {
+      provider,
+      ...(!STANDARD_TIERS.includes(tier) && { priceContext: { service_tier: tier } }),
     };
     return calcPrice(usage, model, options)?.total_price ?? Number.NaN;
   };
 }
 
-function listedPrice(name: string, args: Record<string, unknown>): Price | null {
+function listedPrice(name: string, args: Record<string, unknown>, tier: string): Price | null {
   const parsed = parseName(name, args);
   if (!parsed) return null;
   const { provider, row, model } = parsed;
-  if (row.prices) return lookUp(model, row.prices);
+  if (row.prices) return lookUp(model, row.prices, tier);
   // A gateway charges the maker's price. What a model costs on the user's own machines is not in any table.
-  return provider === "ai_gateway" ? lookUp(model.slice(model.indexOf("/") + 1), undefined) : null;
+  return provider === "ai_gateway" ? lookUp(model.slice(model.indexOf("/") + 1), undefined, tier) : null;
 }
 
 function givenPrice(args: Record<string, unknown>): Price | undefined {
@@ -52,10 +70,11 @@ export function priceOf(model: string, args: Record<string, unknown>): Price | n
   const given = givenPrice(args);
   if (given) return given;
   const based = typeof args.base_model === "string" ? args.base_model : undefined;
-  const key = `${args.custom_llm_provider} ${based} ${model}`;
+  const tier = String(args.service_tier ?? Object(args.extra_body).service_tier ?? "default");
+  const key = `${args.custom_llm_provider} ${based} ${tier} ${model}`;
   if (!listed.has(key)) {
     if (listed.size >= REMEMBERED) listed.clear();
-    listed.set(key, based ? listedPrice(based, {}) : listedPrice(model, args));
+    listed.set(key, based ? listedPrice(based, {}, tier) : listedPrice(model, args, tier));
   }
   return listed.get(key) ?? null;
 }

@@ -1,18 +1,26 @@
 import { tryParseArguments } from "../core/messages.ts";
 import type { Prompt, Reply } from "../core/participant.ts";
 import { callModel } from "./call.ts";
+import { holdsCall, isEmpty } from "./decisions.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError } from "./errors.ts";
 import { PROVIDERS } from "./providers.ts";
 
-export interface Probe {
-  /** What is wrong, and what to do. Null if the model is fit for its role. */
-  fault: { problem: string; remedy: string } | null;
-  adaptations: string[];
-  reply: Reply | null;
+export interface Fault {
+  problem: string;
+  remedy: string;
 }
 
-const PATIENCE_SECONDS = 90;
+export interface Probe {
+  /** What a run would meet. Null if the model is fit for its role. */
+  fault: Fault | null;
+  adaptations: string[];
+  /** Every reply that was paid for. */
+  replies: Reply[];
+  remarks: string[];
+}
+
+const TIMEOUT_SECONDS = 90;
 const MOST_ADAPTATIONS = 8;
 const TOOL = "find_order";
 
@@ -43,9 +51,10 @@ const WITHOUT_TOOL: Prompt = {
   toolChoice: null,
 };
 
-function remedyFor({ provider, keySource }: Endpoint, { kind, status, rateLimited }: ModelError): string {
-  const variable = PROVIDERS[provider]?.keyVariables[0];
+function remedyFor({ provider, keySource, credentials }: Endpoint, { kind, status, rateLimited }: ModelError): string {
+  const variable = PROVIDERS[provider]?.keyVariables[0] ?? PROVIDERS[provider]?.signingVariables?.[0];
   if (status === 401 || status === 403) {
+    if (credentials) return "Check the credentials, and that they may use this model in this region.";
     if (keySource === "none") return `Set ${variable}, or give api_key in the model's arguments.`;
     return `Check ${keySource === "arguments" ? "api_key" : variable}, and that the key may use this model.`;
   }
@@ -53,36 +62,87 @@ function remedyFor({ provider, keySource }: Endpoint, { kind, status, rateLimite
   if (rateLimited) return "The key is at its rate limit. Try again shortly.";
   if (kind === "transient") return "Check api_base and that the server is up, then try again.";
   return kind === "fatal"
-    ? "Check the key, the account's credit and the model's name."
+    ? "Check the key, the account's credit, and the model's name and arguments."
     : "Check the model's arguments, and that it takes tools.";
 }
 
-function faultIn({ content, tool_calls: [call], raw_data }: Reply, needsTools: boolean): Probe["fault"] {
-  if (!call && !content?.trim()) {
-    return {
-      problem: `The reply is empty (${raw_data?.finish_reason}).`,
-      remedy: "Raise max_tokens, or leave it out.",
-    };
-  }
-  if (!needsTools || (call?.name === TOOL && tryParseArguments(call.arguments))) return null;
+function emptiness(reply: Reply): Fault | null {
+  const problem = `The reply is empty (${reply.raw_data?.finish_reason}).`;
+  return isEmpty(reply) ? { problem, remedy: "Raise max_tokens, or leave it out." } : null;
+}
+
+function missingCall({ content, tool_calls: [call] }: Reply): Fault | null {
+  if (call?.name === TOOL && tryParseArguments(call.arguments)) return null;
+  const unparsed = holdsCall(content) ? "Its tool call arrived as text." : undefined;
   return {
-    problem: call ? "Its tool call is malformed." : "It answered in text instead of calling the tool.",
+    problem: call ? "Its tool call is malformed." : (unparsed ?? "It answered in text instead of calling the tool."),
     remedy: "Choose a model that calls tools. vLLM needs --enable-auto-tool-choice and the model's --tool-call-parser.",
   };
 }
 
-/** Asks a model one small question, adapting the request as a run would, and retrying nothing else. */
-export async function probe(given: Endpoint, needsTools: boolean, signal: AbortSignal): Promise<Probe> {
-  const endpoint = { ...given, timeout: Math.min(given.timeout, PATIENCE_SECONDS) };
+/** The second turn's prompt, in which the model's reasoning and its call go back with a result. */
+function withResults({ content, tool_calls, raw_data }: Reply): Prompt {
+  const calls = tool_calls.map((call, at) => ({
+    ...call,
+    id: call.id || `call_${at}`,
+    requestor: "assistant" as const,
+  }));
+  const results = calls.map(({ id }) => ({
+    role: "tool" as const,
+    id,
+    content: '{"status": "shipped"}',
+    error: false,
+  }));
+  const turn = { role: "assistant" as const, content, tool_calls: calls, raw_data };
+  return { ...WITH_TOOL, history: [...WITH_TOOL.history, turn, ...results] };
+}
+
+/** Plays a conversation, adapting its requests as a run would, and retrying nothing else. */
+async function converse(endpoint: Endpoint, needsTools: boolean, signal: AbortSignal): Promise<Probe> {
   const adaptations: string[] = [];
-  for (;;) {
+  const replies: Reply[] = [];
+  async function ask(prompt: Prompt): Promise<Reply> {
     try {
-      const reply = await callModel(endpoint, needsTools ? WITH_TOOL : WITHOUT_TOOL, { signal, adaptations });
-      return { fault: faultIn(reply, needsTools), adaptations, reply };
+      const reply = await callModel(endpoint, prompt, { signal, adaptations });
+      replies.push(reply);
+      return reply;
     } catch (error) {
-      if (!(error instanceof ModelError)) throw error;
-      if (error.adaptation && adaptations.length < MOST_ADAPTATIONS) adaptations.push(error.adaptation);
-      else return { fault: { problem: error.message, remedy: remedyFor(endpoint, error) }, adaptations, reply: null };
+      if (!(error instanceof ModelError && error.adaptation) || adaptations.length >= MOST_ADAPTATIONS) throw error;
+      adaptations.push(error.adaptation);
+      return ask(prompt);
     }
   }
+  async function play(): Promise<Fault | null> {
+    const first = await ask(needsTools ? WITH_TOOL : WITHOUT_TOOL);
+    if (!needsTools) return emptiness(first);
+    return emptiness(first) ?? missingCall(first) ?? emptiness(await ask(withResults(first)));
+  }
+  const fault = await play().catch((error) => {
+    if (!(error instanceof ModelError)) throw error;
+    const when = replies.length > 0 ? "After the tool's result: " : "";
+    return { problem: when + error.message, remedy: remedyFor(endpoint, error) };
+  });
+  return { fault, adaptations, replies, remarks: [] };
+}
+
+/** Tries a model as a run would call it. A self-hosted one is also tried with streaming the other way round. */
+export async function probe(given: Endpoint, needsTools: boolean, signal: AbortSignal): Promise<Probe> {
+  const endpoint = { ...given, timeout: Math.min(given.timeout, TIMEOUT_SECONDS) };
+  const asRun = await converse(endpoint, needsTools, signal);
+  if (!needsTools || !endpoint.selfHosted || asRun.replies.length === 0) return asRun;
+
+  const stream = !endpoint.parameters.stream;
+  const parameters = { ...endpoint.parameters, stream };
+  const other = await converse({ ...endpoint, parameters, streamChosen: true }, needsTools, signal);
+  const both = { ...asRun, replies: [...asRun.replies, ...other.replies] };
+  const way = stream ? "when it is streamed" : "when it is not streamed";
+  if (asRun.fault && !other.fault) {
+    const remedy = `It works ${way}: give {"stream": ${stream}} in its arguments.`;
+    return { ...both, fault: { ...asRun.fault, remedy } };
+  }
+  if (asRun.fault) return both;
+  const remark = other.fault
+    ? `It works as a run calls it, but fails ${way}. ${other.fault.problem}`
+    : "It works streamed and plain.";
+  return { ...both, remarks: [remark] };
 }

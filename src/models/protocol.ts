@@ -1,12 +1,15 @@
 import type { Usage } from "../core/messages.ts";
 import type { PromptMessage, Reply } from "../core/participant.ts";
 import { isFields } from "../core/values/value.ts";
-import type { Call } from "./adaptations.ts";
 import type { Endpoint } from "./endpoint.ts";
+import type { Billing } from "./prices.ts";
+import type { ModelRequest } from "./request.ts";
 
 export interface WireRequest {
   url: string;
   body: Record<string, unknown>;
+  /** It is for one of OpenAI's routes, and goes through that client. */
+  openAi?: true;
 }
 
 /** What a protocol reads from the parts of a reply. */
@@ -26,19 +29,24 @@ export interface Draft<Part> {
   speaking?: boolean;
   /** Set once the provider has said that the reply is whole. */
   finish?: string | undefined;
+  /** Set once a stream has sent its end marker. */
+  closed?: boolean;
   usage?: Usage | undefined;
-  /** What the provider says that it charged. */
+  billing?: Billing;
+  /** What the provider says that it charged. NaN if it says that it cannot tell. */
   cost?: number | undefined;
 }
 
 /** A wire format. Its readers may throw on a shape that they do not expect. */
 export interface Protocol<Part = unknown, Whole = unknown, Event = unknown> {
-  request(call: Call): WireRequest;
+  request(request: ModelRequest): WireRequest;
+  /** A whole reply holds a call's arguments as an object, in which `2.0` must not become `2`. */
+  keepsFloats?: true;
   /** Reads a reply that was not streamed. */
   whole(reply: Whole, draft: Draft<Part>): void;
   /** Reads one event of a stream. */
   event(event: Event, draft: Draft<Part>): void;
-  content(parts: Part[]): Content;
+  content(parts: Part[], request: ModelRequest): Content;
 }
 
 export type AssistantTurn = Extract<PromptMessage, { role: "assistant" }>;
@@ -50,6 +58,13 @@ export const authorOf = ({ provider, protocol, model }: Endpoint): string => `${
 export function ownReasoning<Data>(endpoint: Endpoint, turn: AssistantTurn): Data | undefined {
   const reasoning = turn.raw_data?.reasoning;
   return isFields(reasoning) && reasoning.author === authorOf(endpoint) ? (reasoning.data as Data) : undefined;
+}
+
+/** The reasoning that goes back with an earlier turn. The reference sends none. */
+export function returnedReasoning<Data>(request: ModelRequest, turn: AssistantTurn): Data | undefined {
+  const reasoning = request.likeReference ? undefined : ownReasoning<Data>(request.endpoint, turn);
+  if (reasoning !== undefined) request.departures.add("reasoning_returned");
+  return reasoning;
 }
 
 /** Stored parts with each call taken from the conversation, where its id may have been mended since. */
@@ -79,11 +94,4 @@ export function usageOf(counts: { [Name in keyof Usage]: number | null | undefin
   const usage: Partial<Usage> = Object.fromEntries(known);
   // No prompt is empty, so a count of 0 is a server's placeholder.
   return usage.prompt_tokens && usage.completion_tokens !== undefined ? (usage as Usage) : undefined;
-}
-
-/** Text without the `<think>` sections of a reasoning model. A chat template may have opened the first one. */
-export function visibleText(text: string): string {
-  if (!text.includes("think>")) return text;
-  const visible = text.replace(/<think>.*?(<\/think>|$)/gs, "").replace(/^.*<\/think>/s, "");
-  return visible === text ? text : visible.trim();
 }

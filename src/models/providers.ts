@@ -1,4 +1,4 @@
-export type ProtocolName = "chat" | "responses" | "anthropic" | "gemini" | "bedrock";
+export type ProtocolName = "chat" | "responses" | "anthropic" | "gemini" | "bedrock" | "ollama";
 
 /** A provider, under the prefix that LiteLLM gives it. Of each list of variables, the first that is set counts. */
 export interface Provider {
@@ -6,8 +6,12 @@ export interface Provider {
   protocol?: ProtocolName;
   /** The default base URL. `{NAME}` is filled from the variables. Without one, the user must give it. */
   url?: string;
+  /** The hosts at which the provider itself serves. */
+  hosts?: RegExp;
   urlVariables: string[];
   keyVariables: string[];
+  /** The variables of credentials that sign requests, in place of a key. */
+  signingVariables?: string[];
   /** Added to a given base URL that does not end in it. */
   suffix?: string;
   /** The header that carries the key, if it is not a bearer token. */
@@ -18,6 +22,14 @@ export interface Provider {
   prices?: string;
   /** Settings that it calls something else, or with null does not have. */
   renames?: Record<string, string | null>;
+  /** Settings that the reference adds to every request. */
+  settings?: Record<string, unknown>;
+  /** Its documentation does not ask for a model's reasoning back in chat completions. */
+  keepsNoReasoning?: true;
+  /** It refuses the `name` that the reference puts beside a tool call's `function`. */
+  strictCalls?: true;
+  /** The models to which the reference sends `reasoning_effort`. By default all. */
+  effortModels?: RegExp;
 }
 
 const usual = (stem: string, ...otherKeys: string[]): Pick<Provider, "urlVariables" | "keyVariables"> => ({
@@ -25,7 +37,16 @@ const usual = (stem: string, ...otherKeys: string[]): Pick<Provider, "urlVariabl
   keyVariables: [`${stem}_API_KEY`, ...otherKeys],
 });
 
-const ollama: Provider = { ...usual("OLLAMA"), url: "http://localhost:11434/v1", suffix: "/v1", keyless: true };
+const NO_MODEL = /(?!)/;
+const OPENAI_REASONERS = /^o\d|gpt-5|codex/;
+
+const ollama: Provider = {
+  ...usual("OLLAMA"),
+  protocol: "ollama",
+  url: "http://localhost:11434/v1",
+  suffix: "/v1",
+  keyless: true,
+};
 const vllm: Provider = { ...usual("HOSTED_VLLM"), keyless: true };
 
 export const PROVIDERS: Readonly<Record<string, Provider>> = {
@@ -33,11 +54,14 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
     url: "https://api.openai.com/v1",
     urlVariables: ["OPENAI_BASE_URL", "OPENAI_API_BASE"],
     keyVariables: ["OPENAI_API_KEY"],
+    hosts: /(^|\.)api\.openai\.com$/,
     prices: "openai",
+    effortModels: OPENAI_REASONERS,
   },
   anthropic: {
     protocol: "anthropic",
     url: "https://api.anthropic.com",
+    hosts: /^api\.anthropic\.com$/,
     urlVariables: ["ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"],
     keyVariables: ["ANTHROPIC_API_KEY"],
     keyHeader: "x-api-key",
@@ -49,53 +73,128 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
     ...usual("GEMINI", "GOOGLE_API_KEY"),
     protocol: "gemini",
     url: "https://generativelanguage.googleapis.com/v1beta",
+    hosts: /^generativelanguage\.googleapis\.com$/,
     keyHeader: "x-goog-api-key",
+    prices: "google",
+  },
+  vertex_ai: {
+    protocol: "gemini",
+    url: "https://{VERTEXAI_LOCATION}-aiplatform.googleapis.com",
+    hosts: /(^|-)aiplatform\.googleapis\.com$/,
+    urlVariables: ["VERTEXAI_API_BASE"],
+    keyVariables: [],
+    signingVariables: ["VERTEXAI_CREDENTIALS"],
     prices: "google",
   },
   azure: {
     urlVariables: ["AZURE_API_BASE", "AZURE_OPENAI_ENDPOINT"],
     keyVariables: ["AZURE_API_KEY", "AZURE_OPENAI_API_KEY"],
     keyHeader: "api-key",
+    hosts: /\.(openai|cognitiveservices|services\.ai)\.azure\.com$/,
     prices: "azure",
+    keepsNoReasoning: true,
+    effortModels: OPENAI_REASONERS,
   },
   bedrock: {
     protocol: "bedrock",
     url: "https://bedrock-runtime.{AWS_REGION_NAME}.amazonaws.com",
     urlVariables: ["BEDROCK_API_BASE"],
+    hosts: /^bedrock-runtime[\w.-]*\.amazonaws\.com$/,
     keyVariables: ["AWS_BEARER_TOKEN_BEDROCK"],
+    signingVariables: ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
     prices: "aws",
   },
-  xai: { ...usual("XAI"), url: "https://api.x.ai/v1", prices: "x-ai" },
-  deepseek: { ...usual("DEEPSEEK"), url: "https://api.deepseek.com/beta", prices: "deepseek" },
+  xai: {
+    ...usual("XAI"),
+    url: "https://api.x.ai/v1",
+    hosts: /(^|\.)api\.x\.ai$/,
+    prices: "x-ai",
+    keepsNoReasoning: true,
+  },
+  deepseek: {
+    ...usual("DEEPSEEK"),
+    url: "https://api.deepseek.com/beta",
+    hosts: /^api\.deepseek\.com$/,
+    prices: "deepseek",
+  },
+  moonshot: {
+    ...usual("MOONSHOT"),
+    url: "https://api.moonshot.ai/v1",
+    hosts: /^api\.moonshot\.(ai|cn)$/,
+    prices: "moonshotai",
+    renames: { max_completion_tokens: "max_tokens" },
+    effortModels: NO_MODEL,
+  },
+  dashscope: {
+    ...usual("DASHSCOPE"),
+    url: "https://dashscope.aliyuncs.com/compatible-mode/v1",
+    hosts: /^dashscope(-\w+)?\.aliyuncs\.com$/,
+    keepsNoReasoning: true,
+    effortModels: NO_MODEL,
+  },
+  zai: {
+    ...usual("ZAI"),
+    url: "https://api.z.ai/api/paas/v4",
+    hosts: /^(api\.z\.ai|open\.bigmodel\.cn)$/,
+    prices: "zai",
+    renames: { seed: null, parallel_tool_calls: null, frequency_penalty: null, presence_penalty: null },
+    effortModels: NO_MODEL,
+  },
   mistral: {
     ...usual("MISTRAL"),
     url: "https://api.mistral.ai/v1",
+    hosts: /^api\.mistral\.ai$/,
     suffix: "/v1",
     prices: "mistral",
     renames: { seed: "random_seed", max_completion_tokens: "max_tokens", stream_options: null },
+    strictCalls: true,
+    effortModels: NO_MODEL,
   },
-  groq: { ...usual("GROQ"), url: "https://api.groq.com/openai/v1", prices: "groq" },
+  groq: {
+    ...usual("GROQ"),
+    url: "https://api.groq.com/openai/v1",
+    hosts: /^api\.groq\.com$/,
+    prices: "groq",
+    keepsNoReasoning: true,
+    strictCalls: true,
+  },
   together_ai: {
     ...usual("TOGETHER_AI", "TOGETHER_API_KEY", "TOGETHERAI_API_KEY"),
     url: "https://api.together.ai/v1",
+    hosts: /^api\.together\.(ai|xyz)$/,
     prices: "together",
+    effortModels: NO_MODEL,
   },
   fireworks_ai: {
     ...usual("FIREWORKS", "FIREWORKS_AI_API_KEY", "FIREWORKSAI_API_KEY"),
     url: "https://api.fireworks.ai/inference/v1",
+    hosts: /^api\.fireworks\.ai$/,
     prices: "fireworks",
+    renames: { seed: null },
+    strictCalls: true,
   },
-  openrouter: { ...usual("OPENROUTER", "OR_API_KEY"), url: "https://openrouter.ai/api/v1", prices: "openrouter" },
+  openrouter: {
+    ...usual("OPENROUTER", "OR_API_KEY"),
+    url: "https://openrouter.ai/api/v1",
+    hosts: /^openrouter\.ai$/,
+    prices: "openrouter",
+    settings: { usage: { include: true } },
+  },
   cloudflare: {
     ...usual("CLOUDFLARE", "CLOUDFLARE_API_TOKEN"),
     url: "https://api.cloudflare.com/client/v4/accounts/{CLOUDFLARE_ACCOUNT_ID}/ai/v1",
+    hosts: /^api\.cloudflare\.com$/,
     prices: "cloudflare",
+    keepsNoReasoning: true,
+    strictCalls: true,
   },
   ai_gateway: {
     ...usual("AI_GATEWAY"),
     url: "https://gateway.ai.cloudflare.com/v1/{CLOUDFLARE_ACCOUNT_ID}/{CLOUDFLARE_GATEWAY_ID}/compat",
+    hosts: /^gateway\.ai\.cloudflare\.com$/,
     // With cached replies, pass^k would measure the cache.
     headers: { "cf-aig-skip-cache": "true" },
+    strictCalls: true,
   },
   ollama,
   ollama_chat: ollama,
@@ -103,3 +202,9 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   vllm,
   litellm_proxy: { ...usual("LITELLM_PROXY"), keyless: true },
 };
+
+/** The provider that serves at an address. Undefined for a self-hosted server or a proxy. */
+export function providerAt(url: string): Provider | undefined {
+  const { hostname } = new URL(url);
+  return Object.values(PROVIDERS).find(({ hosts }) => hosts?.test(hostname));
+}

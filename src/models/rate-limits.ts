@@ -31,7 +31,9 @@ export function millisecondsUntil(text: string | null | undefined, now = Date.no
 export function retryAfter(headers: Headers | undefined, body: string): number | undefined {
   const exact = Number(headers?.get("retry-after-ms"));
   if (exact > 0) return exact;
-  return millisecondsUntil(headers?.get("retry-after") ?? /"retryDelay":\s*"([\d.]+s)"/.exec(body)?.[1]);
+  // A LiteLLM proxy renames the header.
+  const header = headers?.get("retry-after") ?? headers?.get("llm_provider-retry-after");
+  return millisecondsUntil(header ?? /"retryDelay":\s*"([\d.]+s)"/.exec(body)?.[1]);
 }
 
 function allowance(headers: Headers, of: keyof RateLimits): Allowance | undefined {

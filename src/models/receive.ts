@@ -1,5 +1,6 @@
+import { parseJson } from "../core/values/parse.ts";
 import { ModelError } from "./errors.ts";
-import { awsEvents, type Feed, serverSentEvents, wholeBody } from "./framing.ts";
+import { awsEvents, type Feed, jsonLines, serverSentEvents, wholeBody } from "./framing.ts";
 import type { Draft, Protocol } from "./protocol.ts";
 import { refusalIn } from "./refusal.ts";
 
@@ -16,14 +17,16 @@ function checkSize(draft: Draft<unknown>): void {
   if (new TextEncoder().encode(JSON.stringify(draft.parts)).length > REPLY_BYTES) throw tooLarge();
 }
 
-function parse(data: string): unknown {
-  let value: { error?: unknown } | null;
+function parse(data: string, reader: (text: string) => unknown = JSON.parse): unknown {
+  let value: { error?: unknown; object?: unknown } | null;
   try {
-    value = JSON.parse(data);
+    value = reader(data) as typeof value;
   } catch {
     throw new Error("the reply is not JSON");
   }
   if (value?.error) throw refusalIn(value.error);
+  // The form of vLLM's and SGLang's errors.
+  if (value?.object === "error") throw refusalIn(value);
   return value;
 }
 
@@ -38,15 +41,17 @@ export async function receive(
   const onEvent = (data: string): void => {
     sinceEvent = 0;
     if (data !== "[DONE]") protocol.event(parse(data), draft);
-    else if (draft.parts.length > 0) draft.finish ??= "unknown";
+    else draft.closed = true;
   };
+  const onWhole = (data: string): void => protocol.whole(parse(data, protocol.keepsFloats && parseJson), draft);
   const feedFor = (first: Uint8Array): Feed => {
     const type = response.headers.get("content-type") ?? "";
     if (type.includes("amazon.eventstream")) return awsEvents(onEvent);
+    if (type.includes("ndjson")) return jsonLines(onEvent);
     // Not every server labels its stream.
     const streamed =
       type.includes("event-stream") || /^(data|event):/.test(String.fromCharCode(...first.subarray(0, 6)));
-    return streamed ? serverSentEvents(onEvent) : wholeBody((data) => protocol.whole(parse(data), draft));
+    return streamed ? serverSentEvents(onEvent) : wholeBody(onWhole);
   };
 
   let feed: Feed | undefined;

@@ -1,8 +1,14 @@
-import { adaptationFor, type Call } from "./adaptations.ts";
+import { demandIn, mayStream } from "./adaptations.ts";
+import { LOWER_MAX_TOKENS, type Meaning, meaningOfError, promptFits } from "./decisions.ts";
+import type { Adaptation } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { failureKind, ModelError } from "./errors.ts";
+import { ModelError } from "./errors.ts";
 import { retryAfter } from "./rate-limits.ts";
+import type { ModelRequest } from "./request.ts";
 
+const REFUSAL_CHARACTERS = 32 * 1024;
+/** With these a proxy gives up on an answer that has not begun. */
+const CUT_OFF = [504, 524];
 const LONGEST_MESSAGE = 600;
 /** A shorter value is a placeholder such as `x`, and hiding it would garble every word. */
 const SHORTEST_SECRET = 4;
@@ -17,6 +23,21 @@ export class Refusal extends Error {
     this.status = status;
     this.headers = headers;
   }
+}
+
+async function startOf({ body }: Response): Promise<string> {
+  let text = "";
+  const decoder = new TextDecoder();
+  for await (const bytes of body ?? []) {
+    text += decoder.decode(bytes, { stream: true });
+    if (text.length > REFUSAL_CHARACTERS) break;
+  }
+  return text.slice(0, REFUSAL_CHARACTERS);
+}
+
+/** An answer with an error status, and as much of its body as can say why. */
+export async function refusalOf(response: Response): Promise<Refusal> {
+  return new Refusal(await startOf(response).catch(() => ""), response.status, response.headers);
 }
 
 /** An error object that came with status 200. Some carry the status that they would have had. */
@@ -53,22 +74,44 @@ export function describe(endpoint: Endpoint, text: string): string {
   return `${endpoint.model}: ${line.slice(0, LONGEST_MESSAGE)}`;
 }
 
+/** What a refusal means for the request that it answers. */
+function meaningFor(request: ModelRequest, { status, message: body }: Refusal): Meaning & { adaptation?: Adaptation } {
+  const meaning = meaningOfError(status, body);
+  const { max_tokens, max_completion_tokens } = request.endpoint.parameters;
+  if (meaning.kind === "context" && (max_tokens || max_completion_tokens) && promptFits(body))
+    return { kind: "fatal", remedy: LOWER_MAX_TOKENS };
+  if (status && CUT_OFF.includes(status) && mayStream(request)) return { ...meaning, adaptation: "add:stream" };
+  const mendable = meaning.kind === "rejected" || (status === 404 && body.includes("v1/responses"));
+  // Moderation may quote the conversation, whose words name no setting.
+  const demand = mendable && status !== 403 ? demandIn(request, body) : undefined;
+  if (!demand || "adaptation" in demand) return { ...meaning, ...demand };
+  return { kind: "fatal", remedy: `The model refuses this value of ${demand.setting}. Start the run with another.` };
+}
+
 /** Says whose failure a refusal is, and what to do about it. */
-export function explain(call: Call, refusal: Refusal, adaptations: readonly string[], cost?: number): ModelError {
+export function explain(
+  request: ModelRequest,
+  refusal: Refusal,
+  adaptations: readonly string[],
+  cost?: number,
+): ModelError {
   const { status, headers, message: body } = refusal;
-  const kind = failureKind(status, body);
-  const mendable = kind === "rejected" || (status === 404 && body.includes("v1/responses"));
-  const offered = mendable ? adaptationFor(call, body) : undefined;
+  const { kind, rateLimited, remedy, adaptation: offered } = meaningFor(request, refusal);
   const adaptation = offered && !adaptations.includes(offered) ? offered : undefined;
   const redirected = status !== undefined && status >= 300 && status < 400;
   const words = redirected
     ? "The server redirects, and a key never follows a redirect. Correct api_base."
     : wordsOf(body);
-  return new ModelError(adaptation ? "rejected" : kind, describe(call.endpoint, `${status ?? ""} ${words}`), {
-    status,
-    adaptation,
-    cost,
-    retryAfterMs: retryAfter(headers, body),
-    rateLimited: kind === "transient" && (status === 429 || /rate_limit|throttlingException/i.test(body)),
-  });
+  const message = describe(request.endpoint, `${status ?? ""} ${words}`);
+  return new ModelError(
+    adaptation ? "rejected" : kind,
+    remedy ? `${message.replace(/\.?$/, ".")} ${remedy}` : message,
+    {
+      status,
+      adaptation,
+      cost,
+      retryAfterMs: retryAfter(headers, body),
+      rateLimited,
+    },
+  );
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { meaningOfError } from "./decisions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { failureKind, ModelError } from "./errors.ts";
+import { ModelError } from "./errors.ts";
 import { openAiUrl } from "./protocols/openai-url.ts";
 import { retryAfter } from "./rate-limits.ts";
 import { describe, Refusal, refusalIn } from "./refusal.ts";
@@ -33,8 +34,8 @@ function failureOf(endpoint: Endpoint, error: unknown): ModelError {
     return new ModelError("transient", describe(endpoint, cause));
   }
   const { status, headers, message } = error;
-  const kind = status === 400 && /maximum input length/.test(message) ? "context" : failureKind(status, message);
-  const details = { status, retryAfterMs: retryAfter(headers, message) };
+  const { kind, rateLimited } = meaningOfError(status, message);
+  const details = { status, rateLimited, retryAfterMs: retryAfter(headers, message) };
   return new ModelError(kind, describe(endpoint, `${status ?? ""} ${message}`), details);
 }
 
@@ -46,7 +47,8 @@ async function post<T>(
   read: (answer: unknown) => { value: T; usage?: z.infer<typeof Usage> },
 ): Promise<Paid<T>> {
   try {
-    const request = { url: openAiUrl(endpoint, route), body: { model: endpoint.model, ...fields } };
+    const body = { model: endpoint.model, ...fields };
+    const request = { url: openAiUrl(endpoint, route), body, openAi: true as const };
     const response = await send(endpoint, request, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]));
     const answer = (await response.json()) as { error?: unknown };
     if (answer.error) throw refusalIn(answer.error);

@@ -1,30 +1,28 @@
 import { bodyText } from "./body.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { WireRequest } from "./protocol.ts";
-import { Refusal } from "./refusal.ts";
-
-const REFUSAL_CHARACTERS = 32 * 1024;
-
-async function startOf({ body }: Response): Promise<string> {
-  let text = "";
-  const decoder = new TextDecoder();
-  for await (const bytes of body ?? []) {
-    text += decoder.decode(bytes, { stream: true });
-    if (text.length > REFUSAL_CHARACTERS) break;
-  }
-  return text.slice(0, REFUSAL_CHARACTERS);
-}
+import { refusalOf } from "./refusal.ts";
 
 /**
  * Sends a request, follows no redirect, and resolves once a successful answer has begun. Any other is thrown as a
- * `Refusal`. The `openai` package gives only types: its client takes a tenth of a burst's CPU time, and drops the
- * part of a refusal that lacks OpenAI's shape.
+ * `Refusal`. The client and the signers load on first use, so that a run which needs neither starts no slower.
  */
-export async function send(endpoint: Endpoint, { url, body }: WireRequest, signal: AbortSignal): Promise<Response> {
+export async function send(endpoint: Endpoint, request: WireRequest, signal: AbortSignal): Promise<Response> {
+  const { credentials } = endpoint;
+  const { url } = request;
+  const body = bodyText(request.body);
   // Some gateways refuse a request that lacks either of these, and a Worker's fetch adds neither.
-  const accept = endpoint.protocol === "chat" || endpoint.protocol === "responses" ? "application/json" : "*/*";
-  const headers = { "user-agent": "tau-edge", accept, ...endpoint.headers };
-  const response = await fetch(url, { method: "POST", headers, body: bodyText(body), signal, redirect: "manual" });
+  const headers = {
+    "user-agent": "tau-edge",
+    accept: request.openAi ? "application/json" : "*/*",
+    ...endpoint.headers,
+  };
+  if (request.openAi) return (await import("./openai-client.ts")).postToOpenAi(url, { headers, body, signal });
+
+  const signing = credentials && (await import("./signing.ts"));
+  if (signing) Object.assign(headers, await signing.signedHeaders(credentials, { url, body, signal }));
+  const response = await fetch(url, { method: "POST", headers, body, signal, redirect: "manual" });
   if (response.ok) return response;
-  throw new Refusal(await startOf(response).catch(() => ""), response.status, response.headers);
+  if (signing && response.status === 401) signing.forgetToken(credentials);
+  throw await refusalOf(response);
 }

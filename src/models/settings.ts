@@ -4,13 +4,7 @@ import type { ProtocolName } from "./providers.ts";
 /** What is sent beside the conversation, under the names of chat completions. Undefined means absent. */
 export type Settings = Readonly<Record<string, unknown>>;
 
-const DEFAULTS: Record<ProtocolName, Settings> = {
-  chat: { stream: true, stream_options: { include_usage: true } },
-  responses: { stream: true },
-  anthropic: { stream: true, prompt_caching: true },
-  gemini: { stream: true },
-  bedrock: { stream: true, prompt_caching: true },
-};
+const OUR_SETTINGS: Settings = { stream_options: { include_usage: true }, prompt_caching: true };
 
 const OPENAI_ONLY = ["seed", "n", "logit_bias", "logprobs", "top_logprobs", "stream_options"];
 const PENALTIES = ["frequency_penalty", "presence_penalty"];
@@ -22,6 +16,10 @@ const UNSUPPORTED: Record<ProtocolName, string[]> = {
   anthropic: [...OPENAI_ONLY, ...PENALTIES, "user", "verbosity"],
   gemini: [...OPENAI_ONLY, "user", "verbosity", "parallel_tool_calls", "prompt_caching"],
   bedrock: [...OPENAI_ONLY, ...PENALTIES, "user", "verbosity", "parallel_tool_calls"],
+  ollama: [
+    ...OPENAI_ONLY.filter((name) => name !== "seed"),
+    ...["presence_penalty", "user", "verbosity", "parallel_tool_calls", "thinking", "prompt_caching"],
+  ],
 };
 
 /** The settings without `names`. */
@@ -43,9 +41,6 @@ export function effortOf({ reasoning_effort: effort }: Settings): string | undef
   return typeof level === "string" ? level : undefined;
 }
 
-/** The tokens of thinking that LiteLLM allows for each effort. */
-export const THINKING_BUDGETS: Readonly<Record<string, number>> = { minimal: 128, low: 1024, medium: 2048, high: 4096 };
-
 function forOpenAiModel(model: string, settings: Settings): Settings {
   if (/^gpt-(3|4)/.test(model)) return without(settings, ["reasoning_effort", "thinking", "verbosity"]);
   if (!/^(o\d(-|$)|gpt-5(?!-chat))/.test(model)) return settings;
@@ -60,8 +55,8 @@ export function forProtocol(protocol: ProtocolName, settings: Settings): Setting
 }
 
 /** The settings that the reference would send to this model, and our own for streaming and caching. */
-export function settingsFor({ provider, row, model, protocol }: ModelName, given: Settings): Settings {
-  let settings = forProtocol(protocol, { ...DEFAULTS[protocol], ...given });
+export function settingsFor({ provider, row, model, protocol }: ModelName, given: Settings, stream: boolean): Settings {
+  let settings = forProtocol(protocol, { stream, ...OUR_SETTINGS, ...row.settings, ...given });
   if (provider === "openai" || provider === "azure") settings = forOpenAiModel(model, settings);
   if (provider === "deepseek" && effortOf(settings)) {
     const thinking = settings.thinking ?? (effortOf(settings) === "none" ? undefined : { type: "enabled" });

@@ -30,9 +30,9 @@ export class Watchdog {
     return this.#controller.signal;
   }
 
-  progressed({ finish, speaking }: Draft<unknown>): void {
+  progressed({ finish, closed, speaking }: Draft<unknown>): void {
     const silence = this.#endpoint.streamTimeout ?? (speaking ? STALL : undefined);
-    this.#allow(finish ? Math.min(silence ?? CLOSING, CLOSING) : silence);
+    this.#allow(finish || closed ? Math.min(silence ?? CLOSING, CLOSING) : silence);
   }
 
   stop(): void {

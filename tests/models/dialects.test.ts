@@ -1,16 +1,11 @@
 // What one provider's SDK or documentation adds to its protocol.
 import { expect, test } from "vitest";
-import { type Answer, answer } from "../support/provider.ts";
-import { chunk, completion, SIGNATURE, sse } from "../support/provider-replies.ts";
-import { after, call, failure, provider, sent } from "./support.ts";
+import { answer } from "../support/provider.ts";
+import { chunk, completion, SIGNATURE } from "../support/provider-replies.ts";
+import { after, call, failure, provider, refusal, sent, streamed } from "./support.ts";
 
 const GEMINI = "gemini/gemini-3-flash";
 const RESPONSES = "openai/responses/gpt-5";
-const streamed =
-  (...events: unknown[]): Answer =>
-  (response) =>
-    response.end(Buffer.concat(sse(...events)));
-const refusal = (status: number, message: string) => answer(status, { error: { message } });
 const ended = (finishReason: string, ...parts: object[]) =>
   streamed({ candidates: [{ content: { parts }, finishReason }] });
 
@@ -49,8 +44,8 @@ test.for([
   );
   await call(GEMINI, {}, { prompt: after(await call(GEMINI)) });
   expect((sent().contents as { parts: object[] }[]).slice(-2).flatMap(({ parts }) => parts)).toEqual([
-    { functionCall: { ...returned, name: "find", args: {} }, thoughtSignature: SIGNATURE },
-    { functionResponse: { ...returned, name: "find", response: { content: "found" } } },
+    { function_call: { ...returned, name: "find", args: {} }, thoughtSignature: SIGNATURE },
+    { function_response: { ...returned, name: "find", response: { content: "found" } } },
   ]);
 });
 

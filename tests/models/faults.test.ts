@@ -8,9 +8,9 @@ const refuse = (status: number, message: string, rest = {}) => answer(status, { 
 const stream = (...events: unknown[]) => provider.queue.push((response) => response.end(Buffer.concat(sse(...events))));
 
 test.for([
-  ["<think>Say ###STOP###?</think>\n\nYes.", "Yes."],
+  ["<think>Say ###STOP###?</think>\n\nYes.", "\n\nYes."],
   ["Say ###STOP###?</think>Yes.", "Yes."],
-  ["<think>cut off ###STOP###", null],
+  ["<think>cut off ###STOP###", ""],
   [
     [
       { type: "thinking", thinking: [{ type: "text", text: "###STOP###" }] },
@@ -95,7 +95,7 @@ test.for([
 });
 
 test("a refusal that names no setting sent, or one already given up, is final", async () => {
-  provider.queue.push(refuse(400, "top_p is out of range"), refuse(400, "temperature is out of range"));
+  provider.queue.push(refuse(400, "top_p is not supported"), refuse(400, "temperature is not supported"));
   expect(await failure(MODEL)).toMatchObject({ kind: "rejected", adaptation: undefined });
   expect(await failure(MODEL, {}, { adaptations: ["drop:temperature"] })).toMatchObject({ adaptation: undefined });
 });
@@ -136,7 +136,7 @@ test.for([
   expect(await failure(MODEL)).toMatchObject({ kind, adaptation: undefined, rateLimited: false });
 });
 
-test("a reset before any answer and a time-out are passing", async () => {
+test("a reset before any answer and a time-out are transient", async () => {
   provider.queue.push(
     (response) => response.destroy(),
     () => {},

@@ -17,19 +17,23 @@ describe.for(MODELS)("%s", (model) => {
     expect(reply.cost).toBeGreaterThan(0);
   });
 
-  test.for([true, false])("sends stored reasoning back to the same model only (stream: %s)", async (stream) => {
-    const reply = await call(model, { stream });
-    await call(model, {}, { prompt: after(reply) });
-    expect(JSON.stringify(sent())).toContain(SIGNATURE);
-    expect(JSON.stringify(sent())).toContain("Hmm.");
-    expect(JSON.stringify(sent())).not.toContain('"c1"');
+  // Azure's documentation does not ask for reasoning back.
+  test.skipIf(model.startsWith("azure")).for([true, false])(
+    "sends stored reasoning back to the same model only (stream: %s)",
+    async (stream) => {
+      const reply = await call(model, { stream });
+      await call(model, {}, { prompt: after(reply) });
+      expect(JSON.stringify(sent())).toContain(SIGNATURE);
+      expect(JSON.stringify(sent())).toContain("Hmm.");
+      expect(JSON.stringify(sent())).not.toContain('"c1"');
 
-    await call(`${model}-other`, {}, { prompt: after(reply) });
-    expect(JSON.stringify(sent())).not.toMatch(new RegExp(`${SIGNATURE}|Hmm`));
-    expect(historyFor("user", [{ ...reply, role: "assistant", tool_calls: null }])).toEqual([
-      { role: "user", content: "Let me sée." },
-    ]);
-  });
+      await call(`${model}-other`, {}, { prompt: after(reply) });
+      expect(JSON.stringify(sent())).not.toMatch(new RegExp(`${SIGNATURE}|Hmm`));
+      expect(historyFor("user", [{ ...reply, role: "assistant", tool_calls: null }])).toEqual([
+        { role: "user", content: "Let me sée." },
+      ]);
+    },
+  );
 
   test("serves an agent that works alone, and a judge with no tools", async () => {
     await call(model, {}, { prompt: { ...PROMPT, history: [], toolChoice: "required" } });
@@ -38,7 +42,7 @@ describe.for(MODELS)("%s", (model) => {
     expect(JSON.stringify(sent())).not.toMatch(/tool/);
   });
 
-  test("a stream that stops, is reset or stalls half-way is a passing failure", async () => {
+  test("a stream that stops, is reset or stalls half-way is a transient failure", async () => {
     provider.queue.push(
       (response, stream) => response.end(Buffer.concat(stream.slice(0, 3))),
       (response, stream) => response.write(Buffer.concat(stream.slice(0, 3)), () => response.destroy()),
@@ -57,7 +61,7 @@ describe.for(MODELS)("%s", (model) => {
     expect((await call(model)).content).toBe("Let me sée.");
   });
 
-  test("a wrong key is lasting, and no key is in an error or a log", async () => {
+  test("a wrong key is fatal, and no key is in an error or a log", async () => {
     const exchanges: Exchange[] = [];
     const onExchange = (exchange: Exchange) => exchanges.push(exchange);
     const error = await failure(model, { api_key: "sk-wrong-key" }, { onExchange });

@@ -3,7 +3,8 @@ import type { Prompt, Reply } from "../../src/core/participant.ts";
 import { type CallOptions, callModel } from "../../src/models/call.ts";
 import { resolveEndpoint } from "../../src/models/endpoint.ts";
 import { ModelError } from "../../src/models/errors.ts";
-import { KEY, PROMPT, startProvider } from "../support/provider.ts";
+import { type Answer, answer, KEY, PROMPT, startProvider } from "../support/provider.ts";
+import { sse } from "../support/provider-replies.ts";
 
 export const provider = await startProvider();
 afterAll(provider.close);
@@ -18,13 +19,14 @@ export const MODELS = [
   "openai/responses/gpt-5",
   "anthropic/claude-sonnet-4-5",
   "gemini/gemini-2.5-flash",
+  "vertex_ai/gemini-2.5-pro",
   "bedrock/us.anthropic.claude-sonnet-4-5-20250929-v1:0",
 ];
 
 export function call(model: string, args: object = {}, options: Partial<CallOptions> & { prompt?: Prompt } = {}) {
   const endpoint = resolveEndpoint(
     model,
-    { api_base: provider.url, api_key: KEY, temperature: 0, seed: 7, ...args },
+    { api_base: provider.url, vertex_project: "shop", api_key: KEY, temperature: 0, seed: 7, stream: true, ...args },
     {},
   );
   return callModel(endpoint, options.prompt ?? PROMPT, { signal: new AbortController().signal, ...options });
@@ -35,6 +37,12 @@ export async function failure(...args: Parameters<typeof call>) {
   if (outcome instanceof ModelError) return outcome;
   throw new Error(`Expected a ModelError, not ${JSON.stringify(outcome)}`);
 }
+
+export const streamed =
+  (...events: unknown[]): Answer =>
+  (response) =>
+    response.end(Buffer.concat(sse(...events)));
+export const refusal = (status: number, message: string) => answer(status, { error: { message } });
 
 export const sent = () => provider.requests.at(-1)?.body ?? {};
 

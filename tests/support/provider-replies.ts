@@ -76,7 +76,20 @@ const converseUsage = { inputTokens: 600, cacheReadInputTokens: 400, outputToken
 const converseDelta = (contentBlockIndex: number, delta: object) =>
   awsFrame("contentBlockDelta", { contentBlockIndex, delta });
 
+const ollamaCall = { tool_calls: [{ function: { name: "find", arguments: input } }] };
+const ollamaEnd = { done: true, done_reason: "stop", prompt_eval_count: 1000, eval_count: 50 };
+
 export const REPLIES = {
+  ollama: {
+    whole: { message: { role: "assistant", thinking: "Hmm.", content: "Let me sée.", ...ollamaCall }, ...ollamaEnd },
+    stream: [
+      ...[{ thinking: "Hmm." }, { content: "Let me " }, { content: "sée." }, ollamaCall].map((part) => ({
+        message: { role: "assistant", content: "", ...part },
+        done: false,
+      })),
+      { message: { role: "assistant", content: "" }, ...ollamaEnd },
+    ].map((line) => Buffer.from(`${JSON.stringify(line)}\n`)),
+  },
   chat: {
     whole: {
       ...completion({

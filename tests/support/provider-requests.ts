@@ -9,6 +9,8 @@ const sampling = { temperature: z.number(), top_p: z.number(), stream: z.boolean
 
 const chatCall = strict({
   id: text,
+  // Not in OpenAI's reference, but the published results were all made with it.
+  name: text.optional(),
   type: z.literal("function"),
   function: strict({ name: text, arguments: z.string() }),
   extra_content: json.optional(),
@@ -22,7 +24,7 @@ const chat = strict({
       strict({ role: z.literal("tool"), tool_call_id: text, content: z.string() }),
       strict({
         role: z.literal("assistant"),
-        content: z.union([z.string(), z.array(json)]).nullable(),
+        content: z.union([z.string(), z.array(json)]).nullish(),
         ...optional({
           tool_calls: z.array(chatCall).min(1),
           reasoning_content: z.string(),
@@ -42,6 +44,8 @@ const chat = strict({
     max_tokens: z.int(),
     max_completion_tokens: z.int(),
     reasoning_effort: text,
+    service_tier: text,
+    usage: strict({ include: z.boolean() }),
   }),
 }).refine((body) => body.stream || !body.stream_options);
 
@@ -69,7 +73,11 @@ const responses = strict({
           arguments: z.string(),
           id: text.optional(),
         }),
-        strict({ type: z.literal("function_call_output"), call_id: text, output: z.string() }),
+        strict({
+          type: z.literal("function_call_output"),
+          call_id: text,
+          output: z.array(strict({ type: z.literal("input_text"), text: z.string() })),
+        }),
         strict({ type: z.literal("reasoning"), id: text, summary: z.array(json), encrypted_content: text }),
       ]),
     )
@@ -78,7 +86,13 @@ const responses = strict({
     ...sampling,
     instructions: text,
     tools: z.array(
-      strict({ type: z.literal("function"), name: text, description: text, parameters: json, strict: z.boolean() }),
+      strict({
+        type: z.literal("function"),
+        name: text,
+        description: text,
+        parameters: json,
+        strict: z.boolean().nullable(),
+      }),
     ),
     tool_choice: z.enum(["auto", "required"]),
     reasoning: strict({ effort: text }),
@@ -105,7 +119,7 @@ const anthropic = strict({
   messages: z.array(strict({ role: z.enum(["user", "assistant"]), content: z.array(claudeBlock).min(1) })).min(1),
   ...optional({
     ...sampling,
-    tools: z.array(strict({ name: text, description: text, input_schema: json })),
+    tools: z.array(strict({ name: text, description: text, input_schema: json, type: z.literal("custom") })),
     tool_choice: strict({ type: z.enum(["auto", "any"]) }),
     thinking: z.union([
       strict({ type: z.literal("enabled"), budget_tokens: z.int().min(1024) }),
@@ -115,20 +129,21 @@ const anthropic = strict({
   }),
 });
 
+// Protocol buffers read a field by either spelling of its name.
 const geminiPart = strict({
   text: z.string(),
   thought: z.boolean(),
   thoughtSignature: text,
-  functionCall: strict({ id: text.optional(), name: text, args: json }),
-  functionResponse: strict({ id: text.optional(), name: text, response: json }),
+  function_call: strict({ id: text.optional(), name: text, args: json }),
+  function_response: strict({ id: text.optional(), name: text, response: json }),
 }).partial();
 
 const gemini = strict({
-  systemInstruction: strict({ parts: z.array(strict({ text })) }),
+  system_instruction: strict({ parts: z.array(strict({ text })) }),
   contents: z.array(strict({ role: z.enum(["user", "model"]), parts: z.array(geminiPart).min(1) })).min(1),
   ...optional({
     tools: z.array(
-      strict({ functionDeclarations: z.array(strict({ name: text, description: text, parametersJsonSchema: json })) }),
+      strict({ function_declarations: z.array(strict({ name: text, description: text, parameters: json })) }),
     ),
     toolConfig: strict({ functionCallingConfig: strict({ mode: z.enum(["AUTO", "ANY"]) }) }),
     generationConfig: strict({
@@ -161,6 +176,27 @@ const bedrock = strict({
   }),
 });
 
+const ollama = strict({
+  model: text,
+  stream: z.boolean(),
+  options: json,
+  messages: z.array(
+    strict({
+      role: z.enum(["system", "user", "assistant", "tool"]),
+      content: z.string(),
+      ...optional({
+        images: z.array(text),
+        thinking: text,
+        tool_name: text,
+        tool_calls: z.array(strict({ function: strict({ name: text, arguments: json }) })),
+      }),
+    }),
+  ),
+  ...optional({ tools: z.array(json), think: z.union([z.boolean(), z.enum(["low", "medium", "high"])]) }),
+});
+
+const VERTEX = "^/v1/projects/[^/]+/locations/[^/]+/publishers";
+
 /** Each protocol's route, the header that carries its key, and its body. */
 export const ROUTES = [
   { protocol: "chat", path: /^(\/v1)?\/chat\/completions$/, keyHeader: "authorization", body: chat },
@@ -179,4 +215,17 @@ export const ROUTES = [
     body: gemini,
   },
   { protocol: "bedrock", path: /^\/model\/[^/:]+\/converse(-stream)?$/, keyHeader: "authorization", body: bedrock },
+  { protocol: "ollama", path: /^\/api\/chat$/, keyHeader: "authorization", body: ollama },
+  {
+    protocol: "gemini",
+    path: new RegExp(`${VERTEX}/google/models/[^/]+:(generateContent|streamGenerateContent\\?alt=sse)$`),
+    keyHeader: "authorization",
+    body: gemini,
+  },
+  {
+    protocol: "anthropic",
+    path: new RegExp(`${VERTEX}/anthropic/models/[^/]+:(rawPredict|streamRawPredict)$`),
+    keyHeader: "authorization",
+    body: anthropic.omit({ model: true }).extend({ anthropic_version: z.literal("vertex-2023-10-16") }),
+  },
 ] as const;

@@ -10,7 +10,7 @@ import { Lifecycle } from "../../src/worker/runs/lifecycle.ts";
 import { planRun } from "../../src/worker/runs/plan.ts";
 import { createRun } from "../../src/worker/runs/service.ts";
 import { TrialLog } from "../../src/worker/simulations/log.ts";
-import { args, CALLS, DOLLARS_A_CALL, keys, REQUEST, refusal, standIn, VERDICT } from "./stand-in.ts";
+import { args, CALLS, DOLLARS_A_CALL, keys, REQUEST, refusal, scripted, standIn, TASK, VERDICT } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, send, settled } from "./support.ts";
 
 const start = async (more = {}) => (await ask("/v1/runs", { ...REQUEST, ...more })).id;
@@ -101,7 +101,6 @@ describe("a model call", () => {
   });
 
   test.for([
-    ["an empty reply", () => ({ content: null }), "agent_error"],
     ["an oversized reply", () => ({ content: "x".repeat(LIMITS.replyBytes) }), "agent_error"],
     [
       "a full context",
@@ -114,6 +113,64 @@ describe("a model call", () => {
     await goOn(id, {}, "retry");
     expect([metrics.avg_reward, (await trial(id)).termination_reason]).toEqual([0, reason]);
     expect(model.names()).toEqual(CALLS.slice(0, 3));
+  });
+
+  test.for([
+    [2, 1, "user_stop", CALLS.length + 2],
+    [3, 0, "agent_error", 5],
+  ])("after %i empty replies in a row the agent scores %i", async ([empties, avg_reward, reason, calls]) => {
+    const model = standIn(({ name, nth }) => (name === "agent 5" && nth <= empties ? { content: null } : undefined));
+    const run = await play();
+    expect(run).toMatchObject({ progress: { empty_replies: empties }, metrics: { avg_reward, cost: calls } });
+    expect([(await trial(run.id)).termination_reason, model.calls.length]).toEqual([reason, calls]);
+  });
+
+  test("leaves the trial unscored when the provider keeps failing inside a 200", async () => {
+    const aborted = () => Response.json({ choices: [{ message: { content: null }, finish_reason: "abort" }] });
+    const model = standIn(({ name }) => (name === "agent 5" ? aborted() : undefined));
+    const run = await play({ max_retries: 4 });
+    expect(run).toMatchObject(ERRORED);
+    expect((await trial(run.id)).info.detail).toContain("The reply ended with abort");
+    expect(model.names().filter((name) => name === "agent 5")).toHaveLength(5);
+  });
+
+  test("pauses the run when the value of its reasoning setting is refused", async () => {
+    const words = "Unsupported value: 'reasoning_effort' does not support 'xhigh' with this model.";
+    const model = standIn(({ body }) => (body.reasoning_effort ? refusal(400, words) : undefined));
+    const run = await play({ agent_llm_args: { ...args(), reasoning_effort: "xhigh" } });
+    expect(run).toMatchObject({ status: "paused", message: expect.stringContaining(words), progress: { finished: 0 } });
+    expect(model.names()).toEqual(CALLS.slice(0, 2));
+  });
+
+  test("mends a history that the server fails on for its own model's broken arguments", async () => {
+    const broken = { id: "cut", function: { name: TASK.evaluation_criteria.actions[0].name, arguments: '{"id": "' } };
+    standIn(({ name, body }) => {
+      if (name === "agent 3") return { tool_calls: [broken] };
+      const repeatsIt = body.messages.some(({ tool_calls }) => tool_calls?.[0].function.arguments === '{"id": "');
+      return repeatsIt ? refusal(500, "Failed to parse tool call arguments as JSON: missing closing quote") : undefined;
+    });
+    expect(await play({ max_retries: 0 })).toMatchObject({
+      progress: { finished: 1, unscored: 0 },
+      pins: { adaptations: { agent: ["history:valid_arguments"] } },
+    });
+  });
+
+  test.for([
+    [false, { agent: ["reasoning_returned", "streamed"] }],
+    [true, undefined],
+  ])("records its departures from the reference (like_reference: %s)", async ([like_reference, departures]) => {
+    const model = standIn((call) =>
+      call.body.model === "agent" ? { ...scripted(call.body), reasoning_content: "Hmm." } : undefined,
+    );
+    const run = await play({ like_reference, agent_llm_args: { ...args(), stream: true } });
+    expect(run).toMatchObject(PASSED);
+    expect(run.pins.departures).toEqual(departures);
+    expect(/Hmm|"stream"/.test(JSON.stringify(model.calls))).toBe(!like_reference);
+  });
+
+  test("counts tool calls that arrive as text", async () => {
+    standIn(({ body }) => (body.model === "agent" ? { content: '<tool_call>{"name": "x"}</tool_call>' } : undefined));
+    expect((await play()).progress).toMatchObject({ calls_as_text: 1 });
   });
 
   test("is made again for an empty simulator and a judge with no verdict, and every answer is costed", async () => {

@@ -44,7 +44,7 @@ export const REQUEST = {
 export const refusal = (status: number, message: string, more = {}, headers = {}) =>
   Response.json({ error: { message, ...more } }, { status, headers });
 
-function scripted({ model, messages }) {
+export function scripted({ model, messages }) {
   if (model === "judge") return { content: VERDICT };
   if (model === "user") return { content: messages.length === 2 ? "Hello." : "Thanks. ###STOP###" };
   const step = (messages.length - 3) / 2;

@@ -8,7 +8,9 @@ export type DoctorFlags = JsonFlag & Partial<Record<`${(typeof ROLES)[number]}Ll
 
 /** Declares `doctor`. */
 export function doctorCommand(program: Command): void {
-  const command = program.command("doctor").description("try each model with one small call, and say what is wrong");
+  const command = program
+    .command("doctor")
+    .description("try each model in a short conversation, and say what is wrong");
   for (const role of ROLES) {
     command
       .option(`--${role}-llm <model>`, `the ${role}'s model`)

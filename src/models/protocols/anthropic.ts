@@ -1,7 +1,7 @@
 import { tryParseArguments } from "../../core/messages.ts";
 import type { PromptMessage } from "../../core/participant.ts";
-import type { Endpoint } from "../endpoint.ts";
-import { alternating, type Draft, ownReasoning, type Protocol, usageOf, withCalls } from "../protocol.ts";
+import { alternating, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
+import type { ModelRequest } from "../request.ts";
 import { claudeId, claudeSettings, goesOn, longestOutput } from "./claude.ts";
 
 interface Block {
@@ -23,6 +23,9 @@ interface Counts {
   cache_read_input_tokens?: number | null;
   cache_creation_input_tokens?: number | null;
   output_tokens_details?: { thinking_tokens?: number } | null;
+  cache_creation?: { ephemeral_1h_input_tokens?: number } | null;
+  service_tier?: string | null;
+  speed?: string | null;
 }
 
 interface Message {
@@ -41,9 +44,10 @@ interface Event {
 }
 
 const CACHED = { cache_control: { type: "ephemeral" } };
+const VERTEX_VERSION = "vertex-2023-10-16";
 const isCall = (block: Block): boolean => block.type === "tool_use";
 
-function toBlocks(endpoint: Endpoint, message: PromptMessage): Block[] {
+function toBlocks(request: ModelRequest, message: PromptMessage): Block[] {
   if (message.role === "tool")
     return [{ type: "tool_result", tool_use_id: claudeId(message.id), content: message.content }];
   const said: Block[] = message.content?.trim() ? [{ type: "text", text: message.content }] : [];
@@ -56,7 +60,7 @@ function toBlocks(endpoint: Endpoint, message: PromptMessage): Block[] {
       input: tryParseArguments(json) ?? {},
     }),
   );
-  const stored = ownReasoning<Block[]>(endpoint, message);
+  const stored = returnedReasoning<Block[]>(request, message);
   return stored ? withCalls(stored, isCall, calls) : [...said, ...calls];
 }
 
@@ -67,6 +71,10 @@ function count(draft: Draft<Block>, counts: Counts | undefined): void {
   const read = counts.cache_read_input_tokens ?? cached_tokens;
   const written = counts.cache_creation_input_tokens ?? cache_write_tokens;
   const fresh = counts.input_tokens ?? prompt_tokens - cached_tokens - cache_write_tokens;
+  draft.billing = {
+    tier: counts.speed === "fast" ? "fast" : (draft.billing?.tier ?? counts.service_tier),
+    hourCacheTokens: counts.cache_creation?.ephemeral_1h_input_tokens ?? draft.billing?.hourCacheTokens,
+  };
   draft.usage = usageOf({
     prompt_tokens: fresh + read + written,
     completion_tokens: counts.output_tokens,
@@ -78,37 +86,45 @@ function count(draft: Draft<Block>, counts: Counts | undefined): void {
 
 /** Anthropic's Messages API. */
 export const anthropic: Protocol<Block, Message, Event> = {
-  request({ endpoint, prompt }) {
-    const { model, baseUrl, parameters } = endpoint;
-    const { prompt_caching, parallel_tool_calls, ...settings } = claudeSettings(model, parameters);
-    const messages = alternating(prompt.history, (message) => toBlocks(endpoint, message));
+  request(request) {
+    const { endpoint, prompt } = request;
+    const { model, baseUrl, modelUrl, parameters } = endpoint;
+    const { stream, prompt_caching, parallel_tool_calls, ...settings } = claudeSettings(model, parameters);
+    const messages = alternating(prompt.history, (message) => toBlocks(request, message));
+    if (prompt_caching) request.departures.add("prompt_cached");
     const last = messages.at(-1);
     if (prompt_caching && goesOn(prompt) && last?.role === "user") Object.assign(last.content.at(-1) ?? {}, CACHED);
     const tools = prompt.tools.map(({ function: { name, description, parameters } }) => ({
       name,
-      description,
       input_schema: { ...parameters, title: undefined },
+      type: "custom",
+      description,
     }));
     const tool_choice = {
       type: prompt.toolChoice === "required" ? "any" : "auto",
       disable_parallel_tool_use: parallel_tool_calls === false || undefined,
     };
     const body = {
-      model,
+      ...(modelUrl ? { anthropic_version: VERTEX_VERSION } : { model }),
       system: prompt.system ? [{ type: "text", text: prompt.system, ...(prompt_caching ? CACHED : {}) }] : undefined,
       messages,
       ...(prompt.toolChoice && { tools, tool_choice }),
       max_tokens: longestOutput(model),
       ...settings,
+      stream: stream || undefined,
     };
+    if (modelUrl) return { url: `${modelUrl}:${stream ? "streamRawPredict" : "rawPredict"}`, body };
     return { url: `${baseUrl.replace(/\/v1(\/messages)?$/, "")}/v1/messages`, body };
   },
+  keepsFloats: true,
   whole(message, draft) {
     count(draft, message.usage);
     draft.parts = [...message.content];
     draft.finish = message.stop_reason ?? "unknown";
   },
-  event({ index, message, content_block, delta, usage }, draft) {
+  event({ type, index, message, content_block, delta, usage }, draft) {
+    // A proxy that retries in mid-stream splices two replies together.
+    if (type === "message_start" && draft.parts.length > 0) throw new Error("a second reply began inside the first");
     count(draft, usage ?? message?.usage);
     if (content_block) draft.parts.push(content_block);
     if (delta?.stop_reason) draft.finish = delta.stop_reason;

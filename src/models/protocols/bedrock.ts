@@ -1,7 +1,7 @@
 import { tryParseArguments } from "../../core/messages.ts";
 import type { PromptMessage } from "../../core/participant.ts";
-import type { Endpoint } from "../endpoint.ts";
-import { alternating, type Draft, ownReasoning, type Protocol, usageOf, withCalls } from "../protocol.ts";
+import { alternating, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
+import type { ModelRequest } from "../request.ts";
 import { without } from "../settings.ts";
 import { claudeId, claudeSettings, goesOn } from "./claude.ts";
 
@@ -19,6 +19,7 @@ interface Counts {
   outputTokens: number;
   cacheReadInputTokens?: number;
   cacheWriteInputTokens?: number;
+  cacheDetails?: { ttl: string; inputTokens: number }[];
 }
 
 interface Converse {
@@ -43,7 +44,7 @@ const CACHE_POINT: Block = { cachePoint: { type: "default" } };
 const MOST_BLOCKS = 10_000;
 const isCall = (block: Block): boolean => block.toolUse !== undefined;
 
-function toBlocks(endpoint: Endpoint, message: PromptMessage): Block[] {
+function toBlocks(request: ModelRequest, message: PromptMessage): Block[] {
   if (message.role === "tool")
     return [{ toolResult: { toolUseId: claudeId(message.id), content: [{ text: message.content }] } }];
   const said: Block[] = message.content?.trim() ? [{ text: message.content }] : [];
@@ -53,7 +54,7 @@ function toBlocks(endpoint: Endpoint, message: PromptMessage): Block[] {
       toolUse: { toolUseId: claudeId(id), name, input: tryParseArguments(json) ?? {} },
     }),
   );
-  const stored = ownReasoning<Block[]>(endpoint, message);
+  const stored = returnedReasoning<Block[]>(request, message);
   return stored ? withCalls(stored, isCall, calls) : [...said, ...calls];
 }
 
@@ -61,6 +62,7 @@ function conclude({ stopReason, usage }: Pick<Converse, "stopReason" | "usage">,
   draft.finish ??= stopReason;
   if (!usage) return;
   const { inputTokens, outputTokens, cacheReadInputTokens = 0, cacheWriteInputTokens = 0 } = usage;
+  draft.billing = { hourCacheTokens: usage.cacheDetails?.find(({ ttl }) => ttl === "1h")?.inputTokens };
   draft.usage = usageOf({
     prompt_tokens: inputTokens + cacheReadInputTokens + cacheWriteInputTokens,
     completion_tokens: outputTokens,
@@ -82,13 +84,15 @@ function extend(block: Block, { text, toolUse, reasoningContent: thought }: NonN
 
 /** Amazon Bedrock's Converse API. */
 export const bedrock: Protocol<Block, Converse, Event> = {
-  request({ endpoint, prompt }) {
+  request(request) {
+    const { endpoint, prompt } = request;
     const { baseUrl, model, parameters } = endpoint;
     const claude = model.includes("claude");
     const settings = claudeSettings(model, claude ? parameters : without(parameters, ["reasoning_effort"]));
     const { stream, prompt_caching, max_tokens, temperature, top_p, stop_sequences, ...additional } = settings;
     const cached = claude && prompt_caching ? [CACHE_POINT] : [];
-    const messages = alternating(prompt.history, (message) => toBlocks(endpoint, message));
+    const messages = alternating(prompt.history, (message) => toBlocks(request, message));
+    if (cached.length > 0) request.departures.add("prompt_cached");
     if (goesOn(prompt)) messages.at(-1)?.content.push(...cached);
     const tools = prompt.tools.map(({ function: { name, description, parameters } }) => ({
       toolSpec: { name, description: description || name, inputSchema: { json: parameters } },
@@ -108,6 +112,7 @@ export const bedrock: Protocol<Block, Converse, Event> = {
     };
     return { url: `${baseUrl}/model/${encodeURIComponent(model)}/${stream ? "converse-stream" : "converse"}`, body };
   },
+  keepsFloats: true,
   whole(reply, draft) {
     draft.parts = [...reply.output.message.content];
     conclude(reply, draft);

@@ -1,8 +1,8 @@
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import type { PromptMessage } from "../../core/participant.ts";
-import type { Call } from "../adaptations.ts";
-import { type Draft, ownReasoning, type Protocol, usageOf, visibleText } from "../protocol.ts";
+import { type AssistantTurn, type Draft, type Protocol, returnedReasoning, usageOf } from "../protocol.ts";
 import { Refusal } from "../refusal.ts";
+import type { ModelRequest } from "../request.ts";
 import { effortOf } from "../settings.ts";
 import { openAiUrl } from "./openai-url.ts";
 
@@ -37,7 +37,9 @@ interface Completion {
     cost?: unknown;
     cost_in_usd_ticks?: number;
     is_byok?: boolean;
+    cost_details?: { upstream_inference_cost?: number | null } | null;
   } | null;
+  service_tier?: string | null;
   x_groq?: Pick<Completion, "usage"> & { error?: string | null };
 }
 
@@ -60,18 +62,32 @@ interface Reasoning {
   calls: unknown[];
 }
 
-function toChatMessage({ endpoint, blankReasoning }: Call, message: PromptMessage): ChatCompletionMessageParam {
-  if (message.role === "user") return message.system ? { role: "system", content: message.content } : message;
-  if (message.role === "tool") return { role: "tool", tool_call_id: message.id, content: message.content };
-  const reasoning = ownReasoning<Reasoning>(endpoint, message);
-  const tool_calls = message.tool_calls?.map(({ id, name, arguments: text }, index) => ({
+/** Kimi's thinking models refuse a call that has no reasoning, so the reference gives it a space. */
+const KIMI_THINKS = /^kimi-k(2[.-](thinking|[5-9])|[3-9])/;
+/** Moonshot has no `tool_choice: required`. These are LiteLLM's words in its place. */
+const MOONSHOT_REQUIRED = "Please select a tool to handle the current issue.";
+
+function toAssistantMessage(request: ModelRequest, turn: AssistantTurn): ChatCompletionMessageParam {
+  const { provider, model, dialect } = request.endpoint;
+  const reasoning = dialect.keepsNoReasoning ? undefined : returnedReasoning<Reasoning>(request, turn);
+  const tool_calls = turn.tool_calls?.map(({ id, name, arguments: text }, index) => ({
     id,
-    type: "function" as const,
+    name: dialect.strictCalls ? undefined : name,
     function: { name, arguments: text },
+    type: "function" as const,
     extra_content: reasoning?.calls[index] ?? undefined,
   }));
-  const thoughts: object = { reasoning_content: blankReasoning ? "" : undefined, ...reasoning?.fields };
-  return { role: "assistant", content: message.content, tool_calls, ...thoughts };
+  const needsSpace = tool_calls && provider === "moonshot" && KIMI_THINKS.test(model);
+  const placeholder = needsSpace ? " " : request.blankReasoning ? "" : undefined;
+  const thoughts: object = { reasoning_content: placeholder, ...reasoning?.fields };
+  const said = turn.content === null ? {} : { content: turn.content };
+  return { role: "assistant", ...said, tool_calls, ...thoughts } as ChatCompletionMessageParam;
+}
+
+function toChatMessage(request: ModelRequest, message: PromptMessage): ChatCompletionMessageParam {
+  if (message.role === "user") return message.system ? { role: "system", content: message.content } : message;
+  if (message.role === "tool") return { role: "tool", content: message.content, tool_call_id: message.id };
+  return toAssistantMessage(request, message);
 }
 
 function addCall({ calls }: Message, { index, id, function: part, extra_content }: ChatCall, whole: boolean): void {
@@ -141,34 +157,39 @@ function read(completion: Completion, draft: Draft<Message>, whole: boolean): vo
       cache_write_tokens: usage.prompt_tokens_details?.cache_write_tokens,
       reasoning_tokens,
     });
-    if (typeof usage.cost === "number" && usage.cost > 0 && !usage.is_byok) draft.cost = usage.cost;
+    if (typeof usage.cost === "number" && usage.cost > 0) draft.cost = usage.cost;
+    // With the user's own key, OpenRouter's cost is only its fee.
+    if (usage.is_byok) draft.cost = Number(usage.cost) + (usage.cost_details?.upstream_inference_cost ?? Number.NaN);
     if (usage.cost_in_usd_ticks) draft.cost = usage.cost_in_usd_ticks / TICKS_PER_DOLLAR;
   }
+  if (completion.service_tier) draft.billing = { tier: completion.service_tier };
   if (completion.x_groq?.error) throw new Refusal(`The reply stopped early: ${completion.x_groq.error}`);
   const choice = completion.choices?.find(({ index }) => !index);
   const delta = choice?.delta ?? choice?.message;
   if (delta) add(draft, delta, whole);
   const finish = choice?.finish_reason;
-  if (finish === "error" || finish === "insufficient_system_resource")
-    throw new Refusal(`The reply ended with ${finish}.`);
   if (finish || (whole && delta)) draft.finish = finish || "unknown";
 }
 
 /** OpenAI's chat completions, with the additions that compatible servers make for reasoning. */
 export const chatCompletions: Protocol<Message, Completion, Completion> = {
-  request(call) {
-    const { endpoint, prompt } = call;
+  request(request) {
+    const { endpoint, prompt } = request;
     const { stream, stream_options, parallel_tool_calls, ...settings } = endpoint.parameters;
-    const history = prompt.history.map((message) => toChatMessage(call, message));
+    const messages = prompt.history.map((message) => toChatMessage(request, message));
+    if (prompt.system) messages.unshift({ role: "system", content: prompt.system });
+    const asksInWords = endpoint.provider === "moonshot" && prompt.toolChoice === "required";
+    if (asksInWords) messages.push({ role: "user", content: MOONSHOT_REQUIRED });
+    const tool_choice = asksInWords ? undefined : prompt.toolChoice;
     const body = {
       model: endpoint.model,
-      messages: prompt.system ? [{ role: "system", content: prompt.system }, ...history] : history,
-      ...(prompt.toolChoice && { tools: prompt.tools, tool_choice: prompt.toolChoice, parallel_tool_calls }),
+      messages,
+      ...(prompt.toolChoice && { tools: prompt.tools, tool_choice, parallel_tool_calls }),
       ...settings,
       reasoning_effort: effortOf(settings),
       ...(stream === true && { stream, stream_options }),
     };
-    return { url: openAiUrl(endpoint, "chat/completions"), body };
+    return { url: openAiUrl(endpoint, "chat/completions"), body, openAi: true };
   },
   whole: (completion, draft) => read(completion, draft, true),
   event: (chunk, draft) => read(chunk, draft, false),
@@ -181,11 +202,11 @@ export const chatCompletions: Protocol<Message, Completion, Completion> = {
         { type: "thinking", thinking: [{ type: "text", text: thinking }], ...(signature && { signature }) },
       ];
       fields.content = text ? [...parts, { type: "text", text }] : parts;
-    } else if (visibleText(text) !== text) fields.content = text;
+    } else if (/<\/?think>|^<thinking>/.test(text)) fields.content = text;
     const kept = Object.keys(fields).length > 0 || calls.some((call) => call.extra);
     return {
       text,
-      blank: message.hasContent === true && text === "",
+      blank: message.hasContent === true,
       calls: calls.map(({ id, name, arguments: json }) => ({ id, name, arguments: json })),
       reasoning: kept ? ({ fields, calls: calls.map((call) => call.extra ?? null) } satisfies Reasoning) : undefined,
     };

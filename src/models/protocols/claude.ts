@@ -1,18 +1,18 @@
 // What Claude needs whether it is reached at Anthropic or on Bedrock.
 import type { Prompt } from "../../core/participant.ts";
 import { find } from "../../core/values/value.ts";
-import { effortOf, type Settings, THINKING_BUDGETS, without } from "../settings.ts";
+import { claudeThinksByBudget, THINKING_BUDGETS } from "../effort.ts";
+import { effortOf, type Settings, without } from "../settings.ts";
 
 const LEAST_BUDGET = 1024;
 const ROOM_TO_ANSWER = 4096;
-const THINKS_BY_BUDGET = /claude-(3|4-|(sonnet|opus|haiku)-4(-[015])?(-\d{8}|-v\d|$))/;
 
 /** `max_tokens` is required, and LiteLLM sends the most that the model can write. */
 export function longestOutput(model: string): number {
   if (/claude-3-5/.test(model)) return 8192;
   if (!model.includes("claude") || /claude-3-(haiku|opus|sonnet)/.test(model)) return 4096;
-  if (/claude-(4-opus|opus-4(-[01])?(-\d{8}|$))/.test(model)) return 32_000;
-  return model.includes("opus-4-6") ? 128_000 : 64_000;
+  if (/claude-(4-opus|opus-4(-[01])?([-@]\d{8}|$))/.test(model)) return 32_000;
+  return /claude-(opus-4-[6-9]|(opus|sonnet|fable)-[5-9])/.test(model) ? 128_000 : 64_000;
 }
 
 /** Settings under the Messages API's names, with `reasoning_effort` turned into thinking. */
@@ -20,9 +20,9 @@ export function claudeSettings(model: string, given: Settings): Settings {
   const effort = effortOf(given);
   let { thinking, output_config } = given;
   if (!thinking && effort && effort !== "none") {
-    const budget_tokens = Math.max(find(THINKING_BUDGETS, effort) ?? ROOM_TO_ANSWER, LEAST_BUDGET);
-    thinking = THINKS_BY_BUDGET.test(model) ? { type: "enabled", budget_tokens } : { type: "adaptive" };
-    if (!THINKS_BY_BUDGET.test(model)) output_config ??= { effort: effort === "minimal" ? "low" : effort };
+    const budget_tokens = Math.max(find(THINKING_BUDGETS, effort) ?? 0, LEAST_BUDGET);
+    thinking = claudeThinksByBudget(model) ? { type: "enabled", budget_tokens } : { type: "adaptive" };
+    if (!claudeThinksByBudget(model)) output_config ??= { effort: effort === "minimal" ? "low" : effort };
   }
   const budget = (thinking as { budget_tokens?: number } | undefined)?.budget_tokens;
   const max_tokens = given.max_completion_tokens ?? given.max_tokens ?? (budget && budget + ROOM_TO_ANSWER);

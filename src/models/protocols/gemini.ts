@@ -1,17 +1,25 @@
 import { tryParseArguments } from "../../core/messages.ts";
 import type { PromptMessage } from "../../core/participant.ts";
 import { find } from "../../core/values/value.ts";
-import type { Endpoint } from "../endpoint.ts";
-import { alternating, type Draft, ownReasoning, type Protocol, usageOf, withCalls } from "../protocol.ts";
-import { Refusal } from "../refusal.ts";
-import { effortOf, type Settings, THINKING_BUDGETS } from "../settings.ts";
+import { geminiThinksByLevel, THINKING_BUDGETS } from "../effort.ts";
+import {
+  type AssistantTurn,
+  alternating,
+  type Draft,
+  ownReasoning,
+  type Protocol,
+  usageOf,
+  withCalls,
+} from "../protocol.ts";
+import type { ModelRequest } from "../request.ts";
+import { effortOf, type Settings } from "../settings.ts";
+import { geminiSchema } from "./gemini-schema.ts";
 
 interface Part {
   text?: string;
   thought?: boolean;
-  thoughtSignature?: string;
+  thoughtSignature?: string | undefined;
   functionCall?: { id?: string; name: string; args?: unknown };
-  functionResponse?: { id?: string; name: string; response: unknown };
 }
 
 interface Generation {
@@ -28,33 +36,43 @@ interface Generation {
 /** Gemini 3 refuses a call with no signature. This one marks a call that it did not write. */
 const UNSIGNED = btoa("skip_thought_signature_validator");
 
-/** Endings that are no doing of the model's, with the status that says whose they are. */
-const REFUSED: Record<string, number> = { MISSING_THOUGHT_SIGNATURE: 400, PUP_LIMITED_DISABLED: 403 };
-
 /** By a call's id in the conversation, how Gemini knows it: by name, and by id if it gave the call one. */
 type Callees = Map<string, { id?: string; name: string }>;
 
-const thinksByLevel = (model: string): boolean => /gemini-[3-9]/.test(model);
 const isCall = (part: Part): boolean => part.functionCall !== undefined;
 
-function toParts(endpoint: Endpoint, message: PromptMessage, callees: Callees): Part[] {
-  if (message.role === "tool") {
-    const { id, content } = message;
-    const response = (content.startsWith("{") && tryParseArguments(content)) || { content };
-    return [{ functionResponse: { name: "", ...callees.get(id), response } }];
-  }
-  const said: Part[] = message.content ? [{ text: message.content }] : [];
-  if (message.role === "user") return said;
-  const stored = ownReasoning<Part[]>(endpoint, message);
-  const hasIds = stored?.some((part) => part.functionCall?.id);
-  const calls = (message.tool_calls ?? []).map(({ id, name, arguments: json }): Part => {
-    const callee = hasIds ? { id, name } : { name };
+/** Whether a part holds more than the reference sends back, which is a call's signature and nothing else. */
+const exceedsReference = (part: Part): boolean =>
+  Boolean(part.thought || part.functionCall?.id || (part.thoughtSignature && !isCall(part)));
+
+function toModelParts(request: ModelRequest, turn: AssistantTurn, callees: Callees): Part[] {
+  const stored = ownReasoning<Part[]>(request.endpoint, turn) ?? [];
+  const inFull = !request.likeReference && stored.some(exceedsReference);
+  const made = stored.filter(isCall);
+  const calls = (turn.tool_calls ?? []).map(({ id, name, arguments: json }, index): Part => {
+    const callee = inFull && made[index]?.functionCall?.id ? { id, name } : { name };
     callees.set(id, callee);
-    return { functionCall: { ...callee, args: tryParseArguments(json) ?? {} } };
+    const unsigned = geminiThinksByLevel(request.endpoint.model) ? UNSIGNED : undefined;
+    const thoughtSignature = made[index]?.thoughtSignature ?? unsigned;
+    return { functionCall: { ...callee, args: tryParseArguments(json) ?? {} }, thoughtSignature };
   });
-  if (stored) return withCalls(stored, isCall, calls);
-  if (calls[0] && thinksByLevel(endpoint.model)) calls[0].thoughtSignature = UNSIGNED;
-  return [...said, ...calls];
+  if (!inFull) return [...(turn.content ? [{ text: turn.content }] : []), ...calls];
+  request.departures.add("reasoning_returned");
+  return withCalls(stored, isCall, calls);
+}
+
+/** Gemini reads a field's name in either case, and these are written as the reference writes them. */
+function toParts(request: ModelRequest, message: PromptMessage, callees: Callees): object[] {
+  if (message.role === "user") return message.content ? [{ text: message.content }] : [];
+  if (message.role === "assistant") {
+    return toModelParts(request, message, callees).map(({ functionCall, ...rest }) => ({
+      function_call: functionCall,
+      ...rest,
+    }));
+  }
+  const { id, content } = message;
+  const response = (content.startsWith("{") && tryParseArguments(content)) || { content };
+  return [{ function_response: { ...(callees.get(id) ?? { name: "" }), response } }];
 }
 
 function thinkingConfig(model: string, settings: Settings): object | undefined {
@@ -63,12 +81,12 @@ function thinkingConfig(model: string, settings: Settings): object | undefined {
   if (!effort) return budget === undefined ? undefined : { thinkingBudget: budget, includeThoughts: budget !== 0 };
   const includeThoughts = effort !== "none" && effort !== "disable";
   const flash = model.includes("flash");
-  if (thinksByLevel(model)) {
+  if (geminiThinksByLevel(model)) {
     if (!includeThoughts || effort === "minimal") return { thinkingLevel: flash ? "minimal" : "low", includeThoughts };
     return { thinkingLevel: effort === "medium" && model.includes("gemini-3-pro") ? "high" : effort, includeThoughts };
   }
   if (effort === "minimal" && flash) return { thinkingBudget: model.includes("lite") ? 512 : 1, includeThoughts };
-  return { thinkingBudget: includeThoughts ? (find(THINKING_BUDGETS, effort) ?? -1) : 0, includeThoughts };
+  return { thinkingBudget: includeThoughts ? (find(THINKING_BUDGETS, effort) ?? 0) : 0, includeThoughts };
 }
 
 function generationConfig(model: string, settings: Settings): object {
@@ -79,6 +97,8 @@ function generationConfig(model: string, settings: Settings): object {
     maxOutputTokens: max_completion_tokens ?? max_tokens,
     stopSequences: stop === undefined ? undefined : [stop].flat(),
     thinkingConfig: thinkingConfig(model, settings),
+    // The reference's default for Gemini 3, which is also Google's.
+    ...(geminiThinksByLevel(model) && { temperature: 1 }),
     ...Object.fromEntries(Object.entries(plain).map(([name, value]) => [camelCase(name), value])),
   };
 }
@@ -101,35 +121,35 @@ function read({ candidates, promptFeedback, usageMetadata: usage }: Generation, 
     else if (part.text !== "" || part.thoughtSignature) draft.parts.push(part);
     draft.speaking = !part.thought;
   }
-  const finish = candidates?.[0]?.finishReason ?? promptFeedback?.blockReason;
-  const status = find(REFUSED, finish);
-  if (status) throw new Refusal(`The reply ended with ${finish}.`, status);
-  draft.finish ??= finish;
+  if (promptFeedback?.blockReason)
+    throw new Error(`The reply ended with ${promptFeedback.blockReason}: the prompt was blocked.`);
+  draft.finish ??= candidates?.[0]?.finishReason;
 }
 
-/** The Gemini API's `generateContent`. */
+/** `generateContent`, of the Gemini API and of Vertex AI. */
 export const gemini: Protocol<Part, Generation, Generation> = {
-  request({ endpoint, prompt }) {
-    const { baseUrl, model, parameters } = endpoint;
+  request(request) {
+    const { endpoint, prompt } = request;
+    const { baseUrl, model, modelUrl = `${baseUrl}/models/${encodeURIComponent(model)}`, parameters } = endpoint;
     const callees: Callees = new Map();
-    const turns = alternating(prompt.history, (message) => toParts(endpoint, message, callees));
-    const functionDeclarations = prompt.tools.map(({ function: { name, description, parameters } }) => ({
+    const turns = alternating(prompt.history, (message) => toParts(request, message, callees));
+    const function_declarations = prompt.tools.map(({ function: { name, description, parameters } }) => ({
       name,
       description,
-      parametersJsonSchema: parameters,
+      parameters: geminiSchema(parameters),
     }));
     const body = {
-      systemInstruction: prompt.system ? { parts: [{ text: prompt.system }] } : undefined,
+      system_instruction: prompt.system ? { parts: [{ text: prompt.system }] } : undefined,
       contents: turns.map(({ role, content }) => ({ role: role === "user" ? role : "model", parts: content })),
       ...(prompt.toolChoice && {
-        tools: [{ functionDeclarations }],
+        tools: [{ function_declarations }],
         toolConfig: { functionCallingConfig: { mode: prompt.toolChoice === "required" ? "ANY" : "AUTO" } },
       }),
       generationConfig: generationConfig(model, parameters),
       safetySettings: parameters.safety_settings,
     };
     const method = parameters.stream ? "streamGenerateContent?alt=sse" : "generateContent";
-    return { url: `${baseUrl}/models/${encodeURIComponent(model)}:${method}`, body };
+    return { url: `${modelUrl}:${method}`, body };
   },
   whole: read,
   event: read,

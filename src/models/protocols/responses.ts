@@ -1,7 +1,7 @@
 import type { PromptMessage } from "../../core/participant.ts";
-import type { Endpoint } from "../endpoint.ts";
-import { type Draft, ownReasoning, type Protocol, usageOf, withCalls } from "../protocol.ts";
+import { type Content, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
 import { refusalIn } from "../refusal.ts";
+import type { ModelRequest } from "../request.ts";
 import { openAiUrl } from "./openai-url.ts";
 
 interface Item {
@@ -9,11 +9,11 @@ interface Item {
   role?: string;
   /** Tells commentary from a final answer. The model does worse if it does not see this again. */
   phase?: string | null;
-  content?: { type: string; text?: string }[];
+  content?: { type: string; text?: string; refusal?: string }[];
   call_id?: string;
   name?: string;
   arguments?: string;
-  output?: string;
+  output?: { type: string; text: string }[];
 }
 
 interface ModelResponse {
@@ -21,6 +21,7 @@ interface ModelResponse {
   error?: unknown;
   incomplete_details?: { reason?: string } | null;
   output?: Item[];
+  service_tier?: string | null;
   usage?: {
     input_tokens?: number;
     output_tokens?: number;
@@ -31,8 +32,11 @@ interface ModelResponse {
 
 const isCall = (item: Item): boolean => item.type === "function_call";
 
-function toItems(endpoint: Endpoint, message: PromptMessage): Item[] {
-  if (message.role === "tool") return [{ type: "function_call_output", call_id: message.id, output: message.content }];
+function toItems(request: ModelRequest, message: PromptMessage): Item[] {
+  if (message.role === "tool")
+    return [
+      { type: "function_call_output", call_id: message.id, output: [{ type: "input_text", text: message.content }] },
+    ];
   const { role, content: text } = message;
   const said = text
     ? [{ type: "message", role, content: [{ type: role === "user" ? "input_text" : "output_text", text }] }]
@@ -41,11 +45,13 @@ function toItems(endpoint: Endpoint, message: PromptMessage): Item[] {
   const calls = (message.tool_calls ?? []).map(
     ({ id, name, arguments: json }): Item => ({ type: "function_call", call_id: id, name, arguments: json }),
   );
-  const stored = ownReasoning<Item[]>(endpoint, message);
+  const stored = returnedReasoning<Item[]>(request, message);
   return stored ? withCalls(stored, isCall, calls) : [...said, ...calls];
 }
 
-function whole({ status, error, incomplete_details, output, usage }: ModelResponse, draft: Draft<Item>): void {
+function whole(response: ModelResponse, draft: Draft<Item>): void {
+  const { status, error, incomplete_details, output, usage, service_tier } = response;
+  draft.billing = { tier: service_tier };
   draft.usage = usageOf({
     prompt_tokens: usage?.input_tokens,
     completion_tokens: usage?.output_tokens,
@@ -58,15 +64,40 @@ function whole({ status, error, incomplete_details, output, usage }: ModelRespon
   if (status === "completed" || status === "incomplete") draft.finish = incomplete_details?.reason ?? status;
 }
 
+/** The reference keeps only a reply's first text, and so loses the calls that follow a word of commentary. */
+function content(items: Item[], { likeReference, departures }: ModelRequest): Content {
+  const texts = items
+    .flatMap((item) => (item.type === "message" ? (item.content ?? []) : []))
+    .map((part) => part.text ?? part.refusal ?? "")
+    .filter(Boolean);
+  const calls = items
+    .filter(isCall)
+    .map((item) => ({ id: item.call_id ?? "", name: item.name ?? "", arguments: item.arguments ?? "" }));
+  const [first] = texts;
+  if (likeReference && first) return { text: first, calls: [] };
+  if (first && texts.length + calls.length > 1) departures.add("reply_kept_whole");
+  const reasoning = items.some((item) => item.type === "reasoning" || item.phase) ? items : undefined;
+  return { text: texts.join("\n\n"), calls, reasoning };
+}
+
 /** OpenAI's Responses API. Nothing is stored at the provider, so reasoning travels encrypted in the history. */
 export const responses: Protocol<Item, ModelResponse, { type: string; response?: ModelResponse; item?: Item }> = {
-  request({ endpoint, prompt }) {
-    const { reasoning_effort: effort, max_tokens, max_completion_tokens, verbosity, ...settings } = endpoint.parameters;
-    const tools = prompt.tools.map((tool) => ({ type: "function", ...tool.function, strict: false }));
+  request(request) {
+    const { endpoint, prompt, likeReference } = request;
+    const { reasoning_effort: effort, max_tokens, max_completion_tokens, verbosity, ...rest } = endpoint.parameters;
+    const { stream, ...settings } = rest;
+    // A null `strict` leaves it to the provider, which enforces a schema where it can.
+    const tools = prompt.tools.map(({ function: { name, parameters, description } }) => ({
+      name,
+      parameters,
+      strict: null,
+      type: "function",
+      description,
+    }));
     const body = {
       model: endpoint.model,
       instructions: prompt.system || undefined,
-      input: prompt.history.flatMap((message) => toItems(endpoint, message)),
+      input: prompt.history.flatMap((message) => toItems(request, message)),
       ...(prompt.history.length === 0 && {
         instructions: undefined,
         input: [{ role: "system", content: prompt.system }],
@@ -75,11 +106,14 @@ export const responses: Protocol<Item, ModelResponse, { type: string; response?:
       reasoning: typeof effort === "string" ? { effort } : effort,
       max_output_tokens: max_completion_tokens ?? max_tokens,
       text: verbosity ? { verbosity } : undefined,
-      store: false,
-      include: /^gpt-[34]/.test(endpoint.model) ? undefined : ["reasoning.encrypted_content"],
+      ...(!likeReference && {
+        store: false,
+        include: /^gpt-[34]/.test(endpoint.model) ? undefined : ["reasoning.encrypted_content"],
+      }),
+      stream: stream || undefined,
       ...settings,
     };
-    return { url: openAiUrl(endpoint, "responses"), body };
+    return { url: openAiUrl(endpoint, "responses"), body, openAi: true };
   },
   whole,
   event(event, draft) {
@@ -89,14 +123,5 @@ export const responses: Protocol<Item, ModelResponse, { type: string; response?:
     // Between two items the model may think again, in silence.
     draft.speaking = /^response\.(output_text|function_call_arguments)\.delta$/.test(event.type);
   },
-  content: (items) => ({
-    text: items
-      .flatMap((item) => (item.type === "message" ? (item.content ?? []) : []))
-      .map((part) => part.text ?? "")
-      .join(""),
-    calls: items
-      .filter(isCall)
-      .map((item) => ({ id: item.call_id ?? "", name: item.name ?? "", arguments: item.arguments ?? "" })),
-    reasoning: items.some((item) => item.type === "reasoning" || item.phase) ? items : undefined,
-  }),
+  content,
 };

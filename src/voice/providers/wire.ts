@@ -1,4 +1,5 @@
-import { failureKind, ModelError } from "../../models/errors.ts";
+import { meaningOfError } from "../../models/decisions.ts";
+import { ModelError } from "../../models/errors.ts";
 import { Refusal } from "../../models/refusal.ts";
 import { CallDropped } from "../agent.ts";
 import { type Access, refused, report } from "../speech/service.ts";
@@ -106,7 +107,7 @@ export class Wire<Incoming extends object, Outgoing> {
   }
 
   /** A failure of the provider's. Unless it needs a person, the call is worth making again. */
-  failure(text: string, fatal = failureKind(undefined, text) === "fatal"): Error {
+  failure(text: string, fatal = meaningOfError(undefined, text).kind === "fatal"): Error {
     const message = report(this.#name, this.#dialling.access, text);
     return fatal ? new ModelError("fatal", message) : new CallDropped(message);
   }

@@ -1,4 +1,5 @@
-import { failureKind, ModelError } from "../../models/errors.ts";
+import { meaningOfError } from "../../models/decisions.ts";
+import { ModelError } from "../../models/errors.ts";
 import { retryAfter } from "../../models/rate-limits.ts";
 import { type Refusal, redact } from "../../models/refusal.ts";
 
@@ -45,7 +46,7 @@ export function report(name: string, { key }: Access, text: string): string {
 
 export function refused(name: string, access: Access, { status, headers, message }: Refusal): ModelError {
   // ElevenLabs may answer a spent quota with a 400.
-  const kind = message.includes('"quota_exceeded"') ? "fatal" : failureKind(status, message);
+  const kind = message.includes('"quota_exceeded"') ? "fatal" : meaningOfError(status, message).kind;
   return new ModelError(kind, report(name, access, `${status ?? ""} ${message}`), {
     status,
     retryAfterMs: retryAfter(headers, message),

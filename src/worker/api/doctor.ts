@@ -1,5 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/doctor.ts";
+import { totalCost } from "../../core/results.ts";
 import { EndpointError } from "../../models/endpoint.ts";
 import { probe } from "../../models/probe.ts";
 import type { Env } from "../env.ts";
@@ -11,6 +12,9 @@ import { body, json, needs, problems, type Router, router } from "./routing.ts";
 
 const ROLES: Role[] = ["agent", "user", "judge"];
 const NO_PRICE = "Its price is unknown, so costs are null. Give input_cost_per_token and output_cost_per_token.";
+const NO_USAGE = "It reports no usage, so tokens and costs are null.";
+const NO_NUM_CTX =
+  "Ollama cuts a prompt that is longer than its context without saying so. Give num_ctx, such as 32768.";
 
 async function check(role: Role, request: DoctorRequest, env: Env, signal: AbortSignal): Promise<ModelCheck> {
   const model = request[`${role}_llm`] ?? DEFAULT_MODEL;
@@ -30,18 +34,20 @@ async function check(role: Role, request: DoctorRequest, env: Env, signal: Abort
   try {
     const args = { ...(request[`${role}_llm_args`] ?? DEFAULT_ARGS), ...(role !== "judge" && { seed: 1 }) };
     const endpoint = endpointFor(env, model, args);
-    const { fault, adaptations, reply } = await probe(endpoint, role !== "judge", signal);
-    await charge(env, reply?.cost);
-    const uncosted = reply?.usage ? NO_PRICE : "It reports no usage, so tokens and costs are null.";
+    const { fault, adaptations, replies, remarks } = await probe(endpoint, role !== "judge", signal);
+    const [first] = replies;
+    await charge(env, totalCost(replies.map(({ cost }) => cost ?? 0)));
+    if (first?.cost === null) remarks.push(first.usage ? NO_PRICE : NO_USAGE);
+    if (endpoint.protocol === "ollama" && !endpoint.parameters.num_ctx) remarks.push(NO_NUM_CTX);
     return {
       ...untried,
       ...fault,
       ok: !fault,
       base_url: endpoint.baseUrl,
       adaptations,
-      seconds: reply?.generation_time_seconds ?? null,
-      cost: reply?.cost ?? null,
-      remarks: reply?.cost === null ? [uncosted] : [],
+      seconds: first?.generation_time_seconds ?? null,
+      cost: first ? totalCost(replies.map(({ cost }) => cost)) : null,
+      remarks,
     };
   } catch (error) {
     if (error instanceof EndpointError) return { ...untried, ok: false, problem: error.message, remarks: [] };
@@ -55,7 +61,7 @@ doctorRoutes.openapi(
   createRoute({
     method: "post",
     path: "/v1/doctor",
-    summary: "Try each model with one small call, and say what is wrong",
+    summary: "Try each model in a short conversation, and say what is wrong",
     security: needs("run"),
     request: { body: body(DoctorRequest) },
     responses: { 200: json("How each model did", DoctorReport), ...problems },

@@ -1,15 +1,23 @@
-import type { Controls } from "../../api/controls.ts";
 import { callModel } from "../../models/call.ts";
 import { DEFAULT_RETRIES, withRetries } from "../../models/model.ts";
 import type { Line } from "../simulations/line.ts";
+import { noteDeparture } from "../simulations/meter.ts";
+import type { EpisodeSpec } from "./plan.ts";
 import type { Standing } from "./store.ts";
 
 /** An episode's line to its models: a trial's retries, with no run to pace them. */
-export function directLine(controls: Controls, { adaptations, meter }: Standing): Pick<Line, "call"> {
+export function directLine({ controls, settings }: EpisodeSpec, { adaptations, meter }: Standing): Pick<Line, "call"> {
   const { signal } = new AbortController();
   return {
     async call(role, endpoint, prompt) {
-      const reply = await withRetries(() => callModel(endpoint, prompt, { signal, adaptations: adaptations[role] }), {
+      const attempt = () =>
+        callModel(endpoint, prompt, {
+          signal,
+          adaptations: adaptations[role],
+          likeReference: settings.like_reference,
+          onDeparture: (departure) => noteDeparture(meter, role, departure),
+        });
+      const reply = await withRetries(attempt, {
         retries: controls.max_retries ?? endpoint.retries ?? DEFAULT_RETRIES,
         delayMs: controls.retry_delay * 1000,
         tries: { failures: 0 },

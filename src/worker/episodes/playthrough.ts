@@ -143,7 +143,7 @@ export class Playthrough {
   }
 
   async #cast(simulation: Simulation): Promise<Cast> {
-    const line = directLine(this.spec.controls, this.standing);
+    const line = directLine(this.spec, this.standing);
     return castFor({ ...this.spec, secrets: await this.#keys() }, simulation, this.#env, line);
   }
 

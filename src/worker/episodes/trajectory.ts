@@ -16,7 +16,7 @@ export async function trajectory(episode: Playthrough, format: TrajectoryFormat)
   const place = { runId: spec.id, index: 0, trial: 0, taskId: spec.taskId, seed: spec.seed };
   const ended = new Date(movedAt).toISOString();
   const record = {
-    ...recordOf(place, startedAt, simulation.messages, conclusion, meter.aside, meter.judged),
+    ...recordOf(place, startedAt, simulation.messages, conclusion, meter),
     complication: simulation.environment.setting.complication,
     ...{ id: spec.id, timestamp: ended, end_time: ended, duration: (movedAt - startedAt) / 1000 },
   };

@@ -107,7 +107,7 @@ export class RegradeObject extends DurableObject<Env> {
   async #judge(env: Env, { judge }: RegradeSpec, { id, settings }: Run): Promise<Regrading["judge"]> {
     if (!judge) return undefined;
     const endpoint = await this.#endpoint(env, id, settings.judge_llm, settings.judge_llm_args, judge.sealed);
-    return this.#recorded(env, modelJudge(endpoint));
+    return this.#recorded(env, modelJudge(endpoint, settings));
   }
 
   async #factJudge(env: Env, spec: RegradeSpec, { id, settings }: Run): Promise<Regrading["factJudge"]> {

@@ -20,7 +20,7 @@ export function searchEndpoint(env: Env, { models, options }: Retrieval, role: S
   const args = { api_base: options[`${role}_api_base`] ?? undefined, api_key: options[`${role}_api_key`] ?? undefined };
   try {
     const endpoint = endpointFor(env, models[role] ?? "", args);
-    if (endpoint.protocol === "chat") return endpoint;
+    if (endpoint.protocol === "chat" || endpoint.protocol === "ollama") return endpoint;
     throw new EndpointError(`${models[role]} is not served over OpenAI's protocol. Choose another ${role}_model.`);
   } catch (error) {
     if (!(error instanceof EndpointError)) throw error;

@@ -9,7 +9,7 @@ import type { Job, Permit } from "../runs/job.ts";
 import type { Pushback } from "../runs/pace.ts";
 import type { Role } from "../runs/plan.ts";
 import { CallLog } from "../storage/calls.ts";
-import { type Meter, setAside } from "./meter.ts";
+import { type Meter, noteDeparture, setAside } from "./meter.ts";
 
 /** The trial is to stop where it is, and go on at its next start. */
 export class Halted extends Error {}
@@ -115,6 +115,8 @@ export class Line {
         adaptations: this.#job.adaptations[role],
         onExchange: calls && ((exchange: Exchange) => calls.add(role, exchange)),
         onLimits,
+        likeReference: this.#job.settings.like_reference,
+        onDeparture: (departure) => noteDeparture(this.#meter, role, departure),
       });
       this.#meter.spent += reply.cost ?? 0;
       return reply;

@@ -1,6 +1,7 @@
 import type { Reply } from "../../core/participant.ts";
 import { totalCost } from "../../core/results.ts";
 import type { UsageTotal } from "../../core/usage.ts";
+import type { Departure } from "../../models/departures.ts";
 import type { Role } from "../runs/plan.ts";
 
 /** By role, the cost of calls that gave no turn: the judge's, unusable answers and abandoned calls. Null if unknown. */
@@ -17,6 +18,10 @@ export interface Meter {
   failures: number;
   /** The agent's next reply, paid for already, whose search met an outage. */
   pending?: Reply | undefined;
+  /** By role, how its requests have differed from the reference's. */
+  departures?: Partial<Record<Role, string[]>> | undefined;
+  /** How often the agent's model has sent an empty reply. */
+  emptyReplies?: number | undefined;
 }
 
 export function emptyMeter(): Meter {
@@ -25,4 +30,9 @@ export function emptyMeter(): Meter {
 
 export function setAside({ aside }: Meter, role: Role, cost: number | null | undefined): void {
   aside[role] = totalCost([role in aside ? aside[role] : 0, cost]);
+}
+
+export function noteDeparture(meter: Meter, role: Role, departure: Departure): void {
+  const known = meter.departures?.[role] ?? [];
+  if (!known.includes(departure)) meter.departures = { ...meter.departures, [role]: [...known, departure].sort() };
 }

@@ -6,7 +6,8 @@ import { type Step, stepsOf } from "../../core/simulation.ts";
 import type { Env } from "../env.ts";
 import type { Origin } from "../runs/job.ts";
 import { trialRecord } from "../runs/stored.ts";
-import type { SideCosts } from "./meter.ts";
+import type { Meter } from "./meter.ts";
+import { RequestNotes } from "./record.ts";
 
 const Cost = FileNumber.nullable().optional();
 const Aside = z.object({ judge_cost: Cost, abandoned_cost: z.object({ agent: Cost, user: Cost }).optional() });
@@ -23,10 +24,11 @@ export async function inherit(
   env: Env,
   origin: Origin,
   openingLength: number,
-): Promise<{ steps: Step[]; aside: SideCosts; pending?: Reply | undefined }> {
+): Promise<{ steps: Step[] } & Pick<Meter, "aside" | "pending" | "departures" | "emptyReplies">> {
   const record = await trialRecord(env, origin.runId, origin.index);
   if (!record) throw new Error(`The conversation of trial ${origin.index} of ${origin.runId} is not stored`);
   const steps = stepsOf(record.messages.slice(openingLength).map(fromFileMessage)).slice(0, origin.steps);
+  const { departures, empty_replies } = RequestNotes.parse(record.info);
   // A fork's first turns were paid for by the run that they come from.
   if (origin.steps !== undefined)
     return {
@@ -36,5 +38,11 @@ export async function inherit(
   const { judge_cost = 0, abandoned_cost } = Aside.parse(record.info ?? {});
   const kept = record.info?.pending_reply;
   const pending = typeof kept === "string" ? JSON.parse(kept) : undefined;
-  return { steps, aside: { ...abandoned_cost, judge: judge_cost }, pending };
+  return {
+    steps,
+    aside: { ...abandoned_cost, judge: judge_cost },
+    pending,
+    departures: departures ?? undefined,
+    emptyReplies: empty_replies ?? undefined,
+  };
 }

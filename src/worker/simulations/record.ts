@@ -1,23 +1,26 @@
-import type { TrialResult } from "../../api/runs.ts";
+import { TrialResult } from "../../api/runs.ts";
 import { Diagnosis } from "../../core/explain/explanation.ts";
 import { type Message, type Side, toFileMessage } from "../../core/messages.ts";
 import { type SimulationRecord, totalCost } from "../../core/results.ts";
 import { SpellingTally } from "../../core/spelling.ts";
 import { addUsage, type UsageTotal } from "../../core/usage.ts";
+import { holdsCall } from "../../models/decisions.ts";
 import { InteractionTally } from "../../voice/interaction.ts";
 import type { Job } from "../runs/job.ts";
-import type { SideCosts } from "./meter.ts";
+import type { Meter } from "./meter.ts";
 import type { Conclusion } from "./trial.ts";
 
 const StoredCause = Diagnosis.nullish().catch(null);
+
+/** What a record's `info` says of its requests and replies. A file from elsewhere may use these names otherwise. */
+export const RequestNotes = TrialResult.pick({ departures: true, empty_replies: true, calls_as_text: true }).catch({});
 
 export function recordOf(
   job: Pick<Job, "runId" | "index" | "taskId" | "trial" | "seed">,
   startedAt: number,
   messages: readonly Message[],
   conclusion: Conclusion,
-  aside: SideCosts,
-  judged?: UsageTotal,
+  { aside = {}, judged, departures, emptyReplies }: Partial<Meter>,
 ): SimulationRecord {
   const now = new Date();
   const { judge = 0, ...abandoned } = aside;
@@ -32,6 +35,9 @@ export function recordOf(
       (total, message) => (message.role === side ? addUsage(total, message) : total),
       undefined,
     );
+  const callsAsText = messages.filter(
+    (message) => message.role === "assistant" && !message.tool_calls && holdsCall(message.content),
+  ).length;
   return {
     id: `${job.runId}-${job.index}`,
     task_id: job.taskId,
@@ -52,6 +58,9 @@ export function recordOf(
       judge_cost: judge,
       usage: { agent: usageOf("assistant") ?? null, user: usageOf("user") ?? null, judge: judged ?? null },
       ...(Object.keys(abandoned).length > 0 && { abandoned_cost: abandoned }),
+      ...(departures && { departures }),
+      ...(emptyReplies ? { empty_replies: emptyReplies } : {}),
+      ...(callsAsText > 0 && { calls_as_text: callsAsText }),
     },
   };
 }
@@ -81,6 +90,7 @@ export function resultOf(index: number, record: SimulationRecord): TrialResult {
     agent_cost: record.agent_cost ?? null,
     user_cost: record.user_cost ?? null,
     judge_cost: typeof judge_cost === "number" ? judge_cost : null,
+    ...RequestNotes.parse(record.info),
     ...(interaction && scored && { interaction }),
     ...(spelling && { spelling }),
   };

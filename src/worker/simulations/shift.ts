@@ -3,6 +3,7 @@ import { assertionsToJudge } from "../../core/grading/grade.ts";
 import type { CommunicateCheck } from "../../core/grading/reward.ts";
 import type { Message } from "../../core/messages.ts";
 import { Simulation, type Step } from "../../core/simulation.ts";
+import { ASKS, CONSEQUENCES } from "../../models/decisions.ts";
 import { EndpointError } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
 import { OwnAgent } from "../agents/own-agent.ts";
@@ -69,7 +70,7 @@ export class Shift {
     const { runId, index } = this.#job;
     const conclusion = await this.#attempt();
     this.#signals.abandon.throwIfAborted();
-    const plain = recordOf(this.#job, startedAt, this.messages ?? [], conclusion, this.meter.aside, this.meter.judged);
+    const plain = recordOf(this.#job, startedAt, this.messages ?? [], conclusion, this.meter);
     const { complication } = this.#simulation?.environment.setting ?? {};
     const record = Object.assign(this.#call?.completed(plain) ?? plain, { complication });
     if (this.#simulation?.language) record.language_context = this.#simulation.language.record;
@@ -90,7 +91,10 @@ export class Shift {
       const cutShort = await this.#play(simulation, cast).finally(() => this.ownAgent?.close());
       return cutShort ?? (await this.#grade(simulation, cast));
     } catch (error) {
-      if (error instanceof EndpointError || (error instanceof ModelError && error.kind === "fatal")) {
+      if (
+        error instanceof EndpointError ||
+        (error instanceof ModelError && CONSEQUENCES[error.kind].other === "pause")
+      ) {
         await runObject(this.#env, this.#job.runId).pause(error.message);
         throw new Halted();
       }
@@ -140,6 +144,8 @@ export class Shift {
     for (const origin of steps.length === 0 ? this.#job.origins : []) {
       const inherited = await inherit(this.#env, origin, simulation.openingLength);
       this.meter.aside = { ...inherited.aside, ...this.meter.aside };
+      this.meter.departures ??= inherited.departures;
+      this.meter.emptyReplies ??= inherited.emptyReplies;
       for (const step of inherited.steps) this.#store(encodeStep(step));
       this.meter.pending ??= inherited.pending;
       if (inherited.pending && !this.#signals.abandon.aborted) this.#log.saveMeter(this.meter);
@@ -159,12 +165,13 @@ export class Shift {
     const { timeout } = this.#job.settings;
     // A team's own agent has its own record of the turn, so it is asked again.
     const keep = !this.ownAgent;
+    const agentAsks = this.ownAgent ? 1 : ASKS;
     for (let side = simulation.speaker; side; side = simulation.speaker) {
       if (!this.ownAgent?.isMidTurn) this.#signals.halt.throwIfAborted();
       const isLate = timeout !== null && secondsTaken(simulation) > timeout;
       const step = isLate
         ? simulation.end({ reason: "timeout" })
-        : await takeTurn(simulation, side, cast, this.meter, { keep });
+        : await takeTurn(simulation, side, cast, this.meter, { keep, agentAsks });
       const encoded = encodeStep(step);
       const ending = oversize(step, encoded.length, this.#stored.bytes);
       if (!ending) {

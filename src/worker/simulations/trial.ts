@@ -1,18 +1,17 @@
-import { type Ending, hasText } from "../../core/conversation.ts";
+import type { Ending } from "../../core/conversation.ts";
 import { diagnose } from "../../core/explain/explain.ts";
 import { grade } from "../../core/grading/grade.ts";
-import { judgePrompt, readVerdicts } from "../../core/grading/judge.ts";
+import { judgePrompt, noVerdictMessage, readVerdicts } from "../../core/grading/judge.ts";
 import type { CommunicateCheck, RewardInfo, Verdict } from "../../core/grading/reward.ts";
 import type { Side } from "../../core/messages.ts";
 import type { Participant, Prompt, Reply } from "../../core/participant.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
 import { addUsage } from "../../core/usage.ts";
+import { ASKS, CONSEQUENCES, isEmpty } from "../../models/decisions.ts";
 import { ModelError } from "../../models/errors.ts";
+import type { Role } from "../runs/plan.ts";
 import type { Cast } from "./cast.ts";
-import { type Meter, setAside } from "./meter.ts";
-
-/** How often the simulator or the judge is asked before an unusable answer leaves the trial unscored. */
-export const ASKS = 3;
+import { type Meter, noteDeparture, setAside } from "./meter.ts";
 
 /** The trial cannot be scored, for a cause that is not the agent's. */
 export class Unscorable extends Error {}
@@ -20,42 +19,64 @@ export class Unscorable extends Error {}
 /** A team's own agent has failed in a way that counts against it. */
 export class AgentFault extends Error {}
 
-async function replyFrom(simulation: Simulation, side: Side, cast: Cast, meter: Meter): Promise<Reply> {
-  const prompt = simulation.prompt(side);
-  if (side === "assistant") {
-    const { pending } = meter;
-    meter.pending = undefined;
-    return pending ?? cast("agent")(prompt);
+/** Asks until the reply is not empty. The last reply is returned whatever it holds. */
+async function askedUntilSaid(
+  model: Participant,
+  prompt: Prompt,
+  role: Role,
+  meter: Meter,
+  asks: number,
+): Promise<Reply> {
+  for (let ask = 1; ; ask++) {
+    const reply = await model(prompt);
+    if (!isEmpty(reply)) return reply;
+    if (role === "agent" && asks > 1) meter.emptyReplies = (meter.emptyReplies ?? 0) + 1;
+    if (ask >= asks) return reply;
+    setAside(meter, role, reply.cost);
   }
-  for (let ask = 0; ask < ASKS; ask++) {
-    const reply = await cast("user")(prompt);
-    if (hasText(reply) || reply.tool_calls.length > 0) return reply;
-    setAside(meter, "user", reply.cost);
-  }
-  throw new Unscorable(`The user simulator sent an empty reply ${ASKS} times.`);
 }
 
-/** Has the speaker take a turn. Returns the step to store. With `keep`, the agent's reply outlasts an outage of its search. */
+/** A blank id has no meaning to the model, but one that it chose and then repeated may. */
+function replacesIds({ tool_calls }: Reply, step: Step): boolean {
+  const kept = "turn" in step ? step.turn.tool_calls : null;
+  return kept?.some(({ id }, at) => tool_calls[at]?.id.trim() && tool_calls[at].id !== id) ?? false;
+}
+
+/**
+ * Has the speaker take a turn. Returns the step to store. With `keep`, the agent's reply outlasts an outage of its
+ * search. `agentAsks` is how often an agent that says nothing is asked.
+ */
 export async function takeTurn(
   simulation: Simulation,
   side: Side,
   cast: Cast,
   meter: Meter,
-  { keep = false } = {},
+  { keep = false, agentAsks = ASKS } = {},
 ): Promise<Step> {
+  const role = side === "user" ? "user" : "agent";
   let reply: Reply | undefined;
   try {
-    reply = await replyFrom(simulation, side, cast, meter);
-    return await simulation.submit({ ...reply, timestamp: new Date().toISOString() });
+    if (role === "agent") [reply, meter.pending] = [meter.pending, undefined];
+    reply ??= await askedUntilSaid(
+      cast(role),
+      simulation.prompt(side),
+      role,
+      meter,
+      role === "agent" ? agentAsks : ASKS,
+    );
+    if (role === "user" && isEmpty(reply))
+      throw new Unscorable(`The user simulator sent an empty reply ${ASKS} times.`);
+    const step = await simulation.submit({ ...reply, timestamp: new Date().toISOString() });
+    if (replacesIds(reply, step) && reply.raw_data?.finish_reason) noteDeparture(meter, role, "call_ids_replaced");
+    return step;
   } catch (error) {
-    const isOutage = error instanceof ModelError && error.kind !== "oversize" && error.kind !== "context";
-    if (reply && keep && isOutage && side === "assistant") meter.pending = reply;
-    else if (reply) setAside(meter, side === "user" ? "user" : "agent", reply.cost);
+    const consequence = role === "agent" && error instanceof ModelError ? CONSEQUENCES[error.kind].agent : undefined;
+    const isOutage = consequence === "pause" || consequence === "unscored";
+    if (reply && keep && isOutage) meter.pending = reply;
+    else if (reply) setAside(meter, role, reply.cost);
     if (error instanceof AgentFault) return simulation.end({ reason: "agent_error", detail: error.message });
-    if (side !== "assistant" || !(error instanceof ModelError)) throw error;
-    if (error.kind === "oversize") return simulation.end({ reason: "agent_error", detail: error.message });
-    if (error.kind !== "context") throw error;
-    return simulation.end({ reason: "context_window_exceeded", detail: error.message });
+    if (!consequence || isOutage) throw error;
+    return simulation.end({ reason: consequence, detail: (error as ModelError).message });
   }
 }
 
@@ -81,14 +102,14 @@ export async function rulingOf<Ruling>(
   meter: Meter,
   subject: string,
 ): Promise<Ruling> {
-  for (let ask = 0; ask < ASKS; ask++) {
+  for (let ask = 1; ; ask++) {
     const reply = await model(prompt);
     setAside(meter, "judge", reply.cost);
     meter.judged = addUsage(meter.judged, reply);
     const ruling = read(reply.content);
     if (ruling) return ruling;
+    if (ask >= ASKS) throw new Unscorable(noVerdictMessage(reply.content, subject, ASKS));
   }
-  throw new Unscorable(`The judge did not give a verdict on ${subject} in ${ASKS} tries.`);
 }
 
 /** How a trial came out. It has no reward if it could not be scored. */

@@ -1,6 +1,8 @@
-import { type Endpoint, EndpointError, resolveEndpoint, type Variables } from "../../models/endpoint.ts";
+import { bringsCredentials } from "../../models/credentials.ts";
+import { baseUrlOf, type Endpoint, EndpointError, resolveEndpoint, type Variables } from "../../models/endpoint.ts";
 import { parseName } from "../../models/names.ts";
 import { priceOf } from "../../models/prices.ts";
+import { PROVIDERS } from "../../models/providers.ts";
 import type { Env } from "../env.ts";
 import type { Tenancy } from "./tenancy.ts";
 import { whyNotCallable } from "./urls.ts";
@@ -9,6 +11,7 @@ type Args = Record<string, unknown>;
 type Keyed = Pick<Env, "tenant" | "TAU_EDGE_LOCAL">;
 
 const ADDRESS_ARGUMENTS = { api_base: null, base_url: null, aws_bedrock_runtime_endpoint: null };
+const SIGNING_VARIABLES = Object.values(PROVIDERS).flatMap(({ signingVariables = [] }) => signingVariables);
 
 /** The deployment's text bindings, among them the providers' usual keys and base URLs. */
 function deploymentVariables(env: Keyed): Variables {
@@ -18,17 +21,22 @@ function deploymentVariables(env: Keyed): Variables {
 /** Where a model would be called, whether or not it has a key. Undefined if that cannot be settled. */
 function addressOf(model: string, args: Args, variables: Variables): string | undefined {
   try {
-    return resolveEndpoint(model, { ...args, api_key: "unused" }, variables).baseUrl;
+    return baseUrlOf(model, args, variables);
   } catch (error) {
     if (error instanceof EndpointError) return undefined;
     throw error;
   }
 }
 
+function storedKeysFor(env: Keyed, url: string): Tenancy["providerKeys"] {
+  const origin = URL.parse(url)?.origin;
+  return env.tenant?.providerKeys.filter((key) => key.origin === origin) ?? [];
+}
+
 /** The tenant's stored key for the host of a URL. Of several, one of these names comes first. */
 export function storedKeyFor(env: Keyed, url: string, names: readonly string[] = []): string | undefined {
-  const origin = URL.parse(url)?.origin;
-  const keys = env.tenant?.providerKeys.filter((key) => key.origin === origin) ?? [];
+  // What signs a request must never be sent as a key.
+  const keys = storedKeysFor(env, url).filter(({ name }) => !SIGNING_VARIABLES.includes(name));
   return (keys.find(({ name }) => names.includes(name)) ?? keys[0])?.value;
 }
 
@@ -40,8 +48,9 @@ function granted(env: Keyed, { grants, quotas }: Tenancy, model: string, args: A
   const address = addressOf(model, { ...args, ...ADDRESS_ARGUMENTS }, variables);
   if (!address || address !== addressOf(model, args, variables)) return undefined;
   // The operator pays, so the tenant can neither set the price nor steer the request with headers.
-  const plain = { ...args, headers: null, extra_headers: null, organization: null };
-  const price = priceOf(model, { custom_llm_provider: args.custom_llm_provider });
+  const plain = { ...args, headers: null, extra_headers: null, organization: null, vertex_project: null };
+  const { custom_llm_provider, service_tier, extra_body } = args;
+  const price = priceOf(model, { custom_llm_provider, service_tier, extra_body });
   if (!price && quotas.spend !== undefined)
     throw new EndpointError(`The price of ${model} is unknown, so your quota cannot count it. Use a key of your own.`);
   return { ...resolveEndpoint(model, plain, variables), price };
@@ -52,6 +61,8 @@ function ownEndpoint(env: Keyed, model: string, args: Args, variables: Variables
     const endpoint = resolveEndpoint(model, args, variables);
     const refusal = whyNotCallable(env, endpoint.baseUrl);
     if (refusal) throw new EndpointError(`The api_base of ${model} cannot be used. ${refusal}`);
+    const badTokenUri = endpoint.credentials?.kind === "google" && whyNotCallable(env, endpoint.credentials.token_uri);
+    if (badTokenUri) throw new EndpointError(`The token_uri of ${model}'s credentials cannot be used. ${badTokenUri}`);
     return endpoint;
   } catch (error) {
     if (!(error instanceof EndpointError)) throw error;
@@ -69,9 +80,13 @@ function ownEndpoint(env: Keyed, model: string, args: Args, variables: Variables
  */
 export function endpointFor(env: Keyed, model: string, args: Args): Endpoint {
   if (!env.tenant) return resolveEndpoint(model, args, deploymentVariables(env));
-  if (args.api_key) return ownEndpoint(env, model, args, {});
-  const names = parseName(model, args)?.row.keyVariables ?? [];
-  const stored = storedKeyFor(env, addressOf(model, args, {}) ?? "", names);
+  if (bringsCredentials(args)) return ownEndpoint(env, model, args, {});
+  const { keyVariables: names = [], signingVariables = [] } = parseName(model, args)?.row ?? {};
+  const address = addressOf(model, args, {}) ?? "";
+  const signing = storedKeysFor(env, address).filter(({ name }) => signingVariables.includes(name));
+  if (signing.length > 0)
+    return ownEndpoint(env, model, args, Object.fromEntries(signing.map(({ name, value }) => [name, value])));
+  const stored = storedKeyFor(env, address, names);
   if (stored) return ownEndpoint(env, model, args, Object.fromEntries(names.map((name) => [name, stored])));
   return granted(env, env.tenant, model, args) ?? ownEndpoint(env, model, args, {});
 }
