@@ -15,6 +15,10 @@ export const RetrievalOptions = z.strictObject({
   embedding_model: text.describe("In place of the configuration's own."),
   embedding_api_base: text,
   embedding_api_key: text,
+  embedding_truncate: z
+    .boolean()
+    .nullish()
+    .describe("Embed the start of a document that is too long. By default false."),
   reranker_model: text.describe("In place of the configuration's own."),
   reranker_api_base: text,
   reranker_api_key: text,

@@ -98,7 +98,7 @@ describe.skipIf(!hasShared)("retrieval in the service", () => {
   });
 
   test("an outage leaves a trial unscored, and a resume embeds only what is missing", async () => {
-    models.fault = ({ input }) => (input && models.requests.length > 3 ? 503 : undefined);
+    models.fault = ({ input }) => (input && models.requests.length > 6 ? 503 : undefined);
     const { run, file } = await play({
       max_retries: 1,
       retrieval_config_kwargs: embedding({ embedding_model: "other" }),
@@ -119,6 +119,32 @@ describe.skipIf(!hasShared)("retrieval in the service", () => {
     await expect(call("KB_search_dense", { query: "fee" })).rejects.toThrow("The call was not made");
     models.fault = ({ input }) => (input?.length === 1 ? 400 : undefined);
     expect(await call("KB_search_dense", { query: "fee" })).toMatchObject({ error: true });
+  });
+
+  test.each([
+    [32, 22],
+    [10, 154],
+  ])("a server that takes %i texts a request embeds every document, in %i requests", async (limit, count) => {
+    const ranking = async (embedding_model: string) => {
+      const call = await environment("openai_embeddings", embedding({ embedding_model }));
+      return (await call("KB_search", { query: "wire fee" })).content.split("[Timing")[0];
+    };
+    const unlimited = await ranking("text-embedding-3-large");
+    Object.assign(models, { requests: [], fault: ({ input }) => (input.length > limit ? 413 : undefined) });
+    expect(await ranking(`at-most-${limit}`)).toBe(unlimited);
+    expect(models.requests).toHaveLength(count + 1);
+  });
+
+  test("a document that is too long pauses the run, unless its options say to cut it", async () => {
+    models.fault = ({ input }) => (input?.some((text) => text.length > 6000) ? 400 : undefined);
+    const short = (more = {}) => ({ retrieval_config_kwargs: embedding({ embedding_model: "short", ...more }) });
+    const { run, file } = await play(short({ embedding_truncate: true }));
+    expect(run.progress).toMatchObject({ finished: 1, unscored: 0 });
+    expect(file.info.retrieval_config_kwargs).toMatchObject({ embedding_truncate: true });
+    // The vectors of the cut documents must not serve a run that did not ask for them.
+    const refused = await play(short());
+    expect(refused.run.status).toBe("paused");
+    expect(JSON.stringify(refused.run)).toContain("embedding_truncate");
   });
 
   test("the shell and grep run in the Worker", async () => {

@@ -5,9 +5,14 @@ import { type FailureKind, ModelError } from "../../models/errors.ts";
 import { embed } from "../../models/search.ts";
 import type { Env } from "../env.ts";
 import { actingFor } from "../tenants/tenancy.ts";
+import { embedInParts } from "./fitting.ts";
 import { type Patience, patiently } from "./retries.ts";
 import { searchEndpoint } from "./settings.ts";
 import { missingBatches, saveVectors } from "./store.ts";
+
+const TOO_LONG =
+  "A document is too long for the embedding model. Start again with a model that takes more, or with " +
+  '"embedding_truncate": true in retrieval_config_kwargs to embed only its start.';
 
 export interface EmbeddingJob {
   /** Names the texts, the model and its address, and so this object. */
@@ -34,18 +39,23 @@ export class EmbedderObject extends DurableObject<Env> {
       const endpoint = searchEndpoint(await actingFor(this.env, tenant), retrieval, "embedding");
       const { signal } = new AbortController();
       let cost = 0;
+      async function request(part: readonly string[]): Promise<Float32Array[]> {
+        const paid = await patiently(patience, signal, () => embed(endpoint, part, signal));
+        cost += paid.cost;
+        return paid.value;
+      }
+      const truncate = Boolean(retrieval.options.embedding_truncate);
       try {
         for (const batch of await missingBatches(this.env, name, texts)) {
-          const paid = await patiently(patience, signal, () => embed(endpoint, batch.texts, signal));
-          cost += paid.cost;
-          await saveVectors(this.env, batch, paid.value);
+          await saveVectors(this.env, batch, await embedInParts(batch.texts, request, truncate));
         }
         return { cost };
       } catch (error) {
         if (!(error instanceof ModelError)) throw error;
         // A model that refuses the documents would refuse them to every trial.
         const kind = error.kind === "transient" ? "transient" : "fatal";
-        return { cost, failure: { kind, message: `The documents could not be embedded. ${error.message}` } };
+        const cause = error.kind === "context" && !truncate ? TOO_LONG : "The documents could not be embedded.";
+        return { cost, failure: { kind, message: `${cause} ${error.message}` } };
       }
     });
   }

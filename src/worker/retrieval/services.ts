@@ -50,7 +50,12 @@ function searchServices(env: Env, retrieval: Retrieval, { patience, signal, spen
   async function documentVectors(texts: readonly string[]): Promise<Float32Array[]> {
     const { baseUrl, model, apiKey } = searchEndpoint(env, retrieval, "embedding");
     // The address is part of the name, or anyone's server could supply the vectors that all runs use.
-    const name = digest([digestOfTexts(texts), baseUrl, model]);
+    const name = digest([
+      digestOfTexts(texts),
+      baseUrl,
+      model,
+      ...(retrieval.options.embedding_truncate ? ["truncated"] : []),
+    ]);
     await filled.get(digest([name, apiKey]), async () => {
       if ((await missingBatches(env, name, texts)).length === 0) return;
       const job = { name, texts, retrieval, patience, tenant: env.tenant?.name };

@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import type { Env } from "../env.ts";
 
-/** Texts are embedded and stored this many at a time, so that a failure loses one request at most. */
+/** Vectors are stored this many to an object, so that a failure loses little. Stored objects depend on the number. */
 const BATCH = 64;
 
-/** One request's share of a list of texts. */
+/** One stored object's share of a list of texts. */
 export interface Batch {
   key: string;
   texts: readonly string[];
