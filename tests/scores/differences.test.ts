@@ -25,6 +25,7 @@ test("a submission lists every adaptation and each noticeable departure, and sta
 
 test("a submission claims no reasoning effort that was dropped", () => {
   expect(submission({ adaptations: { agent: ["drop:reasoning_effort"] } }).reasoning_effort).toBeUndefined();
+  expect(submission({ departures: { agent: ["effort_dropped"] } }).reasoning_effort).toBeUndefined();
 });
 
 test("a name from a file cannot bring markup, a link or a mention into a comment", () => {

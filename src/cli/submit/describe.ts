@@ -61,8 +61,10 @@ function requestDifferences({ domain, info }: Survey): string[] {
   return clause ? [`In ${domain}, ${clause}.`] : [];
 }
 
-const droppedEffort = ({ info }: Survey): boolean =>
-  Boolean(info.tau_edge?.pins.adaptations?.agent?.includes("drop:reasoning_effort"));
+function droppedEffort({ info }: Survey): boolean {
+  const { adaptations, departures: made } = info.tau_edge?.pins ?? {};
+  return Boolean(adaptations?.agent?.includes("drop:reasoning_effort") || made?.agent?.includes("effort_dropped"));
+}
 
 function omissions({ domain, trials }: Survey): string[] {
   const unscored = trials.filter((trial) => trial.passed === null).length;

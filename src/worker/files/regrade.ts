@@ -60,16 +60,18 @@ export async function startRegrade(env: Env, source: Run, request: Request): Pro
   await requireRoom(env);
   if (judge || scorer?.judge) await requireSpendLeft(env);
   const { release, official } = pack.manifest;
+  const keepsRulings =
+    (!judge && source.pins.judged_checks === "run") || (!scorer && source.settings.communicate_judge);
   const pins: Pins = {
     ...source.pins,
     version: packageJson.version,
     ...(fresh_tasks && { pack: pack.hash, release, official: official && !source.settings.language_pack }),
     ...(judge && {
       judged_checks: "run",
-      judge_revision: SCORING_REVISION,
       adaptations: withoutJudge(source.pins.adaptations),
       departures: withoutJudge(source.pins.departures),
     }),
+    ...((judge || scorer) && !keepsRulings && { judge_revision: SCORING_REVISION }),
     regraded: { from: source.id, fresh_tasks },
   };
   const run: Run = {

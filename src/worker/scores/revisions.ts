@@ -7,7 +7,7 @@ import type { Env } from "../env.ts";
 import { callersOf } from "../runs/plan.ts";
 import { hasResult } from "../storage/results.ts";
 
-/** A regrade with a judge redoes `judging`, and no regrade redoes `conversation`. */
+/** A regrade that asks every judge again redoes `judging`, and no regrade redoes `conversation`. */
 type Stage = "conversation" | "judging";
 
 interface ChangedRule {
@@ -28,6 +28,7 @@ const OVERFLOW_WORDS = [
   "Range of input length",
   "Prompt exceeds max length",
   "model_context_window_exceeded",
+  "ended with model_length",
 ];
 
 const speakersOf = (run: Run) => callersOf(run).filter((role) => role !== "judge");
@@ -83,9 +84,13 @@ const CHANGED_RULES: ChangedRule[] = [
     stage: "judging",
     text: "the judge's last JSON object counts, and needs exactly one verdict for each assertion",
     // A judge's raw answer is not stored, so any ruling may have been read otherwise.
-    touched: ({ pins }) =>
-      pins.judged_checks === "run" &&
-      sql`reward_breakdown ->> 'NL_ASSERTION' is not null or (reward is null and ${says("The judge")})`,
+    touched({ pins, settings }) {
+      const ruled = { NL_ASSERTION: pins.judged_checks === "run", COMMUNICATE: Boolean(settings.communicate_judge) };
+      const checks = Object.entries(ruled).flatMap(([check, byJudge]) =>
+        byJudge ? sql`reward_breakdown ->> ${check} is not null` : [],
+      );
+      return checks.length > 0 && sql`${sql.join(checks, sql` or `)} or (reward is null and ${says("The judge")})`;
+    },
   },
 ];
 
