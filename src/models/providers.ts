@@ -26,7 +26,7 @@ export interface Provider {
   settings?: Record<string, unknown>;
   /** Its documentation does not ask for a model's reasoning back in chat completions. */
   keepsNoReasoning?: true;
-  /** It refuses the `name` that the reference puts beside a tool call's `function`. */
+  /** It may refuse the `name` that the reference puts beside a tool call's `function`. */
   strictCalls?: true;
   /** The models to which the reference sends `reasoning_effort`. By default all. */
   effortModels?: RegExp;

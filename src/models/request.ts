@@ -49,7 +49,7 @@ export function requestFor(endpoint: Endpoint, prompt: Prompt, likeReference: bo
   if (hasEffort && prompt.toolChoice && /^(openai|azure)$/.test(provider) && TOOLS_NEED_RESPONSES.test(model))
     request = overResponses(request);
   // An agent that works alone opens with no message, which these protocols do not allow.
-  if (prompt.history.length === 0 && ["anthropic", "gemini", "bedrock"].includes(protocol)) {
+  if (prompt.history.length === 0 && (protocol === "anthropic" || protocol === "bedrock")) {
     request.departures.add("opener_added");
     request = withHistory(request, [OPENER]);
   }

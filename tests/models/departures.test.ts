@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Prompt } from "../../src/core/participant.ts";
-import { geminiSchema } from "../../src/models/protocols/gemini-schema.ts";
+import { bedrockSchema, geminiSchema } from "../../src/models/protocols/tool-schemas.ts";
 import { answer } from "../support/provider.ts";
 import { completion, SIGNATURE } from "../support/provider-replies.ts";
 import { after, call, MODELS, provider, sent } from "./support.ts";
@@ -103,4 +103,11 @@ test("Gemini's schema has no null type, foreign keyword or endless reference", (
       size: { type: "integer" },
     },
   });
+});
+
+test("Bedrock's schema has its references expanded, and no title", () => {
+  const [$defs, items] = [{ Leg: { type: "object", title: "Leg" } }, { $ref: "#/$defs/Leg" }];
+  expect(JSON.stringify(bedrockSchema({ $defs, properties: { legs: { items } }, title: "parameters" }))).toBe(
+    '{"type":"object","properties":{"legs":{"items":{"type":"object","title":"Leg"}}},"required":[]}',
+  );
 });

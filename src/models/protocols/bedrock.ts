@@ -4,6 +4,7 @@ import { alternating, type Draft, type Protocol, returnedReasoning, usageOf, wit
 import type { ModelRequest } from "../request.ts";
 import { without } from "../settings.ts";
 import { claudeId, claudeSettings, goesOn } from "./claude.ts";
+import { bedrockSchema } from "./tool-schemas.ts";
 
 interface Block {
   text?: string;
@@ -46,12 +47,12 @@ const isCall = (block: Block): boolean => block.toolUse !== undefined;
 
 function toBlocks(request: ModelRequest, message: PromptMessage): Block[] {
   if (message.role === "tool")
-    return [{ toolResult: { toolUseId: claudeId(message.id), content: [{ text: message.content }] } }];
+    return [{ toolResult: { content: [{ text: message.content }], toolUseId: claudeId(message.id) } }];
   const said: Block[] = message.content?.trim() ? [{ text: message.content }] : [];
   if (message.role === "user") return said;
   const calls = (message.tool_calls ?? []).map(
     ({ id, name, arguments: json }): Block => ({
-      toolUse: { toolUseId: claudeId(id), name, input: tryParseArguments(json) ?? {} },
+      toolUse: { input: tryParseArguments(json) ?? {}, name, toolUseId: claudeId(id) },
     }),
   );
   const stored = returnedReasoning<Block[]>(request, message);
@@ -95,7 +96,7 @@ export const bedrock: Protocol<Block, Converse, Event> = {
     if (cached.length > 0) request.departures.add("prompt_cached");
     if (goesOn(prompt)) messages.at(-1)?.content.push(...cached);
     const tools = prompt.tools.map(({ function: { name, description, parameters } }) => ({
-      toolSpec: { name, description: description || name, inputSchema: { json: parameters } },
+      toolSpec: { inputSchema: { json: bedrockSchema(parameters) }, name, description: description || name },
     }));
     const body = {
       system: prompt.system ? [{ text: prompt.system }, ...cached] : undefined,

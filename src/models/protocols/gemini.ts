@@ -13,7 +13,7 @@ import {
 } from "../protocol.ts";
 import type { ModelRequest } from "../request.ts";
 import { effortOf, type Settings } from "../settings.ts";
-import { geminiSchema } from "./gemini-schema.ts";
+import { geminiSchema } from "./tool-schemas.ts";
 
 interface Part {
   text?: string;
@@ -76,8 +76,9 @@ function toParts(request: ModelRequest, message: PromptMessage, callees: Callees
 }
 
 function thinkingConfig(model: string, settings: Settings): object | undefined {
-  const effort = effortOf(settings);
   const budget = (settings.thinking as { budget_tokens?: number } | undefined)?.budget_tokens;
+  // The reference gives Gemini 3 its lowest level for any budget.
+  const effort = effortOf(settings) ?? (budget && geminiThinksByLevel(model) ? "minimal" : undefined);
   if (!effort) return budget === undefined ? undefined : { thinkingBudget: budget, includeThoughts: budget !== 0 };
   const includeThoughts = effort !== "none" && effort !== "disable";
   const flash = model.includes("flash");
@@ -132,7 +133,9 @@ export const gemini: Protocol<Part, Generation, Generation> = {
     const { endpoint, prompt } = request;
     const { baseUrl, model, modelUrl = `${baseUrl}/models/${encodeURIComponent(model)}`, parameters } = endpoint;
     const callees: Callees = new Map();
-    const turns = alternating(prompt.history, (message) => toParts(request, message, callees));
+    // An agent that works alone opens with no message, where the reference sends Gemini a full stop.
+    const history = prompt.history.length > 0 ? prompt.history : [{ role: "user" as const, content: "." }];
+    const turns = alternating(history, (message) => toParts(request, message, callees));
     const function_declarations = prompt.tools.map(({ function: { name, description, parameters } }) => ({
       name,
       description,
