@@ -1,0 +1,32 @@
+// Writes routes.txt and commands.txt from a checkout of a release: node tests/released/snapshot.ts CHECKOUT
+import { writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { stringify } from "yaml";
+import { grammarOf } from "./commands.ts";
+import { shapesOf } from "./routes.ts";
+
+const load = (path: string) => import(resolve(process.argv[2], path));
+const write = (file: string, lines: string[]) =>
+  writeFileSync(join(import.meta.dirname, file), `${lines.join("\n")}\n`);
+
+const sandbox = (await load("tests/support/cli.ts")).createSandbox();
+try {
+  const [url] = await sandbox.start(["serve", "--port", "0"]).waitFor(/(?<=serving at )\S+(?=\n)/);
+  const shapes = shapesOf(await (await fetch(`${url}/openapi.json`)).json());
+  const oneLine = { collectionStyle: "flow", lineWidth: 0, flowCollectionPadding: false } as const;
+  write(
+    "routes.txt",
+    Object.entries(shapes).map(
+      ([name, shape]) => `"${name}": ${stringify(shape, oneLine).trim().replace(/\n\s*/g, " ")}`,
+    ),
+  );
+} finally {
+  await sandbox.close();
+}
+
+const program = (await load("src/cli/program.ts")).createProgram();
+const grammar = grammarOf(program, "tau-edge", { shownOnly: true });
+write(
+  "commands.txt",
+  [...grammar].map(([name, inputs]) => [`${name}:`, ...inputs].join(" ")),
+);
