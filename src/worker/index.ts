@@ -1,19 +1,29 @@
-import { app } from "./api/app.ts";
-import { orDashboard } from "./api/dashboard.ts";
-import type { Env, Starts } from "./env.ts";
-import { consumeStarts } from "./queue.ts";
-import { tick } from "./scheduled.ts";
+import { tick } from "./admin/scheduled.ts";
+import { app } from "./app.ts";
+import { orDashboard } from "./http/dashboard.ts";
+import { jobChanged } from "./jobs/advance.ts";
+import { wakeJobOf } from "./jobs/job-object.ts";
+import type { Env, Starts } from "./platform/env.ts";
+import { runStopped } from "./runs/lifecycle.ts";
+import { consumeStarts } from "./runs/queue.ts";
+import { recordActiveUsage } from "./runs/service.ts";
+import { usageWanted } from "./tenants/usage.ts";
+import { announceJob, announceRun } from "./webhooks/announce.ts";
 
 export { RelayObject } from "./agents/relay-object.ts";
-export { SpeechLimiterObject } from "./calls/limiter-object.ts";
 export { EnvironmentObject } from "./environments/environment-object.ts";
 export { EpisodeObject } from "./episodes/episode-object.ts";
-export { RegradeObject } from "./files/regrade-object.ts";
+export { JobObject } from "./jobs/job-object.ts";
+export { RegradeObject } from "./regrades/regrade-object.ts";
 export { EmbedderObject } from "./retrieval/embedder-object.ts";
 export { RunObject } from "./runs/run-object.ts";
-export { SimulationObject } from "./simulations/simulation-object.ts";
-export { JobObject } from "./suites/job-object.ts";
+export { SimulationObject } from "./trials/simulation-object.ts";
+export { SpeechLimiterObject } from "./voice/limiter-object.ts";
 export { OutboxObject } from "./webhooks/outbox-object.ts";
+
+runStopped.subscribe(wakeJobOf, announceRun);
+jobChanged.subscribe(announceJob);
+usageWanted.subscribe(recordActiveUsage);
 
 export default {
   fetch: async (request, env, context) => orDashboard(await app.fetch(request, env, context), request, env.ASSETS),

@@ -6,7 +6,7 @@ import { referenceActions } from "../../src/core/tasks.ts";
 import { Call, type CallOptions } from "../../src/voice/call.ts";
 import { asPronounced } from "../../src/voice/stage.ts";
 import { TimingSettings, timingOf } from "../../src/voice/timing.ts";
-import { transcriptMessages } from "../../src/worker/calls/ticks.ts";
+import { transcriptMessages } from "../../src/worker/voice/ticks.ts";
 import { builtinCall } from "../support/calls.ts";
 import { bundledPack } from "../support/shared.ts";
 

@@ -3,8 +3,8 @@ import { Outage } from "../../src/core/retrieval.ts";
 import { Simulation } from "../../src/core/simulation.ts";
 import { Task } from "../../src/core/tasks.ts";
 import { ModelError } from "../../src/models/errors.ts";
-import { emptyMeter } from "../../src/worker/simulations/meter.ts";
-import { takeTurn } from "../../src/worker/simulations/trial.ts";
+import { emptyMeter } from "../../src/worker/conversations/ledger.ts";
+import { takeTurn } from "../../src/worker/conversations/turns.ts";
 import { smallLibrary } from "../retrieval/support.ts";
 
 const world = smallLibrary([{ id: "fees", title: "Fees", content: "A wire costs twenty dollars." }]);

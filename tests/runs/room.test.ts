@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { Room } from "../../src/worker/runs/room.ts";
+import { LocalCapacity } from "../../src/worker/runs/local-capacity.ts";
 
 const LATER = 60_000;
 
 test("a finished trial's place is free only once its object has closed", () => {
-  const room = new Room(10);
+  const room = new LocalCapacity(10);
   expect(room.places("a", 0)).toBe(10);
   room.hold("a", 10, 0);
   room.hold("a", 6, 0);
@@ -12,7 +12,7 @@ test("a finished trial's place is free only once its object has closed", () => {
 });
 
 test("a second run waits for room, and then has an equal share", () => {
-  const room = new Room(10);
+  const room = new LocalCapacity(10);
   room.hold("a", 10, 0);
   expect([room.places("b", 0), room.places("a", 0)]).toEqual([0, 5]);
   room.hold("a", 5, 0);

@@ -1,16 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
-import { emptyRoster, Roster } from "../../src/worker/runs/roster.ts";
+import { oversize } from "../../src/worker/conversations/size.ts";
 import { emptyScore } from "../../src/worker/runs/score.ts";
 import { RunState } from "../../src/worker/runs/state.ts";
-import { oversize } from "../../src/worker/simulations/size.ts";
+import { emptyTrialTable, TrialTable } from "../../src/worker/runs/trial-table.ts";
 
 const MINUTE = 60_000;
 const SPEC = { taskIds: ["a", "b"], settings: { num_trials: 3, max_concurrency: 4 }, providers: ["openai"] };
 
 describe("a roster", () => {
   test("finds overdue only the trials that it has not heard from", () => {
-    const roster = new Roster(emptyRoster(), 10);
+    const roster = new TrialTable(emptyTrialTable(), 10);
     expect(roster.admit(3, 0)).toEqual([0, 1, 2]);
     roster.checkIn(0, 0, 0);
     roster.checkIn(2, 0, 10 * MINUTE);
@@ -18,7 +18,7 @@ describe("a roster", () => {
   });
 
   test("forgives a trial's strikes once it has stored a step", () => {
-    const roster = new Roster(emptyRoster(), 1);
+    const roster = new TrialTable(emptyTrialTable(), 1);
     roster.admit(1, 0);
     const strikes = [0, 0, 0, 1].map((steps) => {
       roster.checkIn(0, steps, 0);
@@ -28,7 +28,7 @@ describe("a roster", () => {
   });
 
   test("keeps to a lowered cap, and then takes begun trials, errored ones and new ones in that order", () => {
-    const roster = new Roster(emptyRoster(), 5);
+    const roster = new TrialTable(emptyTrialTable(), 5);
     roster.admit(4, 0);
     roster.finish(0);
     roster.requeue(0);

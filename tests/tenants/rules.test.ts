@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { isNestedPast } from "../../src/worker/api/nesting.ts";
+import { whyForeign } from "../../src/worker/http/foreign-origin.ts";
+import { isNestedPast } from "../../src/worker/http/nesting.ts";
 import { endpointFor, keyFor } from "../../src/worker/tenants/endpoints.ts";
-import { whyForeign } from "../../src/worker/tenants/origin.ts";
 import { whyNotCallable, whyNotPublic } from "../../src/worker/tenants/urls.ts";
 
 // All of these are pure functions: no address below is looked up or called.

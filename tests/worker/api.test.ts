@@ -1,7 +1,7 @@
 import { evictDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
-import { tick } from "../../src/worker/scheduled.ts";
+import { tick } from "../../src/worker/admin/scheduled.ts";
 import { ask, send, settled } from "./support.ts";
 
 const FLAKY = { domain: "hotel", agent_llm: "builtin/flaky", num_tasks: 6, num_trials: 4, max_concurrency: 5 };

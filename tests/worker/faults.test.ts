@@ -3,13 +3,13 @@ import { env, exports } from "cloudflare:workers";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
 import { chance } from "../../src/core/random.ts";
-import { consumeStarts } from "../../src/worker/queue.ts";
-import { Conductor } from "../../src/worker/runs/conductor.ts";
-import { Intake } from "../../src/worker/runs/intake.ts";
+import { TrialLog } from "../../src/worker/conversations/log.ts";
+import { RunCoordinator } from "../../src/worker/runs/coordinator.ts";
 import { Lifecycle } from "../../src/worker/runs/lifecycle.ts";
 import { planRun } from "../../src/worker/runs/plan.ts";
+import { consumeStarts } from "../../src/worker/runs/queue.ts";
+import { ResultWriter } from "../../src/worker/runs/result-writer.ts";
 import { createRun } from "../../src/worker/runs/service.ts";
-import { TrialLog } from "../../src/worker/simulations/log.ts";
 import { args, CALLS, DOLLARS_A_CALL, keys, REQUEST, refusal, scripted, standIn, TASK, VERDICT } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, send, settled } from "./support.ts";
 
@@ -74,7 +74,7 @@ describe("a model call", () => {
   });
 
   test("asks the run for nothing until a provider pushes back, and then every trial does", async () => {
-    const permit = vi.spyOn(Conductor.prototype, "permit");
+    const permit = vi.spyOn(RunCoordinator.prototype, "permit");
     standIn();
     await play({ num_trials: 2 });
     expect(permit).not.toHaveBeenCalled();
@@ -461,9 +461,9 @@ describe("a trial has exactly one result", () => {
 
   test("when its storage keeps failing, and its steps are there for a retry", async () => {
     const model = standIn();
-    const { stumbled } = Conductor.prototype;
-    vi.spyOn(Conductor.prototype, "stumbled").mockImplementation(async function (...values) {
-      return (await stumbled.apply(this, values)) && 1;
+    const { reportFailure } = RunCoordinator.prototype;
+    vi.spyOn(RunCoordinator.prototype, "reportFailure").mockImplementation(async function (...values) {
+      return (await reportFailure.apply(this, values)) && 1;
     });
     const { put } = BUCKET;
     const failing = vi.spyOn(BUCKET, "put").mockImplementation(async function (key, text, options) {
@@ -521,7 +521,7 @@ describe("a trial has exactly one result", () => {
     watch(BUCKET, "put", "R2");
     watch(STATEMENT, "run", "D1");
     watch(QUEUE, "sendBatch", "queue");
-    watch(Intake.prototype, "report", "report");
+    watch(ResultWriter.prototype, "report", "report");
 
     async function interrupted(at: number) {
       [moment, fatal] = [0, at];

@@ -1,7 +1,7 @@
 import { env } from "cloudflare:workers";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { SCOPES } from "../../src/api/tenants.ts";
-import { app } from "../../src/worker/api/app.ts";
+import { app } from "../../src/worker/app.ts";
 import {
   CREATING,
   firstParameter,

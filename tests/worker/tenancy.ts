@@ -1,7 +1,7 @@
 import { runDurableObjectAlarm } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { app } from "../../src/worker/api/app.ts";
+import { app } from "../../src/worker/app.ts";
 import { EPISODE, finishedRun, SMALL_RUN } from "./owned.ts";
 import { newKey, outcome, setTenant } from "./routes.ts";
 import { CALLS, DOLLARS_A_CALL, REQUEST, standIn, VERDICT } from "./stand-in.ts";

@@ -6,8 +6,8 @@ import {
 } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { snapshotOf } from "../../src/worker/backup/snapshots.ts";
 import worker from "../../src/worker/index.ts";
+import { snapshotOf } from "../../src/worker/storage/snapshots.ts";
 import { allTables } from "../../src/worker/storage/tables.ts";
 import { ask, send, settled } from "./support.ts";
 

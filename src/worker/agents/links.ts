@@ -3,15 +3,15 @@ import type { Link } from "../../agents/link.ts";
 import { withDeadline } from "../../agents/request.ts";
 import type { OwnAgentSecrets } from "../../api/agents.ts";
 import { ModelError } from "../../models/errors.ts";
-import type { Env } from "../env.ts";
-import type { Job } from "../runs/job.ts";
+import type { TrialSpec } from "../conversations/spec.ts";
+import type { Env } from "../platform/env.ts";
 import { whyNotCallable } from "../tenants/urls.ts";
 import { signingSecret } from "./credentials.ts";
 import { pullLink } from "./pull.ts";
 import { DEFAULT_TIMEOUT } from "./settings.ts";
 
 /** The protocol by which a job's agent is reached. */
-export async function linkFor(env: Env, { runId, settings, secrets }: Job, halt: AbortSignal): Promise<Link> {
+export async function linkFor(env: Env, { runId, settings, secrets }: TrialSpec, halt: AbortSignal): Promise<Link> {
   const seconds = settings.agent_timeout ?? DEFAULT_TIMEOUT;
   if (settings.agent_protocol === "pull") return pullLink(env, runId, seconds, halt);
   const { agent_url: url, agent_headers, agent_secret }: OwnAgentSecrets = secrets.agent;
@@ -24,7 +24,7 @@ export async function linkFor(env: Env, { runId, settings, secrets }: Job, halt:
 }
 
 /** All that an agent's error page might echo and nobody may read, longest first. */
-export function secretsOf({ secrets }: Job): string[] {
+export function secretsOf({ secrets }: TrialSpec): string[] {
   const { agent_url, agent_headers, agent_secret }: OwnAgentSecrets = secrets.agent;
   const url = URL.parse(agent_url ?? "");
   const headers = Object.values(agent_headers ?? {}).flatMap((value) => [value, value.split(" ").at(-1) ?? ""]);

@@ -6,14 +6,14 @@ import type { Reply } from "../../core/participant.ts";
 import type { Simulation } from "../../core/simulation.ts";
 import { ModelError } from "../../models/errors.ts";
 import { redact } from "../../models/refusal.ts";
-import type { Env } from "../env.ts";
-import type { Job } from "../runs/job.ts";
-import { Halted, type Line, type Signals } from "../simulations/line.ts";
-import type { Meter } from "../simulations/meter.ts";
-import { AgentFault } from "../simulations/trial.ts";
+import type { CostLedger } from "../conversations/ledger.ts";
+import { Halted, type ModelCaller, type Signals } from "../conversations/model-caller.ts";
+import type { TrialSpec } from "../conversations/spec.ts";
+import { AgentFault } from "../conversations/turns.ts";
+import { serviceOrigin } from "../http/service-origin.ts";
+import type { Env } from "../platform/env.ts";
 import { mcpToken } from "./credentials.ts";
 import { linkFor, secretsOf } from "./links.ts";
-import { serviceOrigin } from "./origin.ts";
 
 /** How often an agent that has never answered in this trial is tried before the run pauses. */
 const FIRST_CONTACTS = 3;
@@ -21,10 +21,10 @@ const LONGEST_MESSAGE = 700;
 
 interface Stage {
   env: Env;
-  job: Job;
+  job: TrialSpec;
   simulation: Simulation;
-  line: Line;
-  meter: Meter;
+  line: ModelCaller;
+  meter: CostLedger;
   signals: Signals;
 }
 

@@ -2,12 +2,13 @@ import { type Link, timedOut } from "../../agents/link.ts";
 import { readAnswer } from "../../agents/turn.ts";
 import { AGENT_AWAY } from "../../api/agents.ts";
 import { ModelError } from "../../models/errors.ts";
-import type { Env } from "../env.ts";
-import { Halted } from "../simulations/line.ts";
+import { Halted } from "../conversations/model-caller.ts";
+import type { Env } from "../platform/env.ts";
+import { stubOf } from "../platform/env.ts";
 import type { RelayObject } from "./relay-object.ts";
 
 export function relayObject(env: Env, runId: string): DurableObjectStub<RelayObject> {
-  return env.RELAYS.getByName(runId);
+  return stubOf(env.RELAYS, runId);
 }
 
 /** An agent that pulls its turns. At a `halt`, a turn that nobody has pulled is taken back. */

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { PULL_MS, Relay, type Relayed } from "../../agents/relay.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 
 /** The relay of one run. It has no storage and no alarm, so it costs nothing while no turn waits. */
 export class RelayObject extends DurableObject<Env> {

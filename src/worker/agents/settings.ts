@@ -1,11 +1,11 @@
 import type { z } from "zod";
 import { CUSTOM, type OwnAgentFields, OwnAgentSecrets } from "../../api/agents.ts";
 import type { ModelArgs, RunSettings } from "../../api/runs.ts";
-import type { Env } from "../env.ts";
-import { invalid } from "../problem.ts";
+import { storeOrigin } from "../http/service-origin.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
 import { requireCallable } from "../tenants/urls.ts";
 import { signingSecret } from "./credentials.ts";
-import { storeOrigin } from "./origin.ts";
 
 export const DEFAULT_TIMEOUT = 300;
 

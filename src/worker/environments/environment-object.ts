@@ -6,10 +6,10 @@ import type { ToolCall } from "../../core/messages.ts";
 import type { RetrievalOptions, RetrievalRequest } from "../../core/retrieval.ts";
 import type { DomainOptions } from "../../core/variant.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
-import type { Env } from "../env.ts";
+import { openPack } from "../packs/store.ts";
+import { type Env, ownedName, stubOf } from "../platform/env.ts";
+import { unseal } from "../platform/secrets.ts";
 import { servicesFor } from "../retrieval/services.ts";
-import { unseal } from "../secrets.ts";
-import { openPack } from "../storage/packs.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { charge } from "../tenants/usage.ts";
 
@@ -100,4 +100,8 @@ export class EnvironmentObject extends DurableObject<Env> {
     this.#open = { environment, writes: writes.length };
     return this.#open;
   }
+}
+
+export function environmentObject(env: Env, id: string): DurableObjectStub<EnvironmentObject> {
+  return stubOf(env.ENVIRONMENTS, ownedName(env, id));
 }

@@ -1,8 +1,8 @@
 import type { ProblemDocument } from "../../api/problem.ts";
 import { DomainFault } from "../../core/domain.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
-import { Problem } from "../problem.ts";
-import { Unscorable } from "../simulations/trial.ts";
+import { Unscorable } from "../conversations/turns.ts";
+import { Problem } from "../platform/problem.ts";
 
 /** What an Episode object gives its route. An error would lose its class on the way, and a value its floats. */
 export type Answer = { json: string } | { problem: ProblemDocument };

@@ -2,14 +2,13 @@ import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
 import type { z } from "zod";
 import type { EpisodeForkRequest, StepRequest } from "../../api/episodes.ts";
-import type { Env } from "../env.ts";
+import { type Env, ownedName, stubOf, type Tenancy } from "../platform/env.ts";
 import { forgetEpisode } from "../tenants/storage.ts";
-import type { Tenancy } from "../tenants/tenancy.ts";
 import { type Answer, answer, unknownEpisode } from "./answer.ts";
 import { fork } from "./fork.ts";
 import type { EpisodeSpec } from "./plan.ts";
-import { Playthrough } from "./playthrough.ts";
 import { episodeView } from "./seat.ts";
+import { EpisodeSession } from "./session.ts";
 import { takeStep } from "./step.ts";
 import { EpisodeStore, expiryOf, newStanding, type Snapshot } from "./store.ts";
 import { type TrajectoryFormat, trajectory } from "./trajectory.ts";
@@ -22,13 +21,13 @@ export class EpisodeObject extends DurableObject<Env> {
   readonly #store = new EpisodeStore(this.ctx.storage.kv);
   readonly #inTurn = pLimit(1);
   readonly #acting: Env = { ...this.env };
-  #open: Playthrough | undefined;
+  #open: EpisodeSession | undefined;
 
   create(tenant: Tenant, spec: EpisodeSpec): Promise<Answer> {
     return this.#inTurn(() =>
       answer(async () => {
         this.#acting.tenant = tenant;
-        const episode = new Playthrough(this.#acting, this.#store, spec, newStanding());
+        const episode = new EpisodeSession(this.#acting, this.#store, spec, newStanding());
         await episode.move();
         this.#store.saveSpec(spec);
         await this.ctx.storage.setAlarm(expiryOf(spec, episode.standing));
@@ -78,13 +77,13 @@ export class EpisodeObject extends DurableObject<Env> {
     });
   }
 
-  #serve(tenant: Tenant, work: (episode: Playthrough) => Promise<object>): Promise<Answer> {
+  #serve(tenant: Tenant, work: (episode: EpisodeSession) => Promise<object>): Promise<Answer> {
     return this.#inTurn(() =>
       answer(async () => {
         this.#acting.tenant = tenant;
         const stored = this.#open ?? this.#store.read();
         if (!stored) throw unknownEpisode();
-        this.#open ??= new Playthrough(this.#acting, this.#store, stored.spec, stored.standing);
+        this.#open ??= new EpisodeSession(this.#acting, this.#store, stored.spec, stored.standing);
         return work(this.#open);
       }),
     );
@@ -94,4 +93,8 @@ export class EpisodeObject extends DurableObject<Env> {
     this.#open = undefined;
     await this.ctx.storage.deleteAll();
   }
+}
+
+export function episodeObject(env: Env, id: string): DurableObjectStub<EpisodeObject> {
+  return stubOf(env.EPISODES, ownedName(env, id));
 }

@@ -1,17 +1,18 @@
 import type { z } from "zod";
 import type { EpisodeForkRequest, EpisodeList } from "../../api/episodes.ts";
-import { type Env, episodeObject } from "../env.ts";
-import { newId } from "../ids.ts";
-import { invalid } from "../problem.ts";
-import { readAhead } from "../streams.ts";
-import type { Playthrough } from "./playthrough.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { invalid } from "../platform/problem.ts";
+import { readAhead } from "../platform/streams.ts";
+import { episodeObject } from "./episode-object.ts";
 import { episodeView } from "./seat.ts";
+import type { EpisodeSession } from "./session.ts";
 import { countStored, type EpisodeStore, newStanding, type Standing } from "./store.ts";
 
 /** Copies an episode as it was after one of the caller's steps. No model is called. */
 export async function fork(
   env: Env,
-  episode: Playthrough,
+  episode: EpisodeSession,
   store: EpisodeStore,
   request: z.output<typeof EpisodeForkRequest>,
 ): Promise<EpisodeList> {

@@ -1,12 +1,15 @@
 import { callModel } from "../../models/call.ts";
 import { DEFAULT_RETRIES, withRetries } from "../../models/model.ts";
-import type { Line } from "../simulations/line.ts";
-import { noteDeparture } from "../simulations/meter.ts";
+import { noteDeparture } from "../conversations/ledger.ts";
+import type { ModelCaller } from "../conversations/model-caller.ts";
 import type { EpisodeSpec } from "./plan.ts";
 import type { Standing } from "./store.ts";
 
 /** An episode's line to its models: a trial's retries, with no run to pace them. */
-export function directLine({ controls, settings }: EpisodeSpec, { adaptations, meter }: Standing): Pick<Line, "call"> {
+export function directLine(
+  { controls, settings }: EpisodeSpec,
+  { adaptations, meter }: Standing,
+): Pick<ModelCaller, "call"> {
   const { signal } = new AbortController();
   return {
     async call(role, endpoint, prompt) {

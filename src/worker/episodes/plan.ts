@@ -5,12 +5,13 @@ import type { RunSettings } from "../../api/runs.ts";
 import type { Domain } from "../../core/domain.ts";
 import { chance, trialSeeds } from "../../core/random.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
-import { requireEntry, requirePack, requireSoloMode } from "../catalog.ts";
-import type { Env } from "../env.ts";
-import { invalid } from "../problem.ts";
+import { DEFAULT_MODEL, ROLES } from "../conversations/roles.ts";
+import { requireEntry, requirePack, requireSoloMode } from "../packs/catalog.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
 import { checkBudget } from "../runs/estimate.ts";
-import { ROLES, sealKeys } from "../runs/keys.ts";
-import { DEFAULT_MODEL, planRun } from "../runs/plan.ts";
+import { sealKeys } from "../runs/keys.ts";
+import { planRun } from "../runs/plan.ts";
 import { selectTasks } from "../runs/selection.ts";
 
 type Request = z.output<typeof EpisodeRequest>;

@@ -8,7 +8,7 @@ import { DONE_TOOL, scenarioText } from "../../core/prompts.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
 import { toolSpec } from "../../core/tool-spec.ts";
 import { parseJson } from "../../core/values/parse.ts";
-import type { Conclusion } from "../simulations/trial.ts";
+import type { Conclusion } from "../conversations/turns.ts";
 import type { EpisodeSpec } from "./plan.ts";
 import { expiryOf, type Standing } from "./store.ts";
 

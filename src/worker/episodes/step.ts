@@ -1,11 +1,11 @@
 import type { z } from "zod";
 import type { StepRequest, StepResult } from "../../api/episodes.ts";
-import { Problem } from "../problem.ts";
-import type { Playthrough } from "./playthrough.ts";
+import { Problem } from "../platform/problem.ts";
 import { digestOf, replyOf, stepResult } from "./seat.ts";
+import type { EpisodeSession } from "./session.ts";
 
 /** Takes the caller's turn or, if the request names a step that had this very turn, gives that step's answer again. */
-export async function takeStep(episode: Playthrough, request: z.output<typeof StepRequest>): Promise<StepResult> {
+export async function takeStep(episode: EpisodeSession, request: z.output<typeof StepRequest>): Promise<StepResult> {
   const { spec, standing } = episode;
   const reply = replyOf(request);
   const taken = standing.moves.length - 1;

@@ -1,8 +1,8 @@
 import type { Step } from "../../core/simulation.ts";
-import type { Env } from "../env.ts";
-import { logFailure } from "../log.ts";
-import type { Adaptations } from "../runs/job.ts";
-import { emptyMeter, type Meter } from "../simulations/meter.ts";
+import { type CostLedger, emptyLedger } from "../conversations/ledger.ts";
+import type { Adaptations } from "../conversations/spec.ts";
+import type { Env } from "../platform/env.ts";
+import { logFailure } from "../platform/log.ts";
 import { countEpisode } from "../tenants/storage.ts";
 import type { EpisodeSpec } from "./plan.ts";
 
@@ -27,7 +27,7 @@ export interface Standing {
   unfinished?: Mark;
   /** JSON text, which keeps its floats. Set once the episode is over. */
   rewardInfo?: string;
-  meter: Meter;
+  meter: CostLedger;
   adaptations: Adaptations;
   startedAt: number;
   movedAt: number;
@@ -41,7 +41,7 @@ export interface Snapshot {
 }
 
 export function newStanding(): Standing {
-  return { moves: [], meter: emptyMeter(), adaptations: {}, startedAt: Date.now(), movedAt: Date.now() };
+  return { moves: [], meter: emptyLedger(), adaptations: {}, startedAt: Date.now(), movedAt: Date.now() };
 }
 
 export function expiryOf(spec: EpisodeSpec, standing: Standing): number {

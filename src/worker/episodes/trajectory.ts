@@ -1,13 +1,13 @@
 import { chatExample } from "../../results/chat.ts";
-import { Problem } from "../problem.ts";
-import { recordOf } from "../simulations/record.ts";
-import type { Playthrough } from "./playthrough.ts";
+import { recordOf } from "../conversations/record.ts";
+import { Problem } from "../platform/problem.ts";
 import { briefFor, conclusionOf, sideOf } from "./seat.ts";
+import type { EpisodeSession } from "./session.ts";
 
 export type TrajectoryFormat = "simulation" | "chat";
 
 /** A finished episode: whole, as an entry of `results.json`, or as the caller's side saw it, for fine-tuning. */
-export async function trajectory(episode: Playthrough, format: TrajectoryFormat): Promise<object> {
+export async function trajectory(episode: EpisodeSession, format: TrajectoryFormat): Promise<object> {
   const { spec, standing } = episode;
   const simulation = await episode.settled();
   const conclusion = conclusionOf(standing, simulation);

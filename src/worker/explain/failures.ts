@@ -3,10 +3,10 @@ import type { Run } from "../../api/runs.ts";
 import { diagnose } from "../../core/explain/explain.ts";
 import type { Diagnosis } from "../../core/explain/explanation.ts";
 import { causeTitle } from "../../core/explain/titles.ts";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { readAhead } from "../platform/streams.ts";
 import { countFailed, failedIndexes, groupFailures, saveDiagnoses, undiagnosed } from "../storage/failures.ts";
-import { readAhead } from "../streams.ts";
 import { openTrial, requireRunPack } from "./trials.ts";
 
 const DIAGNOSED_A_REQUEST = 200;

@@ -8,11 +8,11 @@ import { isSuccess, type RewardInfo } from "../../core/grading/reward.ts";
 import { fromFileMessage } from "../../core/messages.ts";
 import type { SimulationRecord } from "../../core/results.ts";
 import type { Pack } from "../../packs/pack.ts";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
-import { runPack, runTask, trialRecord } from "../runs/stored.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
 import { passingIndex } from "../storage/failures.ts";
 import { listReviews } from "../storage/reviews.ts";
+import { runPack, runTask, trialRecord } from "../trials/stored.ts";
 
 export interface StoredTrial {
   record: SimulationRecord;

@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import type { Retrieval } from "../../core/retrieval.ts";
 import { type FailureKind, ModelError } from "../../models/errors.ts";
 import { embed } from "../../models/search.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { embedInParts } from "./fitting.ts";
 import { type Patience, patiently } from "./retries.ts";

@@ -12,7 +12,9 @@ import { ModelError } from "../../models/errors.ts";
 import { answerInJson, embed, type Paid } from "../../models/search.ts";
 import { PromiseCache } from "../../packs/cache.ts";
 import { oncePer } from "../../retrieval/documents.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
+import { stubOf } from "../platform/env.ts";
+import type { EmbedderObject } from "./embedder-object.ts";
 import { type Patience, patiently } from "./retries.ts";
 import { searchEndpoint } from "./settings.ts";
 import { batchesOf, missingBatches, readVectors } from "./store.ts";
@@ -59,7 +61,7 @@ function searchServices(env: Env, retrieval: Retrieval, { patience, signal, spen
     await filled.get(digest([name, apiKey]), async () => {
       if ((await missingBatches(env, name, texts)).length === 0) return;
       const job = { name, texts, retrieval, patience, tenant: env.tenant?.name };
-      const { cost, failure } = await env.EMBEDDERS.getByName(name).fill(job);
+      const { cost, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(job);
       spend?.(cost);
       if (failure) throw new ModelError(failure.kind, failure.message);
     });

@@ -8,9 +8,9 @@ import {
   type SearchModels,
 } from "../../core/retrieval.ts";
 import { type Endpoint, EndpointError } from "../../models/endpoint.ts";
-import type { Env } from "../env.ts";
-import { invalid } from "../problem.ts";
-import { splitSecrets } from "../secrets.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { splitSecrets } from "../platform/secrets.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 
 export type SearchRole = keyof SearchModels;

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 
 /** Vectors are stored this many to an object, so that a failure loses little. Stored objects depend on the number. */
 const BATCH = 64;

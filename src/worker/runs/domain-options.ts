@@ -3,8 +3,8 @@ import { domains } from "../../../domains/index.ts";
 import type { RunRequest } from "../../api/runs.ts";
 import type { Domain } from "../../core/domain.ts";
 import { DomainOptions, type Variant } from "../../core/variant.ts";
-import { invalid } from "../problem.ts";
-import { isBuiltin } from "./plan.ts";
+import { isBuiltin } from "../conversations/roles.ts";
+import { invalid } from "../platform/problem.ts";
 
 /** The options that a request gives. One that the domain does not take is refused. */
 export function givenOptions(domain: Domain, request: DomainOptions): DomainOptions {

@@ -1,13 +1,13 @@
 import type { TrialResult } from "../../api/runs.ts";
-import type { Env } from "../env.ts";
-import { recordOf, resultOf } from "../simulations/record.ts";
-import { unscored } from "../simulations/trial.ts";
+import { recordOf, resultOf } from "../conversations/record.ts";
+import { NO_SECRETS } from "../conversations/roles.ts";
+import { unscored } from "../conversations/turns.ts";
+import type { Env } from "../platform/env.ts";
 import { eachResult } from "../storage/results.ts";
 import { saveTrajectory } from "../storage/trajectories.ts";
-import { NO_SECRETS } from "./keys.ts";
+import { trialRecord } from "../trials/stored.ts";
 import type { Score } from "./score.ts";
 import type { RunState } from "./state.ts";
-import { trialRecord } from "./stored.ts";
 
 /** The result of a trial that cannot give its own. A trajectory that is already stored keeps its messages. */
 export async function givenUp(env: Env, run: RunState, index: number, cause: string): Promise<TrialResult> {

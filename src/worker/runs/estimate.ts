@@ -7,13 +7,14 @@ import { sum } from "../../core/statistics/sample.ts";
 import { judgedFacts } from "../../core/tasks.ts";
 import { priceOf } from "../../models/prices.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { unpricedInCalls } from "../calls/prices.ts";
-import type { Env } from "../env.ts";
-import { invalid } from "../problem.ts";
-import { openPack } from "../storage/packs.ts";
-import { readAhead } from "../streams.ts";
-import { ROLES } from "./keys.ts";
-import type { Role, RunPlan } from "./plan.ts";
+import type { Role } from "../conversations/roles.ts";
+import { ROLES } from "../conversations/roles.ts";
+import { openPack } from "../packs/store.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { readAhead } from "../platform/streams.ts";
+import { unpricedInCalls } from "../voice/prices.ts";
+import type { RunPlan } from "./plan.ts";
 
 const CHARACTERS_A_TOKEN = 4;
 

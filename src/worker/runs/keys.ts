@@ -2,12 +2,9 @@ import type { OwnAgentSecrets } from "../../api/agents.ts";
 import type { CommunicateJudge } from "../../api/languages.ts";
 import type { ModelArgs } from "../../api/runs.ts";
 import { ownAgentSecrets } from "../agents/settings.ts";
-import type { Env } from "../env.ts";
-import { seal, splitSecrets, unseal } from "../secrets.ts";
-import type { Role, RunSecrets } from "./plan.ts";
-
-export const ROLES: readonly Role[] = ["agent", "user", "judge"];
-export const NO_SECRETS: RunSecrets = { agent: {}, user: {}, judge: {} };
+import { NO_SECRETS, type RunSecrets } from "../conversations/roles.ts";
+import type { Env } from "../platform/env.ts";
+import { seal, splitSecrets, unseal } from "../platform/secrets.ts";
 
 /** Who may bring keys to a run, and the field of a request that holds them. */
 export const KEY_FIELDS = {

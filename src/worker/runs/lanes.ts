@@ -1,8 +1,8 @@
-import type { Permit } from "./job.ts";
-import { Pace, type Pushback } from "./pace.ts";
+import type { Permit, ThrottleSignal } from "../conversations/spec.ts";
+import { RateLimiter } from "./rate-limiter.ts";
 
 interface Lane {
-  pace: Pace;
+  pace: RateLimiter;
   waiting: ((permit: Permit) => void)[];
   timer?: ReturnType<typeof setTimeout>;
 }
@@ -16,9 +16,9 @@ export class Lanes {
   }
 
   /** Returns whether this begins the lane's pacing. */
-  push(name: string, pushback: Pushback, live: number): boolean {
+  push(name: string, pushback: ThrottleSignal, live: number): boolean {
     const known = this.#lanes.get(name);
-    const lane = known ?? { pace: new Pace(Date.now(), live), waiting: [] };
+    const lane = known ?? { pace: new RateLimiter(Date.now(), live), waiting: [] };
     this.#lanes.set(name, lane);
     lane.pace.push(pushback, Date.now());
     return !known;

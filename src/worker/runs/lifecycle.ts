@@ -1,20 +1,30 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Controls } from "../../api/controls.ts";
 import { isOver, type RunStatus } from "../../api/runs.ts";
-import type { Env } from "../env.ts";
-import { log, logFailure } from "../log.ts";
+import type { RunSecrets } from "../conversations/roles.ts";
+import type { Env } from "../platform/env.ts";
+import { Topic } from "../platform/events.ts";
+import { log, logFailure } from "../platform/log.ts";
 import { deleteResults } from "../storage/results.ts";
 import { updateRun } from "../storage/runs.ts";
 import { book } from "../tenants/usage.ts";
-import { announceRun } from "../webhooks/announce.ts";
+import { callTrials } from "../trials/stubs.ts";
 import type { Checkpoint } from "./checkpoint.ts";
-import { callTrials } from "./crew.ts";
+import type { Dispatcher } from "./dispatcher.ts";
 import { partErrored } from "./errored.ts";
 import { type KeyHolder, keyedRoles, type RunKeys, sealKeys } from "./keys.ts";
-import type { RunSecrets } from "./plan.ts";
-import type { Starter } from "./starter.ts";
 import type { RunState } from "./state.ts";
 import type { Traffic } from "./traffic.ts";
+
+/** A run that has finished or paused. `stop` counts its changes of status, and is the same in a repeated event. */
+export interface RunStopped {
+  id: string;
+  tenant?: string | undefined;
+  stop: number;
+}
+
+/** Published once D1 has the new status. */
+export const runStopped: Topic<RunStopped> = new Topic();
 
 export interface Resumption {
   controls: Controls;
@@ -31,7 +41,7 @@ export interface RunParts {
   checkpoint: Checkpoint;
   keys: RunKeys;
   traffic: Traffic;
-  starter: Starter;
+  starter: Dispatcher;
 }
 
 /** Changes a run's status, and brings its trials and D1 into line. `stop` and `book` need the caller to have the turn. */
@@ -119,7 +129,7 @@ export class Lifecycle {
     await deleteResults(env, spec.id, record.dropped);
     await this.book();
     await updateRun(env, spec.id, run.standing());
-    await announceRun(env, spec, record.changes);
+    await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
     if (record.dropped.length > 0) {
       record.dropped = failed;
       checkpoint.save();

@@ -2,14 +2,7 @@ import type { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { type Controls, changedControls, defaultControls } from "../../api/controls.ts";
 import { LIMITS } from "../../api/limits.ts";
-import {
-  type ModelArgs,
-  type Pins,
-  type Run,
-  type RunRequest,
-  type RunSettings,
-  SCORING_REVISION,
-} from "../../api/runs.ts";
+import { type Pins, type RunRequest, type RunSettings, SCORING_REVISION } from "../../api/runs.ts";
 import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
 import { BUILTIN_USERS } from "../../core/builtin/user.ts";
 import { unresolvedIn } from "../../core/language/localisation.ts";
@@ -20,26 +13,29 @@ import { suggestion } from "../../core/suggest.ts";
 import { EndpointError } from "../../models/endpoint.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { checkOwnAgent, ownAgentSecrets, ownAgentSettings } from "../agents/settings.ts";
-import { planCalls, withVoice } from "../calls/plan.ts";
-import { requirePack } from "../catalog.ts";
-import type { Env } from "../env.ts";
-import { checkScoring, scoringOf } from "../languages/communicate.ts";
-import { planLanguage } from "../languages/plan.ts";
-import { invalid } from "../problem.ts";
+import {
+  DEFAULT_ARGS,
+  DEFAULT_MODEL,
+  isBuiltin,
+  NO_JUDGE,
+  ROLES,
+  type Role,
+  type RunSecrets,
+} from "../conversations/roles.ts";
+import type { Origin } from "../conversations/spec.ts";
+import { requirePack } from "../packs/catalog.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { splitSecrets } from "../platform/secrets.ts";
 import { planRetrieval } from "../retrieval/settings.ts";
-import { splitSecrets } from "../secrets.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
+import { planCalls, withVoice } from "../voice/settings.ts";
+import { checkScoring, scoringOf } from "./communicate-judge.ts";
 import { planOptions, withDomainDefaults } from "./domain-options.ts";
 import { checkBudget } from "./estimate.ts";
-import type { Origin } from "./job.ts";
-import { ROLES } from "./keys.ts";
+import { planLanguage } from "./language.ts";
 import { checkProviderLimit } from "./provider-limit.ts";
 import { selectTasks } from "./selection.ts";
-
-export type Role = "agent" | "user" | "judge";
-
-/** The model arguments that are kept out of a run's settings. */
-export type RunSecrets = Record<Role, ModelArgs> & { retrieval?: ModelArgs; communicate?: ModelArgs };
 
 /** A request that has passed every check that can be made before anything is spent. */
 export interface RunPlan {
@@ -55,26 +51,11 @@ export interface RunPlan {
   origin?: Origin;
 }
 
-export const NO_JUDGE = "none";
-export const DEFAULT_MODEL = "gpt-4.1-2025-04-14";
-export const DEFAULT_ARGS: ModelArgs = { temperature: 0 };
 const BUILTINS: Record<Role, string[]> = {
   agent: Object.keys(BUILTIN_AGENTS),
   user: Object.keys(BUILTIN_USERS),
   judge: [],
 };
-
-export const isBuiltin = (model: string): boolean => model.startsWith("builtin/");
-
-/** The roles for which a run calls a text model. */
-export function callersOf({ settings, pins }: Pick<Run, "settings" | "pins">): Role[] {
-  const idle = {
-    agent: Boolean(settings.agent_protocol ?? settings.audio_native_provider),
-    user: settings.user === "dummy_user",
-    judge: pins.judged_checks !== "run",
-  };
-  return ROLES.filter((role) => !idle[role] && !isBuiltin(settings[`${role}_llm`]));
-}
 
 export function withDefaults(
   request: z.output<typeof RunRequest>,

@@ -1,7 +1,7 @@
 import type { Controls } from "../../api/controls.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { PROVIDERS } from "../../models/providers.ts";
-import { invalid } from "../problem.ts";
+import { invalid } from "../platform/problem.ts";
 
 /** A cap under a mistyped name would bind nothing. */
 export function checkProviderLimit({ provider_limit }: Controls): void {

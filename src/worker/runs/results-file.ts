@@ -4,15 +4,15 @@ import type { Run } from "../../api/runs.ts";
 import { Environment } from "../../core/environment.ts";
 import { guidelinesIn } from "../../core/prompts.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { voiceInfo } from "../calls/file-info.ts";
-import type { Env } from "../env.ts";
+import { openPack } from "../packs/store.ts";
+import type { Env } from "../platform/env.ts";
+import { joined, joinedBytes, readAhead } from "../platform/streams.ts";
 import { contentsOf, lineBytesAt, linesAt } from "../storage/bundles.ts";
-import { openPack } from "../storage/packs.ts";
 import { listResults } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";
-import { joined, joinedBytes, readAhead } from "../streams.ts";
+import { trajectoryLines } from "../trials/stored.ts";
+import { voiceInfo } from "../voice/file-info.ts";
 import { requireRun } from "./service.ts";
-import { trajectoryLines } from "./stored.ts";
 
 async function infoOf({ id, settings, pins }: Run, pack: Pack, firstTask: string | undefined): Promise<object> {
   const task = firstTask === undefined ? null : await pack.task(firstTask);

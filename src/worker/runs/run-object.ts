@@ -3,26 +3,27 @@ import type { RunSnapshot } from "../../api/backup.ts";
 import type { Controls } from "../../api/controls.ts";
 import type { TrialResult } from "../../api/runs.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
-import { fill, snapshotOf } from "../backup/snapshots.ts";
-import type { Env } from "../env.ts";
+import type { Role } from "../conversations/roles.ts";
+import type { RunPort } from "../conversations/run-port.ts";
+import type { Assignment, Permit, RunSpec, ThrottleSignal } from "../conversations/spec.ts";
+import type { Env } from "../platform/env.ts";
+import { stubOf } from "../platform/env.ts";
 import type { Standing } from "../storage/runs.ts";
-import { Conductor } from "./conductor.ts";
-import { callTrials } from "./crew.ts";
-import type { Assignment, Permit, RunSpec } from "./job.ts";
+import { fill, snapshotOf } from "../storage/snapshots.ts";
+import { callTrials } from "../trials/stubs.ts";
+import { RunCoordinator } from "./coordinator.ts";
 import type { KeyHolder } from "./keys.ts";
 import type { ResumeRefusal, Resumption } from "./lifecycle.ts";
-import type { Pushback } from "./pace.ts";
-import type { Role } from "./plan.ts";
 import { RunState, type StoredRecord } from "./state.ts";
 
 /** One run, as the API, the queue and its trials reach it. Every method may be called twice. */
-export class RunObject extends DurableObject<Env> {
+export class RunObject extends DurableObject<Env> implements RunPort {
   #conductor = this.#load();
 
-  #load(): Conductor | undefined {
+  #load(): RunCoordinator | undefined {
     const { kv } = this.ctx.storage;
     const [spec, stored] = [kv.get<RunSpec>("spec"), kv.get<StoredRecord>("state")];
-    return spec && stored && new Conductor(this.ctx.storage, this.env, new RunState(spec, stored));
+    return spec && stored && new RunCoordinator(this.ctx.storage, this.env, new RunState(spec, stored));
   }
 
   async start(
@@ -31,7 +32,7 @@ export class RunObject extends DurableObject<Env> {
     sealedKeys: string | null,
   ): Promise<void> {
     if (this.#conductor) return;
-    this.#conductor = new Conductor(this.ctx.storage, this.env, new RunState(spec, first));
+    this.#conductor = new RunCoordinator(this.ctx.storage, this.env, new RunState(spec, first));
     await this.#conductor.begin(sealedKeys);
   }
 
@@ -125,7 +126,7 @@ export class RunObject extends DurableObject<Env> {
     return this.#conductor?.permit(index, lane, spent) ?? "wait";
   }
 
-  async pushBack(lane: string, pushback: Pushback): Promise<void> {
+  async pushBack(lane: string, pushback: ThrottleSignal): Promise<void> {
     await this.#conductor?.pushBack(lane, pushback);
   }
 
@@ -139,12 +140,16 @@ export class RunObject extends DurableObject<Env> {
   }
 
   /** A trial's storage has failed. Returns in how many milliseconds it is to try again, or null if it is not to. */
-  async stumbled(index: number, steps: number, cause: string): Promise<number | null> {
-    return (await this.#conductor?.stumbled(index, steps, cause)) ?? null;
+  async reportFailure(index: number, steps: number, cause: string): Promise<number | null> {
+    return (await this.#conductor?.reportFailure(index, steps, cause)) ?? null;
   }
 
   async neverStarted(index: number, cause: string): Promise<void> {
     if (this.#conductor?.run.roster.hasBegun(index)) return;
     await this.#conductor?.intake.giveUp(index, `The trial could not be started: ${cause}`);
   }
+}
+
+export function runObject(env: Env, runId: string): DurableObjectStub<RunObject> {
+  return stubOf(env.RUNS, runId);
 }

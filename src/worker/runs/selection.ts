@@ -4,8 +4,8 @@ import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import type { TaskEntry } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { requireEntry, requireSoloMode, requireSplit } from "../catalog.ts";
-import { invalid } from "../problem.ts";
+import { requireEntry, requireSoloMode, requireSplit } from "../packs/catalog.ts";
+import { invalid } from "../platform/problem.ts";
 
 type Choice = Pick<
   z.output<typeof RunRequest>,

@@ -1,12 +1,18 @@
+import { and, inArray } from "drizzle-orm";
 import { isOver, type Run } from "../../api/runs.ts";
-import { type Env, runObject } from "../env.ts";
-import { newId } from "../ids.ts";
-import { Problem } from "../problem.ts";
+import { ROLES } from "../conversations/roles.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { Problem } from "../platform/problem.ts";
+import { database } from "../storage/database.ts";
+import { reachableBy } from "../storage/ownership.ts";
 import { findRun, insertRun, updateRun } from "../storage/runs.ts";
+import { runs } from "../storage/schema.ts";
 import { admit } from "../tenants/admission.ts";
 import { checkBudget } from "./estimate.ts";
-import { keyedRoles, ROLES, sealKeys } from "./keys.ts";
+import { keyedRoles, sealKeys } from "./keys.ts";
 import type { RunPlan } from "./plan.ts";
+import { runObject } from "./run-object.ts";
 import { emptyScore, summarise } from "./score.ts";
 
 /** Given the `id` of a run that exists, it starts nothing new. */
@@ -68,4 +74,22 @@ export async function requireRun(env: Env, id: string): Promise<Run> {
   const run = await findRun(env, id);
   if (!run) throw new Problem(404, "unknown_run", `There is no run "${id}". "tau-edge runs" lists them.`, "id");
   return upToDate(env, run);
+}
+
+/** Has the runs that are under way book what they have used so far. */
+export async function recordActiveUsage(env: Env): Promise<void> {
+  const active = await database(env)
+    .select({ id: runs.id })
+    .from(runs)
+    .where(and(inArray(runs.status, ["queued", "running"]), reachableBy(env, runs.tenant)));
+  await Promise.all(active.map(({ id }) => runObject(env, id).account()));
+}
+
+/** Its object stops before the next slice. A regrade has its trials only once it is complete. */
+export async function cancelRegrade(env: Env, run: Run): Promise<Run> {
+  if (isOver(run.status)) return run;
+  const progress = { ...run.progress, finished: 0 };
+  const standing = { status: "cancelled", finished_at: new Date().toISOString(), progress } as const;
+  await updateRun(env, run.id, standing);
+  return { ...run, ...standing };
 }

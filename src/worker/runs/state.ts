@@ -3,18 +3,18 @@ import { withDifferences } from "../../api/differences.ts";
 import { isOver, type RunStatus, type TrialResult } from "../../api/runs.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { find } from "../../core/values/value.ts";
+import type { Role, RunSecrets } from "../conversations/roles.ts";
+import { type Adaptations, placeOf, type RunSpec, type TrialSpec } from "../conversations/spec.ts";
 import type { Standing } from "../storage/runs.ts";
-import { type Adaptations, type Job, placeOf, type RunSpec } from "./job.ts";
 import type { KeyHolder } from "./keys.ts";
-import type { Role, RunSecrets } from "./plan.ts";
-import { emptyRoster, Roster, type RosterState } from "./roster.ts";
 import { addResult, emptyScore, type Score, summarise } from "./score.ts";
+import { emptyTrialTable, TrialTable, type TrialTableState } from "./trial-table.ts";
 
 /** Errors are widespread when they are at least half of the latest results, and at least this many. */
 const WIDESPREAD = { errors: 5, window: 20 };
 
 /** What changes about a run. A field that a stored record lacks takes its first value. */
-export interface RunRecord extends RosterState {
+export interface RunRecord extends TrialTableState {
   status: RunStatus;
   message: string | null;
   finishedAt: string | null;
@@ -40,13 +40,13 @@ export type StoredRecord = Partial<RunRecord> & { live?: Set<number> };
 export class RunState {
   readonly spec: RunSpec;
   readonly record: RunRecord;
-  readonly roster: Roster;
+  readonly roster: TrialTable;
   #seeds: number[] | undefined;
 
   constructor(spec: RunSpec, { live = new Set(), ...stored }: StoredRecord) {
     this.spec = spec;
     this.record = {
-      ...emptyRoster(),
+      ...emptyTrialTable(),
       status: "running",
       message: null,
       finishedAt: null,
@@ -61,7 +61,7 @@ export class RunState {
       ...stored,
     };
     for (const index of live) this.record.seats.set(index, { due: 0, strikes: 0 });
-    this.roster = new Roster(this.record, this.#total);
+    this.roster = new TrialTable(this.record, this.#total);
   }
 
   get #total(): number {
@@ -99,7 +99,7 @@ export class RunState {
     };
   }
 
-  job(index: number, secrets: RunSecrets, paced: string[]): Job {
+  job(index: number, secrets: RunSecrets, paced: string[]): TrialSpec {
     const { id: runId, tenant, pack, settings, taskIds } = this.spec;
     const { controls, adaptations } = this.record;
     this.#seeds ??= trialSeeds(settings.seed, settings.num_trials);

@@ -1,9 +1,9 @@
 import type { Controls } from "../../api/controls.ts";
-import type { Env } from "../env.ts";
+import type { ThrottleSignal } from "../conversations/spec.ts";
+import type { Env } from "../platform/env.ts";
+import { callTrials } from "../trials/stubs.ts";
 import { budgetMessage, LiveSpending } from "./budget.ts";
-import { callTrials } from "./crew.ts";
 import { Lanes } from "./lanes.ts";
-import type { Pushback } from "./pace.ts";
 import type { RunState } from "./state.ts";
 
 /** What a run knows of its model calls: how fast they may go and what they have cost. None of it is stored. */
@@ -19,7 +19,7 @@ export class Traffic {
   }
 
   /** The first pushback on a lane has every live trial ask before it calls that model. */
-  async pushBack(lane: string, pushback: Pushback): Promise<void> {
+  async pushBack(lane: string, pushback: ThrottleSignal): Promise<void> {
     const { spec, roster } = this.#run;
     if (!this.lanes.push(lane, pushback, roster.size)) return;
     const begun = roster.live.filter((index) => roster.hasBegun(index));

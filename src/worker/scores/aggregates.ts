@@ -2,7 +2,7 @@ import { type SQL, sql } from "drizzle-orm";
 import type { Distribution, Report } from "../../api/report.ts";
 import { totalCost } from "../../core/results.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { database } from "../storage/database.ts";
 import { passes } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";

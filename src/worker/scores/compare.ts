@@ -6,12 +6,12 @@ import { taskContent } from "../../core/task-content.ts";
 import { judgedAssertions } from "../../core/tasks.ts";
 import { fingerprint } from "../../core/wording.ts";
 import type { Pack } from "../../packs/pack.ts";
-import type { Env } from "../env.ts";
-import { runTask } from "../runs/stored.ts";
-import { readAhead } from "../streams.ts";
+import type { Env } from "../platform/env.ts";
+import { readAhead } from "../platform/streams.ts";
+import { runTask } from "../trials/stored.ts";
 import { taskTallies } from "./aggregates.ts";
 import { differences, type PinValues, pinDifferences } from "./benchmark.ts";
-import { hasOwnTasks, pinnedPack } from "./origin.ts";
+import { hasOwnTasks, pinnedPack } from "./pinned-pack.ts";
 import { revisionGaps } from "./revisions.ts";
 import { judgeRuns } from "./verdict.ts";
 

@@ -5,14 +5,14 @@ import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
 import { estimatePassHatK } from "../../core/statistics/estimate.ts";
 import { suggestion } from "../../core/suggest.ts";
-import type { Env } from "../env.ts";
-import { invalid } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { readAhead } from "../platform/streams.ts";
 import { pageOf } from "../storage/database.ts";
 import { listRuns, taskIdsOf } from "../storage/runs.ts";
-import { readAhead } from "../streams.ts";
 import { finishedTallies, meanAgentCost } from "./aggregates.ts";
 import { boardsOf, type ScoredRun } from "./boards.ts";
-import { pinnedPack } from "./origin.ts";
+import { pinnedPack } from "./pinned-pack.ts";
 
 const PUBLIC_KEY = "leaderboard/v1/public.json";
 

@@ -1,14 +1,14 @@
 import type { RepeatRequest } from "../../api/report.ts";
 import { type Run, RunRequest, UNKNOWN } from "../../api/runs.ts";
 import { ownAgentSecrets } from "../agents/settings.ts";
-import type { Env } from "../env.ts";
-import { invalid, Problem } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { splitSecrets } from "../platform/secrets.ts";
 import { planRun, type RunPlan } from "../runs/plan.ts";
 import { requestFields } from "../runs/request.ts";
-import { splitSecrets } from "../secrets.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { behaviourOf } from "./benchmark.ts";
-import { pinnedPack } from "./origin.ts";
+import { pinnedPack } from "./pinned-pack.ts";
 
 const ARGUMENTS = ["agent_llm_args", "user_llm_args", "judge_llm_args"] as const;
 

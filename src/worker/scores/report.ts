@@ -2,10 +2,10 @@ import type { Report, TaskOutcome } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
 import { estimatePassAtK, estimatePassHatK } from "../../core/statistics/estimate.ts";
 import { find } from "../../core/values/value.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { type TaskTally, taskTallies, totalsOf } from "./aggregates.ts";
 import { citation } from "./citation.ts";
-import { pinnedPack } from "./origin.ts";
+import { pinnedPack } from "./pinned-pack.ts";
 import { spellingOf } from "./spelling.ts";
 import { type TaskFacts, taskFacts } from "./task-facts.ts";
 

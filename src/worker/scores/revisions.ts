@@ -3,8 +3,8 @@ import { type SQL, sql } from "drizzle-orm";
 import type { PinDifference } from "../../api/comparison.ts";
 import { type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
 import { parseName } from "../../models/names.ts";
-import type { Env } from "../env.ts";
-import { callersOf } from "../runs/plan.ts";
+import { callersOf } from "../conversations/roles.ts";
+import type { Env } from "../platform/env.ts";
 import { hasResult } from "../storage/results.ts";
 
 /** A regrade that asks every judge again redoes `judging`, and no regrade redoes `conversation`. */

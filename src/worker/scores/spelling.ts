@@ -1,6 +1,6 @@
 import { sql } from "drizzle-orm";
 import type { Report } from "../../api/report.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { database } from "../storage/database.ts";
 import { results } from "../storage/schema.ts";
 

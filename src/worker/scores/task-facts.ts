@@ -6,9 +6,9 @@ import { type AgentKind, judgedAssertions, type Task } from "../../core/tasks.ts
 import { type Variant, variantOf } from "../../core/variant.ts";
 import { sha256 } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
-import type { Env } from "../env.ts";
-import { runPack, runTasks } from "../runs/stored.ts";
-import { hasOwnTasks } from "./origin.ts";
+import type { Env } from "../platform/env.ts";
+import { runPack, runTasks } from "../trials/stored.ts";
+import { hasOwnTasks } from "./pinned-pack.ts";
 
 /** What is true of a task whatever the agent does. */
 export interface TaskFacts {

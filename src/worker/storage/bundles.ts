@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
 import { PromiseCache } from "../../packs/cache.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 
 const BUNDLE_BYTES = 4 * 1024 * 1024;
 const encoder = new TextEncoder();

@@ -1,7 +1,7 @@
 import type { LoggedCall, LogMode } from "../../api/controls.ts";
 import type { Exchange } from "../../models/call.ts";
-import type { Env } from "../env.ts";
-import { logFailure } from "../log.ts";
+import type { Env } from "../platform/env.ts";
+import { logFailure } from "../platform/log.ts";
 import { runFolder } from "./bundles.ts";
 
 const folderOf = (runId: string, index: number): string => `${runFolder(runId)}calls/${index}/`;

@@ -1,7 +1,7 @@
 import { and, asc, count, countDistinct, desc, eq, isNotNull, isNull, min, not, type SQL, sql } from "drizzle-orm";
 import type { FailureGroup } from "../../api/explanations.ts";
 import type { Diagnosis } from "../../core/explain/explanation.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { database } from "./database.ts";
 import { passes } from "./results.ts";
 import { results } from "./schema.ts";

@@ -1,4 +1,4 @@
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 
 /** Deletes every object of R2 whose key begins with `prefix`. */
 export async function deleteFolder(env: Env, prefix: string): Promise<void> {

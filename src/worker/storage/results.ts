@@ -1,7 +1,7 @@
 import { and, asc, eq, getTableColumns, gt, isNull, not, notInArray, type SQL, sql } from "drizzle-orm";
 import type { TrialList, TrialQuery, TrialResult } from "../../api/runs.ts";
 import { REWARD_TOLERANCE } from "../../core/grading/reward.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { database, page } from "./database.ts";
 import { results } from "./schema.ts";
 

@@ -1,7 +1,7 @@
 import { and, asc, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
 import type { Review, ReviewList } from "../../api/explanations.ts";
 import type { ReviewMode } from "../../core/explain/review.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { database, page } from "./database.ts";
 import { reviews } from "./schema.ts";
 

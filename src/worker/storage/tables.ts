@@ -1,4 +1,4 @@
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 
 /** A table as the database has it, whichever part of the service made it. */
 export interface Table {

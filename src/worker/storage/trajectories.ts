@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { SimulationRecord } from "../../core/results.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { contentsOf, lineAt } from "./bundles.ts";
 
 /** Stored as the entry that `results.json` holds, so an export only joins them. `v1` is the format's version. */

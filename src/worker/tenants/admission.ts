@@ -1,13 +1,13 @@
 import { and, eq, gt, inArray, ne, or, type SQL, sql } from "drizzle-orm";
 import type { Controls } from "../../api/controls.ts";
 import type { Allowance } from "../../api/usage.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { database } from "../storage/database.ts";
+import { ownedBy, tenantOf } from "../storage/ownership.ts";
 import { runs, seats, usage } from "../storage/schema.ts";
 import { overQuota, requireRoom, requireSpendLeft, secondsToNextMonth } from "./quotas.ts";
 import { storedBytes } from "./storage.ts";
-import { ownedBy, tenantOf } from "./tenancy.ts";
-import { bringUpToDate, CALLS, thisMonth, usedThisMonth } from "./usage.ts";
+import { CALLS, thisMonth, usageWanted, usedThisMonth } from "./usage.ts";
 
 /** Seats are taken just before their run starts. If it never does, they lapse. */
 const LAPSE_MS = 60_000;
@@ -99,7 +99,7 @@ export async function admit(env: Env, run: Applicant): Promise<Controls> {
   const { requests_per_minute: _, ...quotas } = env.tenant?.quotas ?? {};
   if (Object.keys(quotas).length === 0) return run.controls;
   const controls = { ...run.controls };
-  await bringUpToDate(env);
+  await usageWanted.publish(env, null);
   await requireRoom(env);
   const left = await requireSpendLeft(env);
   if (left !== undefined) {
@@ -131,7 +131,7 @@ export async function giveBackSeats(env: Env, id: string): Promise<void> {
 
 /** The tenant's quotas, beside what counts against them now. */
 export async function allowanceOf(env: Env): Promise<Allowance> {
-  await bringUpToDate(env);
+  await usageWanted.publish(env, null);
   const concurrency = sql`min(${runs.controls} ->> 'max_concurrency', ${runs.progress} ->> 'total')`;
   const live = database(env).select({ count: sql<number>`total(${concurrency})` });
   const [month, storage_bytes, held] = await Promise.all([

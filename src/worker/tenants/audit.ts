@@ -1,9 +1,13 @@
 import { and, desc, lt } from "drizzle-orm";
+import type { MiddlewareHandler } from "hono";
+import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { AuditEntry, AuditList } from "../../api/usage.ts";
-import type { Env } from "../env.ts";
+import type { Api } from "../http/routing.ts";
+import type { Env } from "../platform/env.ts";
+import { logFailure } from "../platform/log.ts";
 import { database, page } from "../storage/database.ts";
+import { reachableBy, tenantOf } from "../storage/ownership.ts";
 import { auditLog } from "../storage/schema.ts";
-import { reachableBy } from "./tenancy.ts";
 
 export async function recordAction(env: Env, entry: Omit<AuditEntry, "at">): Promise<void> {
   await database(env)
@@ -22,3 +26,32 @@ export async function listActions(env: Env, { limit, cursor }: { limit: number; 
   const { rows, next } = page(found, limit, ({ seq }) => String(seq));
   return { entries: rows.map(({ seq: _, ...entry }) => entry), next };
 }
+
+/** These come by the thousand, or change nothing. */
+const ROUTINE =
+  /^(\/v1)?\/(envs|episodes|mcp|blobs|wake|tick|restore\/(?!check)\w+|runs\/(estimate|[^/]+\/(turns|answers))|runs\/[^/]+\/(turns|answers)|imports\/[^/]+\/parts)(\/|$)/;
+const PATH_CHARACTERS = 500;
+
+async function idOf(response: Response): Promise<string | null> {
+  if (response.status !== 201 || !response.headers.get("content-type")?.includes("json")) return null;
+  const { id } = await response.clone().json<{ id?: unknown }>();
+  return typeof id === "string" ? id : null;
+}
+
+/** Records each change that a key makes, and each that it is forbidden. No body is kept, so no secret is. */
+export const audit: MiddlewareHandler<Api> = async (c, next) => {
+  await next();
+  const { method, path } = c.req;
+  const { caller, audited } = c.var;
+  if (!caller || method === "GET" || method === "HEAD" || ROUTINE.test(path)) return;
+  if (!c.res.ok && c.res.status !== 403) return;
+  // The change has been made, so its answer goes out whether or not this is written.
+  await recordAction(c.env, {
+    tenant: audited?.tenant ?? tenantOf(c.env),
+    actor: caller.key_id ?? ADMINISTRATOR,
+    method,
+    path: path.slice(0, PATH_CHARACTERS),
+    status: c.res.status,
+    detail: audited?.detail ?? (await idOf(c.res)),
+  }).catch(logFailure("audit.not_recorded", { method }));
+};

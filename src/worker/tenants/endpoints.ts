@@ -3,8 +3,7 @@ import { baseUrlOf, type Endpoint, EndpointError, resolveEndpoint, type Variable
 import { parseName } from "../../models/names.ts";
 import { priceOf } from "../../models/prices.ts";
 import { PROVIDERS } from "../../models/providers.ts";
-import type { Env } from "../env.ts";
-import type { Tenancy } from "./tenancy.ts";
+import type { Env, Tenancy } from "../platform/env.ts";
 import { whyNotCallable } from "./urls.ts";
 
 type Args = Record<string, unknown>;

@@ -12,12 +12,12 @@ import {
   type NewKey,
   SCOPES,
 } from "../../api/tenants.ts";
-import type { Env } from "../env.ts";
-import { newId } from "../ids.ts";
-import { invalid, Problem } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { invalid, Problem } from "../platform/problem.ts";
 import { database, page } from "../storage/database.ts";
+import { reachableBy } from "../storage/ownership.ts";
 import { apiKeys, tenants } from "../storage/schema.ts";
-import { reachableBy } from "./tenancy.ts";
 
 const { hash: _hash, ...keyColumns } = getTableColumns(apiKeys);
 

@@ -4,12 +4,13 @@ import { LIMITS } from "../../api/limits.ts";
 import type { Secret, SecretRequest } from "../../api/tenants.ts";
 import { PROVIDERS } from "../../models/providers.ts";
 import { SPEECH_SERVICES } from "../../voice/speech/settings.ts";
-import type { Env } from "../env.ts";
-import { invalid, Problem } from "../problem.ts";
-import { seal } from "../secrets.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { seal } from "../platform/secrets.ts";
 import { database } from "../storage/database.ts";
+import { ownedBy } from "../storage/ownership.ts";
 import { providerKeys } from "../storage/schema.ts";
-import { ownedBy, sealedFor } from "./tenancy.ts";
+import { sealedFor } from "./tenancy.ts";
 import { requireCallable } from "./urls.ts";
 
 const shown = { name: providerKeys.name, origin: providerKeys.origin, updated_at: providerKeys.updated_at };

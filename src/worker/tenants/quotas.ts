@@ -1,7 +1,7 @@
 import { eq, lt, ne, or, sql } from "drizzle-orm";
 import type { Quotas } from "../../api/tenants.ts";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
 import { requestCounts, tenants } from "../storage/schema.ts";
 import { storedBytes } from "./storage.ts";

@@ -1,10 +1,10 @@
 import { and, eq, inArray, isNotNull, isNull, like, lt, notInArray, or, sql } from "drizzle-orm";
 import type { Manifest } from "../../packs/format.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
+import { readAhead } from "../platform/streams.ts";
 import { database } from "../storage/database.ts";
+import { ownedBy, tenantOf } from "../storage/ownership.ts";
 import { runs, sizes } from "../storage/schema.ts";
-import { readAhead } from "../streams.ts";
-import { ownedBy, tenantOf } from "./tenancy.ts";
 
 export const PART = "blob:";
 const EPISODE = "episode:";

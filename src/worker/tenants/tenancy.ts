@@ -1,37 +1,11 @@
-import { eq, type SQL } from "drizzle-orm";
-import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
-import { ADMINISTRATOR, type Tenant } from "../../api/tenants.ts";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
-import { unseal } from "../secrets.ts";
+import { eq } from "drizzle-orm";
+import { ADMINISTRATOR } from "../../api/tenants.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { unseal } from "../platform/secrets.ts";
 import { database } from "../storage/database.ts";
+import { tenantOf } from "../storage/ownership.ts";
 import { providerKeys, tenants } from "../storage/schema.ts";
-
-/** A tenant's key for a provider, in the clear. It lives only in memory. */
-export interface ProviderKey {
-  name: string;
-  origin: string;
-  value: string;
-}
-
-/** The tenant for whom some work is done. */
-export interface Tenancy extends Tenant {
-  providerKeys: ProviderKey[];
-}
-
-export function tenantOf(env: Env): string {
-  return env.tenant?.name ?? ADMINISTRATOR;
-}
-
-/** The rows that are the tenant's own. For lists, where even the administrator sees only its own. */
-export function ownedBy(env: Env, column: SQLiteColumn): SQL {
-  return eq(column, tenantOf(env));
-}
-
-/** The rows that may be reached by their id: the tenant's own, or for the administrator any. */
-export function reachableBy(env: Env, column: SQLiteColumn): SQL | undefined {
-  return env.tenant && ownedBy(env, column);
-}
 
 /** What a provider key is sealed for, so that a row whose host is altered no longer opens. */
 export const sealedFor = (tenant: string, name: string, origin: string): string => `${tenant}\n${name}\n${origin}`;

@@ -1,5 +1,5 @@
-import type { Env } from "../env.ts";
-import { invalid } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
 
 /** Names that are reserved for, or in practice only resolve on, a private network. */
 const PRIVATE_SUFFIX =

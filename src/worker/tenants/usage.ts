@@ -1,15 +1,19 @@
-import { and, desc, eq, gt, inArray, lt, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, lt, ne, or, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { isOver, type Run } from "../../api/runs.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { UsageList, UsageQuery } from "../../api/usage.ts";
-import { type Env, runObject } from "../env.ts";
+import type { Env } from "../platform/env.ts";
+import { Topic } from "../platform/events.ts";
 import { database, page } from "../storage/database.ts";
-import { runs, seats, usage } from "../storage/schema.ts";
-import { reachableBy, tenantOf } from "./tenancy.ts";
+import { reachableBy, tenantOf } from "../storage/ownership.ts";
+import { seats, usage } from "../storage/schema.ts";
 
 /** The source of what is used outside any run. */
 export const CALLS = "calls:";
+
+/** Published before usage is read, so that active runs record what they have used so far. */
+export const usageWanted: Topic<null> = new Topic();
 
 export const thisMonth = (): string => new Date().toISOString().slice(0, 7);
 
@@ -52,15 +56,6 @@ export async function charge(env: Env, dollars: number | null | undefined): Prom
     .onConflictDoUpdate({ target: [usage.source, usage.month], set: { spend: sql`${usage.spend} + ${dollars}` } });
 }
 
-/** Has the runs that are under way book what they have used so far. */
-export async function bringUpToDate(env: Env): Promise<void> {
-  const active = await database(env)
-    .select({ id: runs.id })
-    .from(runs)
-    .where(and(inArray(runs.status, ["queued", "running"]), reachableBy(env, runs.tenant)));
-  await Promise.all(active.map(({ id }) => runObject(env, id).account()));
-}
-
 /** This month's trials, with those that runs have yet to play, and its dollars. */
 export async function usedThisMonth(env: Env, tenant = tenantOf(env)): Promise<{ trials: number; spend: number }> {
   const row = await database(env)
@@ -76,7 +71,7 @@ export async function usedThisMonth(env: Env, tenant = tenantOf(env)): Promise<{
 
 /** By month, newest first, and then by tenant. The administrator sees every tenant's. */
 export async function listUsage(env: Env, { month, limit, cursor }: z.output<typeof UsageQuery>): Promise<UsageList> {
-  await bringUpToDate(env);
+  await usageWanted.publish(env, null);
   const [lastMonth = "", lastTenant = ""] = cursor?.split("/") ?? [];
   const later = or(lt(usage.month, lastMonth), and(eq(usage.month, lastMonth), gt(usage.tenant, lastTenant)));
   const found = await database(env)

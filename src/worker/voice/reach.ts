@@ -2,7 +2,7 @@ import { EndpointError } from "../../models/errors.ts";
 import { Refusal } from "../../models/refusal.ts";
 import type { OpenSocket } from "../../voice/providers/wire.ts";
 import type { Access, Service } from "../../voice/speech/service.ts";
-import type { Env } from "../env.ts";
+import type { Env } from "../platform/env.ts";
 import { keyFor } from "../tenants/endpoints.ts";
 import { whyNotCallable } from "../tenants/urls.ts";
 

@@ -1,12 +1,9 @@
-import { eq } from "drizzle-orm";
 import { LIMITS } from "../../api/limits.ts";
 import type { EventType } from "../../api/webhooks.ts";
-import { type Env, jobObject } from "../env.ts";
-import type { RunSpec } from "../runs/job.ts";
-import { database } from "../storage/database.ts";
+import { isGoing, type JobRow, showJob } from "../jobs/store.ts";
+import type { Env } from "../platform/env.ts";
+import type { RunStopped } from "../runs/lifecycle.ts";
 import { findRun } from "../storage/runs.ts";
-import { jobCells } from "../storage/schema.ts";
-import { isGoing, type JobRow, showJob } from "../suites/jobs.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { enqueue, type Message } from "./deliveries.ts";
 import { listWebhooks } from "./endpoints.ts";
@@ -25,14 +22,9 @@ async function broadcast(env: Env, happening: Happening, data: () => Promise<unk
   );
 }
 
-/** The one hook on a run that has finished or paused, once D1 says so. It may be called again for the same `stop`. */
-export async function announceRun(bindings: Env, { id, tenant }: RunSpec, stop: number): Promise<void> {
+export async function announceRun(bindings: Env, { id, tenant, stop }: RunStopped): Promise<void> {
   const env = await actingFor(bindings, tenant);
-  const [run, cell] = await Promise.all([
-    findRun(env, id),
-    database(env).select({ job: jobCells.job_id }).from(jobCells).where(eq(jobCells.run_id, id)).get(),
-  ]);
-  if (cell) await jobObject(env, cell.job).nudge(cell.job);
+  const run = await findRun(env, id);
   if (!run) return;
   const event = run.status === "paused" ? "run.paused" : "run.finished";
   await broadcast(env, { event, subject: id, run_id: id, occasion: `${id} ${stop}` }, () => run);

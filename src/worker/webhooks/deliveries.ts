@@ -1,11 +1,12 @@
 import { and, desc, eq, getTableColumns, lt, lte } from "drizzle-orm";
 import type { Delivery, DeliveryList, DeliveryQuery } from "../../api/webhooks.ts";
-import { type Env, outboxObject } from "../env.ts";
-import { newId } from "../ids.ts";
-import { Problem } from "../problem.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { Problem } from "../platform/problem.ts";
 import { database, page } from "../storage/database.ts";
+import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
 import { deliveries } from "../storage/schema.ts";
-import { ownedBy, reachableBy, tenantOf } from "../tenants/tenancy.ts";
+import { outboxObject } from "./outbox-object.ts";
 
 export type DeliveryRow = typeof deliveries.$inferSelect;
 export type Message = Pick<DeliveryRow, "target" | "event" | "subject" | "occasion" | "run_id" | "body">;

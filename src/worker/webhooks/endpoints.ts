@@ -2,16 +2,16 @@ import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
 import { signedHeaders } from "../../agents/signature.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { EventType, type NewWebhook, type WebhookList, type WebhookRequest } from "../../api/webhooks.ts";
-import type { Env } from "../env.ts";
-import { newId } from "../ids.ts";
-import { Problem } from "../problem.ts";
-import { seal, unseal } from "../secrets.ts";
+import { CallError, call } from "../hooks/http.ts";
+import { newSecret } from "../hooks/signatures.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { Problem } from "../platform/problem.ts";
+import { seal, unseal } from "../platform/secrets.ts";
 import { database, page } from "../storage/database.ts";
+import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
 import { webhooks } from "../storage/schema.ts";
-import { ownedBy, reachableBy, tenantOf } from "../tenants/tenancy.ts";
 import { requireCallable } from "../tenants/urls.ts";
-import { CallError, call } from "./http.ts";
-import { newSecret } from "./signatures.ts";
 
 const { tenant: _tenant, sealed: _sealed, ...shown } = getTableColumns(webhooks);
 

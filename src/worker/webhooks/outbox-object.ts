@@ -1,17 +1,19 @@
 import { DurableObject } from "cloudflare:workers";
 import { and, asc, eq, lte, min } from "drizzle-orm";
 import pLimit from "p-limit";
-import { ringBy } from "../alarms.ts";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
+import { CallError } from "../hooks/http.ts";
+import { requireJob } from "../jobs/store.ts";
+import { ringBy } from "../platform/alarms.ts";
+import type { Env } from "../platform/env.ts";
+import { stubOf } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
+import { ownedBy } from "../storage/ownership.ts";
 import { deliveries } from "../storage/schema.ts";
-import { requireJob } from "../suites/jobs.ts";
-import { actingFor, ownedBy } from "../tenants/tenancy.ts";
+import { actingFor } from "../tenants/tenancy.ts";
 import { delayAfter } from "./backoff.ts";
 import type { DeliveryRow } from "./deliveries.ts";
 import { post } from "./endpoints.ts";
-import { CallError } from "./http.ts";
 import { report } from "./report.ts";
 
 const A_PASS = 30;
@@ -75,4 +77,8 @@ export class OutboxObject extends DurableObject<Env> {
       .get();
     if (next?.at) await ringBy(storage, Date.parse(next.at));
   }
+}
+
+export function outboxObject(env: Env, tenant: string): DurableObjectStub<OutboxObject> {
+  return stubOf(env.OUTBOXES, tenant);
 }

@@ -1,15 +1,15 @@
 import type { Receipt } from "../../api/webhooks.ts";
 import { needsPreview } from "../../suites/placeholders.ts";
-import type { Env } from "../env.ts";
-import { Problem } from "../problem.ts";
-import { latestIn } from "../suites/jobs.ts";
-import { cancelLane, jobFor, laneOf, startJob } from "../suites/start.ts";
-import { openSuite } from "../suites/store.ts";
+import { CallError } from "../hooks/http.ts";
+import type { Change, Meaning, OpenHook } from "../hooks/sender.ts";
+import { SENDERS } from "../hooks/senders.ts";
+import { openHook, unknownHook } from "../hooks/store.ts";
+import { cancelLane, jobFor, laneOf, startJob } from "../jobs/start.ts";
+import { latestIn } from "../jobs/store.ts";
+import { openSuite } from "../jobs/suites.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
 import { requireCallable } from "../tenants/urls.ts";
-import { openHook, unknownHook } from "./hooks.ts";
-import { CallError } from "./http.ts";
-import type { Change, Meaning, OpenHook } from "./sender.ts";
-import { SENDERS } from "./senders.ts";
 
 const passedOver = (reason: string): Receipt => ({ outcome: "ignored", job_id: null, reason });
 

@@ -1,0 +1,77 @@
+import { createRoute } from "@hono/zod-openapi";
+import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/doctor.ts";
+import { totalCost } from "../../core/results.ts";
+import { EndpointError } from "../../models/endpoint.ts";
+import { probe } from "../../models/probe.ts";
+import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE, type Role } from "../conversations/roles.ts";
+import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import type { Env } from "../platform/env.ts";
+import { endpointFor } from "../tenants/endpoints.ts";
+import { requireSpendLeft } from "../tenants/quotas.ts";
+import { charge } from "../tenants/usage.ts";
+
+const ROLES: Role[] = ["agent", "user", "judge"];
+const NO_PRICE = "Its price is unknown, so costs are null. Give input_cost_per_token and output_cost_per_token.";
+const NO_USAGE = "It reports no usage, so tokens and costs are null.";
+const NO_NUM_CTX =
+  "Ollama cuts a prompt that is longer than its context without saying so. Give num_ctx, such as 32768.";
+
+async function check(role: Role, request: DoctorRequest, env: Env, signal: AbortSignal): Promise<ModelCheck> {
+  const model = request[`${role}_llm`] ?? DEFAULT_MODEL;
+  const untried = {
+    role,
+    model,
+    problem: null,
+    remedy: null,
+    base_url: null,
+    adaptations: [],
+    seconds: null,
+    cost: null,
+  };
+  if (model.startsWith("builtin/") || (role === "judge" && model === NO_JUDGE)) {
+    return { ...untried, ok: true, remarks: ["It calls no model, and was not tried."] };
+  }
+  try {
+    const args = { ...(request[`${role}_llm_args`] ?? DEFAULT_ARGS), ...(role !== "judge" && { seed: 1 }) };
+    const endpoint = endpointFor(env, model, args);
+    const { fault, adaptations, replies, remarks } = await probe(endpoint, role !== "judge", signal);
+    const [first] = replies;
+    await charge(env, totalCost(replies.map(({ cost }) => cost ?? 0)));
+    if (first?.cost === null) remarks.push(first.usage ? NO_PRICE : NO_USAGE);
+    if (endpoint.protocol === "ollama" && !endpoint.parameters.num_ctx) remarks.push(NO_NUM_CTX);
+    return {
+      ...untried,
+      ...fault,
+      ok: !fault,
+      base_url: endpoint.baseUrl,
+      adaptations,
+      seconds: first?.generation_time_seconds ?? null,
+      cost: first ? totalCost(replies.map(({ cost }) => cost)) : null,
+      remarks,
+    };
+  } catch (error) {
+    if (error instanceof EndpointError) return { ...untried, ok: false, problem: error.message, remarks: [] };
+    throw error;
+  }
+}
+
+export const doctorRoutes: Router = router();
+
+doctorRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/doctor",
+    summary: "Try each model in a short conversation, and say what is wrong",
+    security: needs("run"),
+    request: { body: body(DoctorRequest) },
+    responses: { 200: json("How each model did", DoctorReport), ...problems },
+  }),
+  async (c) => {
+    const request = c.req.valid("json");
+    const named = ROLES.filter((role) => request[`${role}_llm`] ?? request[`${role}_llm_args`]);
+    const roles: Role[] = named.length > 0 ? named : ["agent"];
+    await requireSpendLeft(c.env);
+    const models = await Promise.all(roles.map((role) => check(role, request, c.env, c.req.raw.signal)));
+    return c.json({ ok: models.every((model) => model.ok), models }, 200);
+  },
+);

@@ -1,0 +1,71 @@
+import { isOver, type Run } from "../../api/runs.ts";
+import { totalCost } from "../../core/results.ts";
+import type { RunSpec } from "../conversations/spec.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { regradeObject } from "../regrades/regrade-object.ts";
+import { runObject } from "../runs/run-object.ts";
+import { RunState, type StoredRecord } from "../runs/state.ts";
+import { eachResult } from "../storage/results.ts";
+import { updateRun } from "../storage/runs.ts";
+import { entriesOf } from "../storage/snapshots.ts";
+import { simulationObject } from "../trials/stubs.ts";
+
+const PAUSED = "It was under way when the backup was made. Resume it to go on.";
+const LOST = "It was being started or regraded when the backup was made. Ask for it again.";
+
+function requireEntries(snapshot: string): Map<string, unknown> {
+  const entries = entriesOf(snapshot);
+  if (!entries) throw invalid("state", "state must be as GET /v1/backup/runs/{id} gave it.");
+  return entries;
+}
+
+/** A backup reads a run's results after its state, so they may have moved on. The results are what counts. */
+async function catchUp(env: Env, run: RunState): Promise<void> {
+  const { record, roster } = run;
+  const finished = new Set<number>();
+  const started = record.cursor;
+  record.score = run.uncounted();
+  for await (const result of eachResult(env, run.spec.id)) {
+    const { index, reward, agent_cost, user_cost, judge_cost } = result;
+    if (reward === null && roster.isAgain(index)) continue;
+    if (roster.isLive(index) || index >= started) record.spent += totalCost([agent_cost, user_cost, judge_cost]) ?? 0;
+    run.count(record.score, result);
+    finished.add(index);
+    roster.finish(index);
+    record.again.delete(index);
+    record.cursor = Math.max(record.cursor, index + 1);
+  }
+  for (let index = 0; index < record.cursor; index++) {
+    if (!finished.has(index) && !roster.isAgain(index)) record.seats.set(index, { due: 0, strikes: 0 });
+  }
+  if (roster.isDone) run.setStatus("completed", null, new Date());
+  else run.setStatus("paused", record.message ?? PAUSED, new Date());
+}
+
+/** Gives a run, whose rows are restored, its object. It never comes back running, so a restore spends nothing. */
+export async function restoreRun(env: Env, run: Run, snapshot: string | null): Promise<boolean> {
+  if (snapshot === null) {
+    const isLost = !isOver(run.status) && !(await hasObject(env, run.id));
+    if (isLost) await updateRun(env, run.id, { status: "failed", message: LOST });
+    return isLost;
+  }
+  const entries = requireEntries(snapshot);
+  const spec = entries.get("spec") as RunSpec | undefined;
+  if (spec?.id !== run.id) throw invalid("state", `That is not the state of ${run.id}.`);
+  const state = new RunState(spec, entries.get("state") as StoredRecord);
+  if (!isOver(state.record.status)) await catchUp(env, state);
+  if (isOver(state.record.status)) entries.delete("secrets");
+  return runObject(env, run.id).restore(entries.set("state", state.record));
+}
+
+async function hasObject(env: Env, id: string): Promise<boolean> {
+  return (await runObject(env, id).standing()) !== undefined || regradeObject(env, id).isUnderWay();
+}
+
+/** Gives an unfinished trial its steps so far. One that has its result needs none. */
+export async function restoreTrial(env: Env, runId: string, index: number, snapshot: string | null): Promise<boolean> {
+  const entries = snapshot === null ? undefined : requireEntries(snapshot);
+  if (!entries || !(await runObject(env, runId).trialsWithSteps()).includes(index)) return false;
+  return simulationObject(env, runId, index).restore(entries);
+}

@@ -1,0 +1,66 @@
+import { createRoute } from "@hono/zod-openapi";
+import { Retention } from "../../api/upkeep.ts";
+import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { RunPath } from "../runs/routes.ts";
+import { requireRun } from "../runs/service.ts";
+import { deleteRun } from "./deletion.ts";
+import { retentionOf, setRetention } from "./retention.ts";
+import { tick } from "./scheduled.ts";
+
+export const upkeepRoutes: Router = router();
+
+upkeepRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/runs/{id}",
+    summary: "Delete a run and all that is stored of it, stopping it if it is under way",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses: { 204: { description: "It is gone" }, ...problems },
+  }),
+  async (c) => {
+    const { id } = await requireRun(c.env, c.req.valid("param").id);
+    await deleteRun(c.env, id, "request");
+    return c.body(null, 204);
+  },
+);
+
+upkeepRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/retention",
+    summary: "How long the tenant's runs are kept",
+    security: needs("read"),
+    responses: { 200: json("The rule", Retention), ...problems },
+  }),
+  async (c) => c.json(await retentionOf(c.env), 200),
+);
+
+upkeepRoutes.openapi(
+  createRoute({
+    method: "put",
+    path: "/v1/retention",
+    summary: "Set how long the tenant's runs are kept. Older ones are deleted from the next minute on",
+    security: needs("administer"),
+    request: { body: body(Retention) },
+    responses: { 200: json("The rule", Retention), ...problems },
+  }),
+  async (c) => {
+    await setRetention(c.env, c.req.valid("json"));
+    return c.json(c.req.valid("json"), 200);
+  },
+);
+
+upkeepRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/tick",
+    summary: "Do now what the cron trigger does each minute, such as retention",
+    security: needs("administrator"),
+    responses: { 204: { description: "Done" }, ...problems },
+  }),
+  async (c) => {
+    await tick(c.env, new Date());
+    return c.body(null, 204);
+  },
+);

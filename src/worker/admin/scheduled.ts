@@ -1,0 +1,21 @@
+import { reviveJobs, startDueSuites } from "../jobs/schedule.ts";
+import type { Env } from "../platform/env.ts";
+import { logFailure } from "../platform/log.ts";
+import { tendDeliveries } from "../webhooks/deliveries.ts";
+import { finishDeletions } from "./deletion.ts";
+import { expireJobs, expireRuns } from "./retention.ts";
+
+/** Each is safe to repeat, and catches up on the minutes that it missed. */
+const JOBS: Record<string, (env: Env, now: Date) => Promise<unknown>> = {
+  deletions: finishDeletions,
+  retention: (env, now) => expireRuns(env, now).then(() => expireJobs(env, now)),
+  schedules: startDueSuites,
+  suites: reviveJobs,
+  deliveries: tendDeliveries,
+};
+
+/** The work of each minute. Cloudflare's cron trigger asks for it, and so does `tau-edge serve`, which has none. */
+export async function tick(env: Env, now: Date): Promise<void> {
+  if (env.TAU_EDGE_READ_ONLY) return;
+  await Promise.all(Object.entries(JOBS).map(([job, work]) => work(env, now).catch(logFailure("job.failed", { job }))));
+}

@@ -1,0 +1,118 @@
+import type { HonoRequest } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { except } from "hono/combine";
+import { HTTPException } from "hono/http-exception";
+import packageJson from "../../package.json" with { type: "json" };
+import { LIMITS } from "../api/limits.ts";
+import { SuiteError } from "../suites/errors.ts";
+import { backupRoutes } from "./admin/backup-routes.ts";
+import { doctorRoutes } from "./admin/doctor-routes.ts";
+import { RESTORE_PATHS, restoreRoutes } from "./admin/restore-routes.ts";
+import { upkeepRoutes } from "./admin/routes.ts";
+import { serviceRoutes } from "./admin/service-routes.ts";
+import { envRoutes } from "./environments/routes.ts";
+import { episodeRoutes } from "./episodes/routes.ts";
+import { explanationRoutes } from "./explain/routes.ts";
+import { linkRoutes } from "./exports/link-routes.ts";
+import { exportRoutes } from "./exports/routes.ts";
+import { limitNesting } from "./http/nesting.ts";
+import { referenceRoutes } from "./http/reference-page.ts";
+import { type Router, router } from "./http/routing.ts";
+import { noteOrigin } from "./http/service-origin.ts";
+import { importRoutes, STREAMED_PATHS } from "./imports/routes.ts";
+import { benchmarkRoutes } from "./jobs/benchmarks.ts";
+import { jobRoutes } from "./jobs/routes.ts";
+import { suiteRoutes } from "./jobs/suite-routes.ts";
+import { domainRoutes } from "./packs/domain-routes.ts";
+import { packRoutes } from "./packs/routes.ts";
+import { log } from "./platform/log.ts";
+import { invalid, Problem } from "./platform/problem.ts";
+import { regradeRoutes } from "./regrades/routes.ts";
+import { agentRoutes } from "./runs/agent-routes.ts";
+import { controlRoutes } from "./runs/control-routes.ts";
+import { runRoutes } from "./runs/routes.ts";
+import { trialRoutes } from "./runs/trial-routes.ts";
+import { overviewRoutes } from "./scores/overview-routes.ts";
+import { scoreRoutes } from "./scores/routes.ts";
+import { audit } from "./tenants/audit.ts";
+import { guard } from "./tenants/auth.ts";
+import { keyRoutes } from "./tenants/key-routes.ts";
+import { tenantRoutes } from "./tenants/routes.ts";
+import { sessionRoutes } from "./tenants/session-routes.ts";
+import { usageRoutes } from "./tenants/usage-routes.ts";
+import { webhookRoutes } from "./webhooks/routes.ts";
+
+const DESCRIPTIONS = ["/openapi.json", "/v1/openapi.json"];
+
+const DOCUMENT = {
+  openapi: "3.1.0",
+  info: { title: "tau-edge", version: packageJson.version },
+  security: [{ key: [] }],
+};
+
+function asProblem(error: unknown, { method, path }: HonoRequest): Problem {
+  if (error instanceof Problem) return error;
+  if (error instanceof SuiteError) return invalid(["suite", ...error.path].join("."), error.message);
+  if (error instanceof HTTPException && error.status === 415) {
+    return new Problem(415, "not_json", 'Send the body as JSON, with "Content-Type: application/json".');
+  }
+  if (error instanceof HTTPException && error.status < 500) return new Problem(400, "bad_request", error.message);
+  // By name, since the class does not survive the way out of a Durable Object.
+  if (error instanceof Error && error.name === "DomainFault") return new Problem(422, "domain_fault", error.message);
+  // The path of a published run is its key.
+  const shown = path.replace(/[0-9a-f]{64}/g, "…");
+  log.error("request.failed", { run_id: /run_\w+/.exec(path)?.[0], method, path: shown, error });
+  return new Problem(500, "internal", "The service failed. Try again; its log has the cause.");
+}
+
+const limitBody = bodyLimit({
+  maxSize: LIMITS.requestBytes,
+  onError() {
+    throw new Problem(413, "too_large", `A request body may have ${LIMITS.requestBytes} bytes.`);
+  },
+});
+
+export const app: Router = router();
+
+app.use(audit, guard(app), noteOrigin);
+app.use("/v1/*", except(["/v1/blobs/*", ...STREAMED_PATHS, ...RESTORE_PATHS], limitBody, limitNesting));
+for (const routes of [
+  serviceRoutes,
+  runRoutes,
+  importRoutes,
+  regradeRoutes,
+  exportRoutes,
+  controlRoutes,
+  trialRoutes,
+  overviewRoutes,
+  explanationRoutes,
+  scoreRoutes,
+  agentRoutes,
+  envRoutes,
+  episodeRoutes,
+  domainRoutes,
+  doctorRoutes,
+  packRoutes,
+  keyRoutes,
+  tenantRoutes,
+  usageRoutes,
+  linkRoutes,
+  sessionRoutes,
+  suiteRoutes,
+  jobRoutes,
+  benchmarkRoutes,
+  webhookRoutes,
+  upkeepRoutes,
+  backupRoutes,
+  restoreRoutes,
+  referenceRoutes(() => app.getOpenAPI31Document(DOCUMENT)),
+])
+  app.route("/", routes);
+
+app.openAPIRegistry.registerComponent("securitySchemes", "key", { type: "http", scheme: "bearer" });
+for (const path of DESCRIPTIONS) app.doc31(path, DOCUMENT);
+
+app.notFound((c) =>
+  new Problem(404, "no_route", `There is no ${c.req.method} ${c.req.path}. See /openapi.json.`).response(),
+);
+app.onError((error, c) => asProblem(error, c.req).response());

@@ -1,0 +1,97 @@
+import { TrialResult } from "../../api/runs.ts";
+import { Diagnosis } from "../../core/explain/explanation.ts";
+import { type Message, type Side, toFileMessage } from "../../core/messages.ts";
+import { type SimulationRecord, totalCost } from "../../core/results.ts";
+import { SpellingTally } from "../../core/spelling.ts";
+import { addUsage, type UsageTotal } from "../../core/usage.ts";
+import { holdsCall } from "../../models/decisions.ts";
+import { InteractionTally } from "../../voice/interaction.ts";
+import type { CostLedger } from "./ledger.ts";
+import type { TrialSpec } from "./spec.ts";
+import type { Conclusion } from "./turns.ts";
+
+const StoredCause = Diagnosis.nullish().catch(null);
+
+/** What a record's `info` says of its requests and replies. A file from elsewhere may use these names otherwise. */
+export const RequestNotes = TrialResult.pick({ departures: true, empty_replies: true, calls_as_text: true }).catch({});
+
+export function recordOf(
+  job: Pick<TrialSpec, "runId" | "index" | "taskId" | "trial" | "seed">,
+  startedAt: number,
+  messages: readonly Message[],
+  conclusion: Conclusion,
+  { aside = {}, judged, departures, emptyReplies }: Partial<CostLedger>,
+): SimulationRecord {
+  const now = new Date();
+  const { judge = 0, ...abandoned } = aside;
+  // Turns from a task's own history were not generated in this trial, and have no cost to be unknown.
+  const costOf = (side: Side, extra: number | null = 0) =>
+    totalCost([
+      extra,
+      ...messages.flatMap((message) => (message.role === side && message.cost !== undefined ? [message.cost] : [])),
+    ]);
+  const usageOf = (side: Side) =>
+    messages.reduce<UsageTotal | undefined>(
+      (total, message) => (message.role === side ? addUsage(total, message) : total),
+      undefined,
+    );
+  const callsAsText = messages.filter(
+    (message) => message.role === "assistant" && !message.tool_calls && holdsCall(message.content),
+  ).length;
+  return {
+    id: `${job.runId}-${job.index}`,
+    task_id: job.taskId,
+    trial: job.trial,
+    seed: job.seed,
+    timestamp: now.toISOString(),
+    start_time: new Date(startedAt).toISOString(),
+    end_time: now.toISOString(),
+    duration: (now.getTime() - startedAt) / 1000,
+    termination_reason: conclusion.ending.reason,
+    agent_cost: costOf("assistant", aside.agent),
+    user_cost: costOf("user", aside.user),
+    reward_info: conclusion.rewardInfo,
+    messages: messages.map(toFileMessage),
+    mode: "half_duplex",
+    info: {
+      detail: conclusion.ending.detail ?? null,
+      judge_cost: judge,
+      usage: { agent: usageOf("assistant") ?? null, user: usageOf("user") ?? null, judge: judged ?? null },
+      ...(Object.keys(abandoned).length > 0 && { abandoned_cost: abandoned }),
+      ...(departures && { departures }),
+      ...(emptyReplies ? { empty_replies: emptyReplies } : {}),
+      ...(callsAsText > 0 && { calls_as_text: callsAsText }),
+    },
+  };
+}
+
+/** The row that D1 keeps for a trial. */
+export function resultOf(index: number, record: SimulationRecord): TrialResult {
+  const turns = record.messages.filter((message) => message.role !== "tool");
+  const { detail, judge_cost = 0, usage } = record.info ?? {};
+  const interaction = record.info?.interaction ? InteractionTally.safeParse(record.info.interaction).data : undefined;
+  const spelling = record.info?.spelling ? SpellingTally.safeParse(record.info.spelling).data : undefined;
+  // A call's usage belongs to no one message.
+  const counted = interaction ? [Object(usage).agent, Object(usage).user].map((total) => ({ usage: total })) : turns;
+  const scored = record.termination_reason !== "infrastructure_error";
+  return {
+    index,
+    task_id: record.task_id,
+    trial: record.trial ?? 0,
+    reward: (scored ? record.reward_info?.reward : null) ?? null,
+    termination_reason: record.termination_reason,
+    detail: typeof detail === "string" ? detail : null,
+    reward_breakdown: record.reward_info?.reward_breakdown ?? null,
+    cause: StoredCause.parse(record.reward_info?.info?.cause),
+    turns: turns.length,
+    duration: record.duration,
+    prompt_tokens: counted.reduce((sum, turn) => sum + (turn.usage?.prompt_tokens ?? 0), 0),
+    completion_tokens: counted.reduce((sum, turn) => sum + (turn.usage?.completion_tokens ?? 0), 0),
+    agent_cost: record.agent_cost ?? null,
+    user_cost: record.user_cost ?? null,
+    judge_cost: typeof judge_cost === "number" ? judge_cost : null,
+    ...RequestNotes.parse(record.info),
+    ...(interaction && scored && { interaction }),
+    ...(spelling && { spelling }),
+  };
+}

@@ -1,0 +1,19 @@
+import type { TrialResult } from "../../api/runs.ts";
+import { type Env, stubOf } from "../platform/env.ts";
+import type { Role } from "./roles.ts";
+import type { Assignment, Permit, ThrottleSignal } from "./spec.ts";
+
+/** What a trial asks of its Run object. Every method may be called twice. */
+export interface RunPort extends Rpc.DurableObjectBranded {
+  assignment(index: number, steps?: number): Promise<Assignment>;
+  permit(index: number, endpointKey: string, spent: number): Promise<Permit>;
+  pushBack(endpointKey: string, signal: ThrottleSignal): Promise<void>;
+  adapt(role: Role, adaptation: string): void;
+  pause(message: string): Promise<void>;
+  report(result: TrialResult, spent?: number): Promise<void>;
+  reportFailure(index: number, steps: number, cause: string): Promise<number | null>;
+}
+
+export function runPort(env: Env, runId: string): DurableObjectStub<RunPort> {
+  return stubOf(env.RUNS, runId);
+}

@@ -1,0 +1,70 @@
+import type { Controls } from "../../api/controls.ts";
+import type { Pins, RunSettings } from "../../api/runs.ts";
+import type { Role, RunSecrets } from "./roles.ts";
+
+/** A stored trial whose conversation another trial begins from. */
+export interface Origin {
+  runId: string;
+  index: number;
+  /** How many of its steps are taken over. If absent, the trial is going on after an error, and takes all. */
+  steps?: number;
+}
+
+/** What never changes about a run. */
+export interface RunSpec {
+  format: 1;
+  id: string;
+  /** Absent for the administrator. */
+  tenant?: string | undefined;
+  pack: string;
+  settings: RunSettings;
+  taskIds: string[];
+  /** The bytes of each task. A larger one has more to say and do, so its conversation tends to be longer. */
+  taskSizes?: number[] | undefined;
+  pins?: Pins;
+  /** Those of the run's models, which `provider_limit` is matched against. */
+  providers?: string[];
+  origin?: Origin;
+}
+
+/** The changes to its requests that each role's model has demanded, such as `drop:temperature`. */
+export type Adaptations = Partial<Record<Role, string[]>>;
+
+/** All that a Simulation object needs to run one trial. It asks for it at each start and never stores it. */
+export interface TrialSpec {
+  runId: string;
+  tenant?: string | undefined;
+  index: number;
+  pack: string;
+  taskId: string;
+  trial: number;
+  seed: number;
+  settings: RunSettings;
+  controls: Controls;
+  secrets: RunSecrets;
+  adaptations: Adaptations;
+  /** The lanes on which a call must ask for a permit. A lane is one model at one address. */
+  paced: string[];
+  /** With no steps of its own, the trial begins from the first of these that has any. */
+  origins: Origin[];
+}
+
+/** `wait`: the trial may go on later, so keep the log. `gone`: it has its result or the run is over, so clear it. */
+export type Assignment = TrialSpec | "wait" | "gone";
+
+/** Leave for one call. `round` is null if the lane is not paced. `wait`: the run has stopped. */
+export type Permit = { round: number | null } | "wait";
+
+/** Trials are numbered trial by trial, so that a run cut short has covered its tasks evenly. */
+export function placeOf(index: number, tasks: number): { task: number; trial: number } {
+  return { task: index % tasks, trial: Math.floor(index / tasks) };
+}
+
+/** What a provider has said or done that calls for fewer requests. */
+export interface ThrottleSignal {
+  /** `limited`: a 429. `failing`: a call has failed more than once. `spent`: headers say that no allowance is left. */
+  cause: "limited" | "failing" | "spent";
+  /** The round of the call's permit, if it had one. */
+  round: number | null;
+  waitMs: number;
+}

@@ -1,0 +1,113 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../../api/envs.ts";
+import { Environment } from "../../core/environment.ts";
+import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { requirePack, requireSoloMode, requireTask } from "../packs/catalog.ts";
+import { briefOf } from "../packs/domain-routes.ts";
+import { newId } from "../platform/ids.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { seal } from "../platform/secrets.ts";
+import { planRetrieval } from "../retrieval/settings.ts";
+import { givenOptions } from "../runs/domain-options.ts";
+import { requireSpendLeft } from "../tenants/quotas.ts";
+import { environmentObject } from "./environment-object.ts";
+
+const EnvPath = z.object({ id: z.string().max(200) });
+
+function found<T>(id: string, answer: T | undefined): T {
+  if (answer !== undefined) return answer;
+  throw new Problem(404, "unknown_environment", `There is no environment "${id}". POST /v1/envs makes one.`, "id");
+}
+
+export const envRoutes: Router = router();
+
+envRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/envs",
+    summary: "Make an environment with no conversation",
+    security: needs("run"),
+    request: { body: body(EnvRequest) },
+    responses: { 201: json("The environment", EnvInfo), ...problems },
+  }),
+  async (c) => {
+    const request = c.req.valid("json");
+    const pack = await requirePack(c.env, request.domain, 400, request);
+    if (request.solo) requireSoloMode(pack, "solo");
+    const taskId = request.task_id ?? null;
+    const task = taskId === null ? null : await requireTask(pack, taskId, "task_id");
+    const { settings, secret } = planRetrieval(c.env, pack.domain, request);
+    if (settings.retrieval_config) await requireSpendLeft(c.env);
+    const options = { solo: request.solo ?? false, ...settings, ...givenOptions(pack.domain, request) };
+    const world = await pack.world();
+    const brief = await Environment.start(world, { ...options, task })
+      .then(briefOf)
+      .catch((error: Error) =>
+        Promise.reject(invalid("domain", `That environment cannot be set up: ${error.message}`)),
+      );
+    const id = newId("env");
+    const keys = Object.keys(secret).length > 0 ? { owner: id, sealed: await seal(c.env, id, secret) } : undefined;
+    await environmentObject(c.env, id).create({
+      format: 1,
+      tenant: c.env.tenant?.name,
+      pack: pack.hash,
+      taskId,
+      keys,
+      ...options,
+    });
+    return c.json({ id, domain: request.domain, task_id: taskId, ...brief }, 201);
+  },
+);
+
+envRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/envs/{id}/calls",
+    summary: "Call a tool",
+    security: needs("run"),
+    request: { params: EnvPath, body: body(CallRequest) },
+    responses: { 200: json("What a model would be told. A failed call has `error` set", CallResult), ...problems },
+  }),
+  async (c) => {
+    const { id } = c.req.valid("param");
+    const { requestor, name, arguments: text } = c.req.valid("json");
+    const call = { id: "call", requestor: requestor ?? "assistant", name, arguments: text ?? "" };
+    const result = found(id, await environmentObject(c.env, id).call(call));
+    if ("outage" in result) throw new Problem(503, "search_unavailable", `The call was not made. ${result.outage}`);
+    return c.json({ content: result.content, error: result.error }, 200);
+  },
+);
+
+envRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/envs/{id}/changes",
+    summary: "What the calls so far have changed",
+    security: needs("read"),
+    request: { params: EnvPath },
+    responses: { 200: passedOn("Objects are walked into, and lists are leaves", Changes), ...problems },
+  }),
+  async (c) => {
+    const { id } = c.req.valid("param");
+    return jsonText(found(id, await environmentObject(c.env, id).changes()));
+  },
+);
+
+envRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/envs/{id}",
+    summary: "Delete an environment",
+    security: needs("run"),
+    request: { params: EnvPath },
+    responses: { 200: passedOn("Its last changes", Changes), ...problems },
+  }),
+  async (c) => {
+    const { id } = c.req.valid("param");
+    const environment = environmentObject(c.env, id);
+    const changes = found(id, await environment.changes());
+    await environment.remove();
+    return jsonText(changes);
+  },
+);

@@ -1,0 +1,122 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import {
+  ChatExample,
+  Episode,
+  EpisodeForkRequest,
+  EpisodeList,
+  EpisodeRequest,
+  StepRequest,
+  StepResult,
+} from "../../api/episodes.ts";
+import { SimulationRecord } from "../../core/results.ts";
+import { body, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { newId } from "../platform/ids.ts";
+import { admitEpisodes } from "../tenants/admission.ts";
+import { requireSpendLeft } from "../tenants/quotas.ts";
+import { type Answer, unwrap } from "./answer.ts";
+import { episodeObject } from "./episode-object.ts";
+import { planEpisode } from "./plan.ts";
+
+const EpisodePath = z.object({ id: z.string().max(200) });
+
+async function sent(answer: Promise<Answer>, status = 200): Promise<Response> {
+  return new Response(unwrap(await answer), { status, headers: { "content-type": "application/json" } });
+}
+
+export const episodeRoutes: Router = router();
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/episodes",
+    summary: "Start a conversation in which you play the agent or the user",
+    security: needs("run"),
+    request: { body: body(EpisodeRequest) },
+    responses: { 201: passedOn("The episode, at your first turn", Episode), ...problems },
+  }),
+  async (c) => {
+    await requireSpendLeft(c.env);
+    const spec = await planEpisode(c.env, newId("ep"), c.req.valid("json"));
+    return admitEpisodes(c.env, 1, () => sent(episodeObject(c.env, spec.id).create(c.env.tenant, spec), 201));
+  },
+);
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/episodes/{id}/step",
+    summary: "CallAttempt your turn",
+    description: "If a model fails, the answer is 502 or 503, the turn is not taken, and it can be sent again.",
+    security: needs("run"),
+    request: { params: EpisodePath, body: body(StepRequest) },
+    responses: { 200: passedOn("What followed, up to your next turn or the end", StepResult), ...problems },
+  }),
+  async (c) => {
+    await requireSpendLeft(c.env);
+    return sent(episodeObject(c.env, c.req.valid("param").id).step(c.env.tenant, c.req.valid("json")));
+  },
+);
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/episodes/{id}/fork",
+    summary: "Copy an episode as it was at one of its steps",
+    security: needs("run"),
+    request: { params: EpisodePath, body: body(EpisodeForkRequest) },
+    responses: { 201: passedOn("The copies", EpisodeList), ...problems },
+  }),
+  (c) => {
+    const [source, request] = [episodeObject(c.env, c.req.valid("param").id), c.req.valid("json")];
+    return admitEpisodes(c.env, request.count ?? 1, () => sent(source.fork(c.env.tenant, request), 201));
+  },
+);
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/episodes/{id}",
+    summary: "An episode as your side sees it",
+    security: needs("read"),
+    request: { params: EpisodePath },
+    responses: { 200: passedOn("The episode", Episode), ...problems },
+  }),
+  (c) => sent(episodeObject(c.env, c.req.valid("param").id).view(c.env.tenant)),
+);
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/episodes/{id}/trajectory",
+    summary: "Both sides of a finished episode, as an entry of results.json",
+    security: needs("read"),
+    request: { params: EpisodePath },
+    responses: { 200: passedOn("The trajectory", SimulationRecord), ...problems },
+  }),
+  (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "simulation")),
+);
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/episodes/{id}/chat",
+    summary: "Your side of a finished episode with its reward, in the chat format for fine-tuning",
+    security: needs("read"),
+    request: { params: EpisodePath },
+    responses: { 200: passedOn("One training example", ChatExample), ...problems },
+  }),
+  (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "chat")),
+);
+
+episodeRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/episodes/{id}",
+    summary: "Delete an episode before it expires",
+    security: needs("run"),
+    request: { params: EpisodePath },
+    responses: { 200: passedOn("It is gone. Its forks remain", EpisodePath), ...problems },
+  }),
+  (c) => sent(episodeObject(c.env, c.req.valid("param").id).remove(c.env.tenant)),
+);

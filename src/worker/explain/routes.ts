@@ -1,0 +1,93 @@
+import { createRoute } from "@hono/zod-openapi";
+import {
+  Failures,
+  ForkRequest,
+  ReviewList,
+  ReviewRequest,
+  ReviewRound,
+  TrialExplanation,
+} from "../../api/explanations.ts";
+import { PageQuery, Run } from "../../api/runs.ts";
+import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { RunPath } from "../runs/routes.ts";
+import { requireRun } from "../runs/service.ts";
+import { TrialPath } from "../runs/trial-routes.ts";
+import { listReviews } from "../storage/reviews.ts";
+import { failuresOf } from "./failures.ts";
+import { fork } from "./fork.ts";
+import { reviewSome } from "./review.ts";
+import { explainTrial } from "./trials.ts";
+
+export const explanationRoutes: Router = router();
+
+explanationRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/failures",
+    summary: "A run's failures, grouped by cause",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: json("The groups", Failures), ...problems },
+  }),
+  async (c) => c.json(await failuresOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
+);
+
+explanationRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/simulations/{index}/explanation",
+    summary: "Why a trial failed. No model is used",
+    security: needs("read"),
+    request: { params: TrialPath },
+    responses: { 200: passedOn("The explanation", TrialExplanation), ...problems },
+  }),
+  async (c) => {
+    const { id, index } = c.req.valid("param");
+    return jsonText(JSON.stringify(await explainTrial(c.env, await requireRun(c.env, id), index)));
+  },
+);
+
+explanationRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/reviews",
+    summary: "Have a model label the next few failed trials",
+    security: needs("run"),
+    request: { params: RunPath, body: body(ReviewRequest) },
+    responses: { 200: json("How far the review has come", ReviewRound), ...problems },
+  }),
+  async (c) => {
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    return c.json(await reviewSome(c.env, run, c.req.valid("json"), c.req.raw.signal), 200);
+  },
+);
+
+explanationRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/reviews",
+    summary: "List a run's model-labelled reviews",
+    security: needs("read"),
+    request: { params: RunPath, query: PageQuery },
+    responses: { 200: json("A page of reviews", ReviewList), ...problems },
+  }),
+  async (c) => {
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    return c.json(await listReviews(c.env, run.id, c.req.valid("query")), 200);
+  },
+);
+
+explanationRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/simulations/{index}/fork",
+    summary: "Play a stored conversation on from one of its turns, as a new run",
+    security: needs("run"),
+    request: { params: TrialPath, body: body(ForkRequest) },
+    responses: { 201: json("The new run", Run), ...problems },
+  }),
+  async (c) => {
+    const { id, index } = c.req.valid("param");
+    return c.json(await fork(c.env, await requireRun(c.env, id), index, c.req.valid("json")), 201);
+  },
+);

@@ -1,0 +1,99 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { Link, LinkStatus, PublishedRun } from "../../api/usage.ts";
+import { json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { textStream } from "../platform/streams.ts";
+import { resultsFile } from "../runs/results-file.ts";
+import { RunPath } from "../runs/routes.ts";
+import { requireRun } from "../runs/service.ts";
+import { reportOf } from "../scores/report.ts";
+import { publish, publishedAt, requirePublished, unpublish } from "./links.ts";
+import { publishedPage } from "./published-page.ts";
+
+const LinkPath = z.object({ token: z.string().max(200) });
+
+/** A revoked link must stop working at once, and a working one must not spread by itself. */
+const UNLISTED = {
+  "cache-control": "no-store",
+  "referrer-policy": "no-referrer",
+  "x-robots-tag": "noindex",
+  "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'",
+};
+
+export const linkRoutes: Router = router();
+
+linkRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/link",
+    summary: "Publish a run by a link that needs no key. Any earlier link stops working",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses: { 201: json("The link, shown this once", Link), ...problems },
+  }),
+  async (c) => {
+    const { token, created_at } = await publish(c.env, await requireRun(c.env, c.req.valid("param").id));
+    return c.json({ url: new URL(`/v1/published/${token}`, c.req.url).href, created_at }, 201, UNLISTED);
+  },
+);
+
+linkRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/link",
+    summary: "Whether a run is published",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: json("Since when", LinkStatus), ...problems },
+  }),
+  async (c) =>
+    c.json({ published_at: await publishedAt(c.env, await requireRun(c.env, c.req.valid("param").id)) }, 200),
+);
+
+linkRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/runs/{id}/link",
+    summary: "Revoke a run's link",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses: { 204: { description: "The run has no link" }, ...problems },
+  }),
+  async (c) => {
+    await unpublish(c.env, await requireRun(c.env, c.req.valid("param").id));
+    return c.body(null, 204);
+  },
+);
+
+linkRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/published/{token}",
+    summary: "A published run and its report. A browser gets a page",
+    security: [],
+    request: { params: LinkPath },
+    responses: { 200: passedOn("The run", PublishedRun), ...problems },
+  }),
+  async (c) => {
+    const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
+    const published = { run, report: await reportOf(env, run) };
+    if (!c.req.header("accept")?.includes("text/html")) return Response.json(published, { headers: UNLISTED });
+    return c.html(await publishedPage(published, `${c.req.path}/results`), 200, UNLISTED);
+  },
+);
+
+linkRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/published/{token}/results",
+    summary: "A published run's results.json",
+    security: [],
+    request: { params: LinkPath },
+    responses: { 200: passedOn("Streamed", z.object({})), ...problems },
+  }),
+  async (c) => {
+    const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
+    const headers = { ...UNLISTED, "content-type": "application/json" };
+    return new Response(textStream(resultsFile(env, run)), { headers });
+  },
+);

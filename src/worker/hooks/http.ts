@@ -1,0 +1,65 @@
+import packageJson from "../../../package.json" with { type: "json" };
+import { retryAfter } from "../../models/rate-limits.ts";
+import type { Env } from "../platform/env.ts";
+import { whyNotCallable } from "../tenants/urls.ts";
+
+const TIMEOUT_MS = 15_000;
+const EXCERPT_BYTES = 300;
+
+/** A call that got no 2xx answer. */
+export class CallError extends Error {
+  readonly status: number | null;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, status: number | null = null, retryAfterMs?: number) {
+    super(message);
+    this.status = status;
+    this.retryAfterMs = retryAfterMs;
+  }
+
+  /** Whether asking again soon would get the same answer. */
+  get isLasting(): boolean {
+    return this.status !== null && this.status < 500 && this.status !== 429 && this.retryAfterMs === undefined;
+  }
+}
+
+/** At most so many bytes of a body. The rest is never read. */
+export async function firstBytes({ body }: Response, most: number): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for await (const chunk of body ?? []) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length >= most) break;
+  }
+  return (await new Blob(chunks).bytes()).subarray(0, most);
+}
+
+export interface Call {
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+  /** Kept out of an error, should the answer repeat it. */
+  secret?: string;
+}
+
+/** Calls an address that a tenant chose. A redirect is a failure, so that nothing goes anywhere else. */
+export async function call(env: Env, url: string, { secret, headers, ...init }: Call): Promise<Response> {
+  const refusal = whyNotCallable(env, url);
+  if (refusal) throw new CallError(refusal);
+  const { host } = new URL(url);
+  const response = await fetch(url, {
+    ...init,
+    headers: { "user-agent": `tau-edge/${packageJson.version}`, "content-type": "application/json", ...headers },
+    redirect: "manual",
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  }).catch((error: Error) => {
+    throw new CallError(`${host} ${error.name === "TimeoutError" ? "did not answer in time" : "was not reached"}.`);
+  });
+  if (response.ok) return response;
+  const start = await firstBytes(response, EXCERPT_BYTES + (secret?.length ?? 0)).catch(() => undefined);
+  const text = new TextDecoder().decode(start);
+  const excerpt = (secret ? text.replaceAll(secret, "…") : text).slice(0, EXCERPT_BYTES);
+  const message = `${host} answered ${response.status}. ${excerpt}`.trim();
+  throw new CallError(message, response.status, retryAfter(response.headers, ""));
+}

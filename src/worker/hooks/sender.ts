@@ -1,0 +1,95 @@
+import type { z } from "zod";
+import type { GateVerdict, Source } from "../../api/jobs.ts";
+import type { SuiteFiles } from "../../api/suites.ts";
+import type { Hook } from "../../api/webhooks.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+
+/** A hook with its secrets, and the bindings of its tenant. */
+export interface OpenHook extends Omit<Hook, "url"> {
+  env: Env;
+  secret: string;
+  token: string;
+}
+
+export interface Arrival {
+  headers: Headers;
+  payload: unknown;
+  /** Whether the suite waits for a preview to be deployed. */
+  previewed: boolean;
+}
+
+/** A commit to judge. `key` is the same in every delivery of its event. */
+export interface Change {
+  kind: "change";
+  key: string;
+  source: Source;
+  fromFork?: boolean;
+  changedAt?: string | undefined;
+  files?: SuiteFiles | null;
+}
+
+/** What an event means for a suite. */
+export type Meaning = Change | { kind: "closed"; source: Source } | { kind: "ignored"; reason: string };
+
+export interface CommitStatus {
+  name: string;
+  state: GateVerdict | "running" | "cancelled";
+  description: string;
+  link: string | null;
+  source: Source;
+}
+
+/** What a code host's API is used for. */
+export interface CodeHost {
+  apiUrl: string;
+  setStatus(hook: OpenHook, status: CommitStatus): Promise<void>;
+  readFile(hook: OpenHook, path: string, commit: string): Promise<Response>;
+  /** One page of a pull request's comments, oldest first. */
+  comments(hook: OpenHook, pull: number, page: number): Promise<{ id: number; body?: string | null }[]>;
+  /** Without an `id`, adds a comment. */
+  writeComment(hook: OpenHook, pull: number, id: number | undefined, body: string): Promise<void>;
+}
+
+/** Whoever sends events to a hook. */
+export interface Sender {
+  isAuthentic(headers: Headers, body: Uint8Array, secret: string): Promise<boolean> | boolean;
+  interpret(hook: OpenHook, arrival: Arrival): Promise<Meaning> | Meaning;
+  host?: CodeHost;
+}
+
+export const PAGE_SIZE = 100;
+
+export const ignored = (reason: string): Meaning => ({ kind: "ignored", reason });
+
+export function parsed<Schema extends z.ZodType>(schema: Schema, payload: unknown): z.output<Schema> {
+  const { data, error } = schema.safeParse(payload);
+  if (!error) return data;
+  const field = error.issues[0]?.path.join(".") || "body";
+  throw invalid(field, `The event is not in its documented form. ${field}: ${error.issues[0]?.message}`);
+}
+
+/** A time as code hosts write it, such as `2026-01-05 09:30:00 UTC` or seconds since 1970. */
+export function timeOf(time: string | number | null | undefined): string | undefined {
+  const date = new Date(typeof time === "number" ? time * 1000 : (time ?? ""));
+  return Number.isNaN(date.getTime()) ? undefined : date.toISOString();
+}
+
+export function isForRepository(hook: OpenHook, repository: string): boolean {
+  return hook.repository?.toLowerCase() === repository.toLowerCase();
+}
+
+/** A push, which GitHub and GitLab describe alike. */
+export function pushed(
+  hook: OpenHook,
+  push: { ref: string; before: string; after: string },
+  defaultBranch: string,
+  changedAt?: string,
+): Meaning {
+  const branch = /^refs\/heads\/(.+)$/.exec(push.ref)?.[1];
+  if (!branch) return ignored("It is not a push to a branch.");
+  if (/^0+$/.test(push.after)) return ignored("The branch was deleted.");
+  if (!(hook.branches ?? [defaultBranch]).includes(branch)) return ignored(`The hook does not follow ${branch}.`);
+  const source = { repository: hook.repository, commit: push.after, branch };
+  return { kind: "change", key: `${branch} ${push.before} ${push.after}`, source, changedAt };
+}

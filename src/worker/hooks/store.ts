@@ -1,0 +1,87 @@
+import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
+import type { Hook, HookList, HookRequest, NewHook } from "../../api/webhooks.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { seal, unseal } from "../platform/secrets.ts";
+import { database, page } from "../storage/database.ts";
+import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
+import { hooks } from "../storage/schema.ts";
+import { actingFor } from "../tenants/tenancy.ts";
+import { requireCallable } from "../tenants/urls.ts";
+import type { CodeHost, OpenHook } from "./sender.ts";
+import { SENDERS } from "./senders.ts";
+import { newSecret } from "./signatures.ts";
+
+const { tenant: _tenant, sealed: _sealed, ...shown } = getTableColumns(hooks);
+
+type Fields = Omit<Hook, "url">;
+
+/** The token opens only for the address that it was stored for. */
+const ownerOf = ({ id, api_url }: Fields): string => `${id}\n${api_url}`;
+const addressed = (hook: Fields, origin: string): Hook => ({ ...hook, url: `${origin}/v1/hooks/${hook.id}/events` });
+
+export const unknownHook = (id: string): Problem => new Problem(404, "unknown_hook", `There is no hook "${id}".`, "id");
+
+export async function createHook(env: Env, request: HookRequest, origin: string): Promise<NewHook> {
+  const { suite, provider, token } = request;
+  const { host } = SENDERS[provider];
+  if (host && !request.repository) throw invalid("repository", "Name the repository, such as acme/support-agent.");
+  if (host && !token) throw invalid("token", "Give a token that may set statuses and comment in the repository.");
+  const api_url = host ? (request.api_url ?? host.apiUrl).replace(/\/$/, "") : null;
+  if (api_url) requireCallable(env, api_url, "api_url");
+  const hook: Fields = {
+    id: newId("hook"),
+    suite,
+    provider,
+    repository: request.repository ?? null,
+    api_url,
+    branches: request.branches ?? null,
+    environments: request.environments ?? null,
+    allow_forks: request.allow_forks ?? false,
+    created_at: new Date().toISOString(),
+  };
+  const secret = newSecret();
+  const sealed = await seal(env, ownerOf(hook), { secret, token: token ?? "" });
+  await database(env)
+    .insert(hooks)
+    .values({ ...hook, tenant: tenantOf(env), sealed });
+  return { ...addressed(hook, origin), secret };
+}
+
+/** Any tenant's, since an event brings no key: its signature is checked next. */
+export async function openHook(env: Env, id: string): Promise<OpenHook | undefined> {
+  const row = await database(env).select().from(hooks).where(eq(hooks.id, id)).get();
+  if (!row) return undefined;
+  const { tenant, sealed, ...hook } = row;
+  const secrets = await unseal<{ secret: string; token: string }>(env, ownerOf(hook), sealed).catch(() => {
+    throw new Problem(409, "hook_sealed", `${id} no longer decrypts, as TAU_EDGE_SECRET changed. Add it again.`);
+  });
+  return { ...hook, ...secrets, env: await actingFor(env, tenant) };
+}
+
+export async function listHooks(env: Env, origin: string, limit: number, cursor?: string): Promise<HookList> {
+  const found = await database(env)
+    .select(shown)
+    .from(hooks)
+    .where(and(ownedBy(env, hooks.tenant), cursor ? lt(hooks.id, cursor) : undefined))
+    .orderBy(desc(hooks.id))
+    .limit(limit + 1);
+  const { rows, next } = page(found, limit, (hook) => hook.id);
+  return { hooks: rows.map((hook) => addressed(hook, origin)), next };
+}
+
+export async function deleteHook(env: Env, id: string): Promise<void> {
+  const deleted = await database(env)
+    .delete(hooks)
+    .where(and(eq(hooks.id, id), reachableBy(env, hooks.tenant)))
+    .returning({ id: hooks.id });
+  if (deleted.length === 0) throw unknownHook(id);
+}
+
+export async function hostOf(env: Env, hookId: string): Promise<{ hook: OpenHook; host: CodeHost }> {
+  const hook = await openHook(env, hookId);
+  const host = hook && SENDERS[hook.provider].host;
+  if (!host) throw unknownHook(hookId);
+  return { hook, host };
+}

@@ -1,0 +1,61 @@
+import { Buffer } from "node:buffer";
+import type { Context } from "hono";
+import { deleteCookie, getCookie, setCookie } from "hono/cookie";
+import type { Session, SignInLink } from "../../api/session.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { seal, unseal } from "../platform/secrets.ts";
+import type { Api } from "./routing.ts";
+
+const SECONDS = { session: 7 * 24 * 60 * 60, link: 10 * 60 };
+type Purpose = keyof typeof SECONDS;
+
+/** The key that a request comes with, as a bearer token or in its session cookie. It is not yet known to be valid. */
+export async function presentedKey(c: Context<Api>): Promise<string | undefined> {
+  const bearer = bearerKey(c);
+  const cookie = getCookie(c, cookieName(c));
+  if (bearer || !cookie) return bearer;
+  if (c.req.method !== "GET" && c.req.method !== "HEAD") requireOwnOrigin(c);
+  return keyOf(c.env, "session", cookie);
+}
+
+export function bearerKey(c: Context<Api>): string | undefined {
+  return /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "")?.[1];
+}
+
+/** SameSite lets a sibling subdomain or another port through, so a write must name its origin too. */
+export function requireOwnOrigin(c: Context<Api>): void {
+  if (c.req.header("origin") === new URL(c.req.url).origin) return;
+  throw new Problem(403, "foreign_origin", "A session works only from the dashboard. Send a bearer key instead.");
+}
+
+/** The key, encrypted. Each use checks it anew, so withdrawing a key ends its sessions and links. */
+export async function tokenFor(env: Env, purpose: Purpose, key: string): Promise<SignInLink> {
+  const expires = Date.now() + SECONDS[purpose] * 1000;
+  const token = Buffer.from(await seal(env, `sign-in/${purpose}`, { key, expires })).toString("base64url");
+  return { token, expires_at: new Date(expires).toISOString() };
+}
+
+/** Undefined if the token has expired, or was not made here for this purpose. */
+export async function keyOf(env: Env, purpose: Purpose, token: string): Promise<string | undefined> {
+  const sealed = Buffer.from(token, "base64url").toString();
+  const held = await unseal<{ key: string; expires: number }>(env, `sign-in/${purpose}`, sealed).catch(() => undefined);
+  return held && held.expires > Date.now() ? held.key : undefined;
+}
+
+export async function startSession(c: Context<Api>, key: string): Promise<Session> {
+  const { token, expires_at } = await tokenFor(c.env, "session", key);
+  const secure = new URL(c.req.url).protocol === "https:";
+  setCookie(c, cookieName(c), token, { httpOnly: true, sameSite: "Strict", secure, maxAge: SECONDS.session });
+  return { expires_at };
+}
+
+export function endSession(c: Context<Api>): void {
+  deleteCookie(c, cookieName(c), { secure: new URL(c.req.url).protocol === "https:" });
+}
+
+/** Cookies ignore ports, and two local services must not sign each other out. */
+function cookieName(c: Context<Api>): string {
+  const { protocol, port } = new URL(c.req.url);
+  return protocol === "https:" ? "__Host-tau-edge" : `tau-edge-${port}`;
+}

@@ -1,0 +1,79 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import type { z } from "zod";
+import { ProblemDocument } from "../../api/problem.ts";
+import type { Access, Identity } from "../../api/tenants.ts";
+import { suggestion } from "../../core/suggest.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid, type Problem } from "../platform/problem.ts";
+
+export interface Api {
+  Bindings: Env;
+  Variables: {
+    /** Set on every route that needs a key. */
+    caller: Identity;
+    /** What the audit log is to say of a change, beyond its route. */
+    audited?: { tenant?: string; detail: string };
+  };
+}
+
+export type Router = OpenAPIHono<Api>;
+
+interface JsonContent<Schema> {
+  content: { "application/json": { schema: Schema } };
+}
+
+function problemFor(error: z.ZodError): Problem {
+  const issue = error.issues.find(({ code }) => code === "unrecognized_keys") ?? error.issues[0];
+  const field = issue?.path.join(".") ?? "";
+  if (issue?.code === "unrecognized_keys") {
+    const name = [...issue.path, issue.keys[0]].join(".");
+    return invalid(name, `There is no field "${name}". The fields are listed at /openapi.json.`);
+  }
+  if (issue?.code === "invalid_value" && typeof issue.input === "string") {
+    return invalid(field, `${field} cannot be "${issue.input}". ${suggestion(issue.input, issue.values.map(String))}`);
+  }
+  return invalid(field, `${field || "The body"}: ${issue?.message}`);
+}
+
+/** A group of routes whose invalid input is answered with a problem that names the field. */
+export function router(): Router {
+  return new OpenAPIHono<Api>({
+    defaultHook(result) {
+      if (!result.success) throw problemFor(result.error);
+    },
+  });
+}
+
+/** A route's `security`, which is both documented and enforced. `[]` is for a route that needs no key. */
+export function needs(access: Access): { key: string[] }[] {
+  return [{ key: [access] }];
+}
+
+export function body<Schema extends z.ZodType>(schema: Schema): JsonContent<Schema> & { required: true } {
+  return { required: true, content: { "application/json": { schema } } };
+}
+
+export function json<Schema extends z.ZodType>(
+  description: string,
+  schema: Schema,
+): JsonContent<Schema> & { description: string } {
+  return { description, content: { "application/json": { schema } } };
+}
+
+/** For an answer that is passed on as text or as a stream, and so is not typed by its schema. */
+export function passedOn(description: string, schema: z.ZodType, type = "application/json"): { description: string } {
+  const response = { description, content: { [type]: { schema } } };
+  return response;
+}
+
+export function jsonText(text: string | ReadableStream<Uint8Array>): Response {
+  return new Response(text, { headers: { "content-type": "application/json" } });
+}
+
+export const problems: { "4XX": { description: string } } = {
+  "4XX": passedOn(
+    "A problem document that names the cause and the remedy",
+    ProblemDocument,
+    "application/problem+json",
+  ),
+};

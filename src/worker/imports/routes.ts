@@ -1,0 +1,96 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { FinishRequest, ImportQuery, PartQuery, Upload } from "../../api/files.ts";
+import { LIMITS } from "../../api/limits.ts";
+import { Run } from "../../api/runs.ts";
+import { type Bytes, chunksOf } from "../../results/decode.ts";
+import { FileError } from "../../results/errors.ts";
+import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { Problem } from "../platform/problem.ts";
+import { RunPath } from "../runs/routes.ts";
+import { finishImport, importFile, storePart } from "./import.ts";
+import { openUpload, requireUpload } from "./uploads.ts";
+
+/** These bodies are read as they arrive, under a limit of their own. */
+export const STREAMED_PATHS = ["/v1/runs/import", "/v1/imports/:id/parts/:number"];
+
+// Not a zod schema, which would have the whole body read and parsed first.
+const fileBody = (description: string) => ({
+  description,
+  required: true,
+  content: { "application/json": { schema: { type: "object" as const } } },
+});
+
+/** Hands a request's body to `read`, and answers a faulty file with a problem. */
+async function reading<T>(request: Request, read: (bytes: Bytes) => Promise<T>): Promise<T> {
+  if (Number(request.headers.get("content-length")) > LIMITS.resultsBytes) {
+    throw new Problem(413, "too_large", `A results file may have ${LIMITS.resultsBytes} bytes.`);
+  }
+  return read(chunksOf(request.body ?? new Blob([]).stream())).catch(refuse);
+}
+
+function refuse(error: unknown): never {
+  throw error instanceof FileError ? new Problem(400, "bad_results_file", error.message) : error;
+}
+
+export const importRoutes: Router = router();
+
+importRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/import",
+    summary: "Make a run from a results.json",
+    security: needs("run"),
+    request: { query: ImportQuery, body: fileBody("A results.json with its simulations inline, gzipped or not") },
+    responses: { 201: json("The run", Run), ...problems },
+  }),
+  async (c) =>
+    c.json(await reading(c.req.raw, (bytes) => importFile(c.env, bytes, c.req.valid("query").name ?? null)), 201),
+);
+
+importRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/imports",
+    summary: "Begin an import in parts, for a folder or a file too large for one request",
+    security: needs("run"),
+    responses: { 201: json("The import", Upload), ...problems },
+  }),
+  async (c) => c.json({ id: await openUpload(c.env) }, 201),
+);
+
+importRoutes.openapi(
+  createRoute({
+    method: "put",
+    path: "/v1/imports/{id}/parts/{number}",
+    summary: "Store a part, counted from 0",
+    security: needs("run"),
+    request: {
+      params: RunPath.extend({ number: z.coerce.number().int().min(0).lt(LIMITS.importParts) }),
+      query: PartQuery,
+      body: fileBody("A results.json with some of the tasks and simulations"),
+    },
+    responses: { 204: { description: "Stored" }, ...problems },
+  }),
+  async (c) => {
+    const { id, number } = c.req.valid("param");
+    await requireUpload(c.env, id);
+    await reading(c.req.raw, (bytes) => storePart(c.env, id, number, bytes, c.req.valid("query").first));
+    return c.body(null, 204);
+  },
+);
+
+importRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/imports/{id}/finish",
+    summary: "Make the run from its parts",
+    security: needs("run"),
+    request: { params: RunPath, body: body(FinishRequest) },
+    responses: { 201: json("The run", Run), ...problems },
+  }),
+  async (c) => {
+    const { parts, name } = c.req.valid("json");
+    return c.json(await finishImport(c.env, c.req.valid("param").id, parts, name ?? null).catch(refuse), 201);
+  },
+);

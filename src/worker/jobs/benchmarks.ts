@@ -1,0 +1,127 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { BENCHMARK_RELEASE, BENCHMARK_USER, BENCHMARKS, type BenchmarkOutline } from "../../../domains/benchmarks.ts";
+import { Benchmark, type BenchmarkCell } from "../../api/benchmarks.ts";
+import { ReleaseQuery } from "../../api/releases.ts";
+import { canonicalId } from "../../core/language/localisation.ts";
+import { suggestion } from "../../core/suggest.ts";
+import { find } from "../../core/values/value.ts";
+import { BUNDLED, majorOf } from "../../packs/choice.ts";
+import { manifestIn, type StoredManifest } from "../../packs/manifests.ts";
+import { json, needs, problems, type Router, router } from "../http/routing.ts";
+import { importCommand, packNamed, requirePack, requireSplit } from "../packs/catalog.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+
+type Frame = Pick<Benchmark, "benchmark_version" | "revision" | "cells" | "unofficial" | "names_english">;
+
+/** The same languages over every task of other data. */
+async function practiceFrame(env: Env, name: string, outline: BenchmarkOutline, release: string): Promise<Frame> {
+  const domains = release === BUNDLED ? outline.bundled : outline.domains;
+  if (domains.length === 0)
+    throw invalid("release", `No bundled domain can stand in for ${outline.domains.join(", ")}.`);
+  const columns = await Promise.all(
+    domains.map(async (domain) => {
+      const pack = await requirePack(env, domain, 400, { release });
+      const ids = (await requireSplit(pack, "base", "release")).map((task) => task.id);
+      const tasks = { canonical_task_ids: ids, task_ids: ids };
+      return {
+        domain,
+        ...tasks,
+        binding_revision: pack.hash,
+        release: pack.manifest.release ?? BUNDLED,
+        missing: null,
+      };
+    }),
+  );
+  const data = release === BUNDLED ? "bundled, model-written data" : `the data of release ${release}`;
+  return {
+    benchmark_version: `${name}-practice`,
+    revision: release,
+    cells: outline.languages.flatMap((language) => columns.map((column) => ({ language, ...column }))),
+    unofficial: [`This is a practice run on ${data}.`],
+    // Or a gap to English would include the effect of having a persona and a clause at all.
+    names_english: outline.languages.length > 1,
+  };
+}
+
+async function releasedCell(
+  env: Env,
+  cell: StoredManifest["cells"][number],
+  canonical: string[],
+  release: string,
+): Promise<BenchmarkCell> {
+  const { domain, language } = cell;
+  const pack = await packNamed(env, domain, { release, language });
+  const local = new Map<string, string>();
+  if (pack && (pack.manifest.language?.code ?? "en") === language) {
+    const files = await pack.files();
+    for (const { id } of (await pack.index()).tasks) local.set(canonicalId(files, id), id);
+  }
+  const absent = canonical.find((id) => !local.has(id));
+  const lacks =
+    canonical.length === 0 ? "the frozen subset" : local.size === 0 ? "the data" : absent && `the task ${absent}`;
+  const remedy = `Import a whole checkout: "${importCommand(release)}".`;
+  return {
+    ...cell,
+    canonical_task_ids: canonical,
+    task_ids: canonical.flatMap((id) => local.get(id) ?? []),
+    release,
+    missing: lacks ? `Release ${release} was imported without ${lacks} of ${domain} in ${language}. ${remedy}` : null,
+  };
+}
+
+async function releasedFrame(env: Env, name: string, outline: BenchmarkOutline, wanted: string): Promise<Frame> {
+  for (const domain of outline.domains) {
+    const pack = await packNamed(env, domain, { release: wanted });
+    const manifest = pack && manifestIn(await pack.files(), name);
+    if (!manifest) continue;
+    const cells: BenchmarkCell[] = [];
+    // One at a time, since each opens a pack.
+    for (const cell of manifest.cells)
+      cells.push(await releasedCell(env, cell, manifest.tasks[cell.domain] ?? [], pack.manifest.release ?? wanted));
+    const unofficial = manifest.altered.map((subset) => `The subset ${subset} is not the one that the manifest pins.`);
+    return { benchmark_version: manifest.benchmark_version, revision: manifest.revision, cells, unofficial };
+  }
+  const needed = wanted === String(majorOf(BENCHMARK_RELEASE)) ? BENCHMARK_RELEASE : wanted;
+  const practice = outline.bundled.length > 0 ? BUNDLED : "1.0.1";
+  const detail =
+    `The benchmark ${name} needs its manifest and ${outline.domains.join(", ")} from τ-bench ${needed}. ` +
+    `Run "${importCommand(needed)}". For a practice run with no official score, add "--release ${practice}".`;
+  throw new Problem(400, "release_not_imported", detail, "release");
+}
+
+/** A named benchmark's cells: those of its imported manifest or, for a release without manifests, a practice run's. */
+export async function describeBenchmark(env: Env, name: string, release?: string): Promise<Benchmark> {
+  const outline = find(BENCHMARKS, name);
+  if (!outline) {
+    const detail = `There is no benchmark "${name}". ${suggestion(name, Object.keys(BENCHMARKS))}`;
+    throw new Problem(404, "unknown_benchmark", detail, "benchmark");
+  }
+  const major = majorOf(BENCHMARK_RELEASE);
+  const frame = await (release && majorOf(release) < major
+    ? practiceFrame(env, name, outline, release)
+    : releasedFrame(env, name, outline, release ?? String(major)));
+  return {
+    name,
+    mode: outline.mode,
+    ...frame,
+    fixed: { ...outline.fixed, ...(outline.mode === "voice" && { audio_native: true }) },
+    defaults: { ...BENCHMARK_USER, ...outline.defaults },
+    allows_samples: !outline.refusesSamples,
+  };
+}
+
+export const benchmarkRoutes: Router = router();
+
+benchmarkRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/benchmarks/{name}",
+    summary: "A named benchmark's cells, tasks and settings, from which a suite is made",
+    security: needs("read"),
+    request: { params: z.object({ name: z.string().max(200) }), query: ReleaseQuery },
+    responses: { 200: json("The benchmark", Benchmark), ...problems },
+  }),
+  async (c) => c.json(await describeBenchmark(c.env, c.req.valid("param").name, c.req.valid("query").release), 200),
+);

@@ -1,0 +1,61 @@
+import { DurableObject } from "cloudflare:workers";
+import { eq } from "drizzle-orm";
+import pLimit from "p-limit";
+import { ringBy } from "../platform/alarms.ts";
+import type { Env } from "../platform/env.ts";
+import { stubOf } from "../platform/env.ts";
+import type { RunStopped } from "../runs/lifecycle.ts";
+import { database } from "../storage/database.ts";
+import { jobCells } from "../storage/schema.ts";
+import { abandon, advance } from "./advance.ts";
+
+const AGAIN_MS = 60_000;
+
+/** One job's clock and turn-taking. All else about the job is in D1, so that a backup carries it. */
+export class JobObject extends DurableObject<Env> {
+  readonly #inTurn = pLimit(1);
+
+  /** Has the job looked at soon, without waiting for that. */
+  async nudge(id: string): Promise<void> {
+    await this.#lookIn(id, 0);
+  }
+
+  /** Resolves once the job has been brought up to date with its runs. */
+  async refresh(id: string): Promise<void> {
+    const wait = await this.#inTurn(() => advance(this.env, id));
+    if (wait !== null) await this.#lookIn(id, wait);
+  }
+
+  async cancel(id: string, reason: string): Promise<void> {
+    await this.#lookIn(id, AGAIN_MS);
+    await this.#inTurn(() => abandon(this.env, id, reason));
+    await this.refresh(id);
+  }
+
+  async erase(): Promise<void> {
+    await this.#inTurn(() => this.ctx.storage.deleteAll());
+  }
+
+  override async alarm(): Promise<void> {
+    const id = this.ctx.storage.kv.get<string>("id");
+    if (id) await (this.env.TAU_EDGE_READ_ONLY ? this.#lookIn(id, AGAIN_MS) : this.refresh(id));
+  }
+
+  #lookIn(id: string, milliseconds: number): Promise<void> {
+    this.ctx.storage.kv.put("id", id);
+    return ringBy(this.ctx.storage, Date.now() + milliseconds);
+  }
+}
+
+export function jobObject(env: Env, jobId: string): DurableObjectStub<JobObject> {
+  return stubOf(env.JOBS, jobId);
+}
+
+export async function wakeJobOf(env: Env, run: RunStopped): Promise<void> {
+  const cell = await database(env)
+    .select({ job: jobCells.job_id })
+    .from(jobCells)
+    .where(eq(jobCells.run_id, run.id))
+    .get();
+  if (cell) await jobObject(env, cell.job).nudge(cell.job);
+}

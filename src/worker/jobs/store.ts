@@ -1,0 +1,94 @@
+import { and, asc, desc, eq, inArray, lt, sql } from "drizzle-orm";
+import type { Job, JobCell, JobList, JobQuery } from "../../api/jobs.ts";
+import type { Run, RunStatus } from "../../api/runs.ts";
+import { languageTable } from "../../suites/languages.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { upToDate } from "../runs/service.ts";
+import { database, page } from "../storage/database.ts";
+import { ownedBy, reachableBy } from "../storage/ownership.ts";
+import { findRun } from "../storage/runs.ts";
+import { jobCells, jobs } from "../storage/schema.ts";
+
+export type JobRow = typeof jobs.$inferSelect;
+export type CellRow = typeof jobCells.$inferSelect;
+
+export const GOING: RunStatus[] = ["queued", "running"];
+export const isGoing = ({ status }: { status: RunStatus }): boolean => GOING.includes(status);
+
+export function findJob(env: Env, id: string): Promise<JobRow | undefined> {
+  return database(env)
+    .select()
+    .from(jobs)
+    .where(and(eq(jobs.id, id), reachableBy(env, jobs.tenant)))
+    .get();
+}
+
+export async function requireJob(env: Env, id: string): Promise<JobRow> {
+  const row = await findJob(env, id);
+  if (!row) throw new Problem(404, "unknown_job", `There is no job "${id}". "tau-edge jobs" lists them.`, "id");
+  return row;
+}
+
+export async function updateJob(env: Env, id: string, changes: Partial<JobRow>): Promise<void> {
+  await database(env).update(jobs).set(changes).where(eq(jobs.id, id));
+}
+
+export function cellsOf(env: Env, ...jobIds: string[]): Promise<CellRow[]> {
+  const listed = sql`(select value from json_each(${JSON.stringify(jobIds)}))`;
+  return database(env).select().from(jobCells).where(inArray(jobCells.job_id, listed)).orderBy(asc(jobCells.position));
+}
+
+/** Undefined until it has started. */
+export async function runOf(env: Env, { run_id }: CellRow): Promise<Run | undefined> {
+  const run = await findRun(env, run_id);
+  return run && upToDate(env, run);
+}
+
+/** The job of a branch or pull request that counts. */
+export function latestIn(env: Env, lane: string): Promise<JobRow | undefined> {
+  return database(env)
+    .select()
+    .from(jobs)
+    .where(and(ownedBy(env, jobs.tenant), eq(jobs.lane, lane)))
+    .orderBy(desc(jobs.changed_at), desc(jobs.id))
+    .limit(1)
+    .get();
+}
+
+function present(row: JobRow, rows: CellRow[]): Job {
+  const { id, suite, trigger, source, status, verdict, message, checks, cost, created_at, finished_at } = row;
+  const cells = rows.map(({ name, axes, run_id, status, progress, result }): JobCell => {
+    return { name, axes, run_id, status, progress, result: isGoing(row) ? null : result };
+  });
+  const job = { id, suite, trigger, source, status, verdict, message, cells, checks, cost, created_at, finished_at };
+  return { ...job, languages: languageTable(job) };
+}
+
+/** A job as the API shows it, with the present progress of its runs. */
+export async function showJob(env: Env, row: JobRow): Promise<Job> {
+  const cells = await cellsOf(env, row.id);
+  const now = cells.map(async (cell) => {
+    const run = isGoing(row) && (await runOf(env, cell));
+    return run ? { ...cell, status: run.status, progress: run.progress } : cell;
+  });
+  return present(row, await Promise.all(now));
+}
+
+/** Newest first. */
+export async function listJobs(env: Env, { suite, branch, limit = 100, cursor }: JobQuery): Promise<JobList> {
+  const filters = [
+    suite ? eq(jobs.suite, suite) : undefined,
+    branch ? sql`${jobs.source} ->> 'branch' = ${branch}` : undefined,
+    cursor ? lt(jobs.id, cursor) : undefined,
+  ];
+  const found = await database(env)
+    .select()
+    .from(jobs)
+    .where(and(ownedBy(env, jobs.tenant), ...filters))
+    .orderBy(desc(jobs.id))
+    .limit(limit + 1);
+  const { rows, next } = page(found, limit, (row) => row.id);
+  const cells = Map.groupBy(await cellsOf(env, ...rows.map((row) => row.id)), (cell) => cell.job_id);
+  return { jobs: rows.map((row) => present(row, cells.get(row.id) ?? [])), next };
+}

@@ -1,0 +1,82 @@
+import { eq } from "drizzle-orm";
+import type { CellResult, GateCheck } from "../../api/jobs.ts";
+import type { Run, RunStatus } from "../../api/runs.ts";
+import { totalCost } from "../../core/results.ts";
+import { judgeCell, judgeCost, worstOf } from "../../suites/gate.ts";
+import { checksOf, groundOf } from "../../suites/summary.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { isBudgetMessage } from "../runs/budget.ts";
+import { database } from "../storage/database.ts";
+import { jobCells, jobs } from "../storage/schema.ts";
+import { baselineOf } from "./baseline.ts";
+import { languagePlaces } from "./gaps.ts";
+import { taskRecords } from "./records.ts";
+import type { CellRow, JobRow } from "./store.ts";
+
+/** A cell with its run, if that has started. */
+export type Played = { cell: CellRow; run: Run | undefined };
+
+export const costOf = (played: Played[]): number | null =>
+  totalCost(played.map(({ run }) => (run ? run.metrics.cost : 0)));
+
+/** Whether the job itself was ended, which is so whatever its runs have come to. */
+export const isAbandoned = ({ status }: JobRow): boolean => status === "cancelled" || status === "failed";
+
+async function judged(
+  env: Env,
+  job: JobRow,
+  { cell, run }: Played,
+  language: CellResult["language"],
+): Promise<CellRow> {
+  if (!run) return { ...cell, status: "cancelled", result: null };
+  const baseline = await baselineOf(env, job, cell, run).catch((error) =>
+    // A pinned baseline may have been deleted since the job began.
+    error instanceof Problem ? ("missing" as const) : Promise.reject(error),
+  );
+  const result = judgeCell(cell.gate, { run, tasks: await taskRecords(env, run.id), baseline });
+  return { ...cell, status: run.status, progress: run.progress, result: { ...result, language } };
+}
+
+function jobChecks({ max_cost, cell_count }: JobRow, played: Played[]): GateCheck[] {
+  const runs = played.flatMap(({ run }) => run ?? []);
+  const detail = `${cell_count - runs.length} of ${cell_count} cells have no run.`;
+  const stopped = runs.some(({ controls, message }) => controls?.max_cost === max_cost && isBudgetMessage(message));
+  return [
+    ...(runs.length < cell_count ? [{ rule: "complete", verdict: "inconclusive", detail } as const] : []),
+    ...(max_cost === null ? [] : [judgeCost(costOf(played), max_cost, stopped)]),
+  ];
+}
+
+function statusOf(cells: CellRow[]): RunStatus {
+  const having = (status: RunStatus): boolean => cells.some((cell) => cell.status === status);
+  return (["paused", "failed", "cancelled"] as const).find(having) ?? "completed";
+}
+
+/** Applies the gate to a job whose runs have all stopped, and stores what it finds. */
+export async function conclude(env: Env, job: JobRow, played: Played[]): Promise<JobRow> {
+  const cells: CellRow[] = [];
+  const sides = played.flatMap(({ cell, run }) => (run ? { run, gate: cell.gate } : []));
+  const places = await languagePlaces(env, sides);
+  for (const one of played) cells.push(await judged(env, job, one, places.get(one.cell.run_id)));
+  const checks = jobChecks(job, played);
+  const status = isAbandoned(job) ? job.status : statusOf(cells);
+  const verdict = isAbandoned(job) ? "inconclusive" : worstOf(checksOf({ cells, checks }));
+  const ends = played.flatMap(({ run }) => run?.finished_at ?? []).sort();
+  const outcome = {
+    status,
+    verdict,
+    checks,
+    message: isAbandoned(job) ? job.message : groundOf({ cells, checks }, verdict),
+    cost: costOf(played),
+    finished_at: status === "paused" ? null : (ends.at(-1) ?? job.finished_at ?? new Date().toISOString()),
+  };
+  const db = database(env);
+  await db.batch([
+    db.update(jobs).set(outcome).where(eq(jobs.id, job.id)),
+    ...cells.map(({ run_id, status, progress, result }) =>
+      db.update(jobCells).set({ status, progress, result }).where(eq(jobCells.run_id, run_id)),
+    ),
+  ]);
+  return { ...job, ...outcome };
+}

@@ -1,0 +1,45 @@
+import { findDomain } from "../../../domains/index.ts";
+import { type Domain, DomainFault, renamed } from "../../core/domain.ts";
+import type { Manifest } from "../../packs/format.ts";
+import { Pack, type ReadBlob } from "../../packs/pack.ts";
+import { Description } from "../../sandbox/protocol.ts";
+import { standIn } from "../../sandbox/stand-in.ts";
+import { type Env, ownedName } from "../platform/env.ts";
+
+/** Where a request to a sandbox is addressed. It never leaves the Worker Loader. */
+const SANDBOX_URL = "http://sandbox/";
+
+async function sandboxed(env: Env, hash: string, manifest: Manifest, read: ReadBlob): Promise<Pack> {
+  const { code, outline } = manifest.parts;
+  const description = outline && Description.safeParse(JSON.parse(await read(outline.sha256))).data;
+  if (!code || !description) throw new DomainFault(`The pack of ${manifest.domain} is not whole. Push it again.`);
+
+  // The code is metered here, so that the bound holds whatever a client has sent.
+  const program = async (): Promise<WorkerLoaderWorkerCode> => {
+    const [{ meter }, { programOf }] = await Promise.all([
+      import("../../sandbox/meter.ts"),
+      import("../../sandbox/program.ts"),
+    ]);
+    return programOf(meter(await read(code.sha256)).code, await pack.world());
+  };
+  const channel = async (body: string): Promise<string> => {
+    const worker = env.LOADER.get(ownedName(env, hash), program);
+    return (await worker.getEntrypoint().fetch(SANDBOX_URL, { method: "POST", body })).text();
+  };
+  const domain = standIn({ ...description, name: manifest.domain }, { channel, base: () => pack.world() });
+  const pack: Pack = new Pack(domain, hash, manifest, read);
+  return pack;
+}
+
+function builtIn({ domain, pushed }: Manifest): Domain | undefined {
+  const base = findDomain(pushed ? (pushed.extends ?? "") : domain);
+  return base && pushed ? renamed(base, domain, pushed.about) : base;
+}
+
+/** Joins a stored pack to its code: a domain of the service's, or its own in a sandbox that no other tenant shares. */
+export async function packWithCode(env: Env, hash: string, manifest: Manifest, read: ReadBlob): Promise<Pack> {
+  if (manifest.parts.code) return sandboxed(env, hash, manifest, read);
+  const domain = builtIn(manifest);
+  if (!domain) throw new Error(`The pack ${hash} is not stored here`);
+  return new Pack(domain, hash, manifest, read);
+}

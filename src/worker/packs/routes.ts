@@ -1,0 +1,112 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { PackReceipt, PackUpload } from "../../api/domains.ts";
+import { LIMITS } from "../../api/limits.ts";
+import { ReleaseQuery } from "../../api/releases.ts";
+import { suggestion } from "../../core/suggest.ts";
+import { find } from "../../core/values/value.ts";
+import { Manifest, Sha256 } from "../../packs/format.ts";
+import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { requireRoom } from "../tenants/quotas.ts";
+import { countPart } from "../tenants/storage.ts";
+import { admitPack } from "./admission.ts";
+import { requirePack } from "./catalog.ts";
+import { deleteDomain } from "./deletion.ts";
+import { blobStream, saveBlob, savePack } from "./store.ts";
+
+export const packRoutes: Router = router();
+
+packRoutes.openapi(
+  createRoute({
+    method: "put",
+    path: "/v1/blobs/{sha256}",
+    summary: "Store one part of a pack: the body is its bytes",
+    security: needs("run"),
+    request: { params: z.object({ sha256: Sha256 }) },
+    responses: { 204: { description: "Stored" }, ...problems },
+  }),
+  async (c) => {
+    const bytes = Number(c.req.header("content-length"));
+    if (!c.req.raw.body || !bytes) throw invalid("content-length", "Send the part's bytes, with a Content-Length.");
+    if (bytes > LIMITS.packPartBytes)
+      throw new Problem(413, "too_large", `A part may have ${LIMITS.packPartBytes} bytes.`);
+    await requireRoom(c.env, bytes);
+    await saveBlob(c.env, c.req.valid("param").sha256, c.req.raw.body).catch((error: Error) => {
+      throw /checksum/i.test(error.message)
+        ? invalid("sha256", "The bytes do not have that hash. Send them again.")
+        : error;
+    });
+    await countPart(c.env, c.req.valid("param").sha256, bytes);
+    return c.body(null, 204);
+  },
+);
+
+packRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/packs",
+    summary: "Make a pack, whose parts are stored, the one that new runs of its domain use",
+    security: needs("run"),
+    request: { body: body(PackUpload) },
+    responses: { 201: json("The pack", PackReceipt), ...problems },
+  }),
+  async (c) => {
+    const { manifest } = c.req.valid("json");
+    await admitPack(c.env, manifest);
+    return c.json({ hash: await savePack(c.env, manifest), domain: manifest.domain }, 201);
+  },
+);
+
+const DomainPath = z.object({ name: z.string().max(200) });
+
+packRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/domains/{name}/pack",
+    summary: "The manifest of a domain's present pack",
+    security: needs("read"),
+    request: { params: DomainPath, query: ReleaseQuery },
+    responses: { 200: json("The manifest", Manifest), ...problems },
+  }),
+  async (c) => c.json((await requirePack(c.env, c.req.valid("param").name, 404, c.req.valid("query"))).manifest, 200),
+);
+
+packRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/domains/{name}/pack/{part}",
+    summary: "One part of a domain's present pack",
+    security: needs("read"),
+    request: { params: DomainPath.extend({ part: z.string().max(200) }), query: ReleaseQuery },
+    responses: { 200: passedOn("Its bytes", z.string(), "application/octet-stream"), ...problems },
+  }),
+  async (c) => {
+    const { name, part } = c.req.valid("param");
+    const { parts } = (await requirePack(c.env, name, 404, c.req.valid("query"))).manifest;
+    const stored = find(parts, part);
+    const bytes = stored && (await blobStream(c.env, stored.sha256));
+    if (bytes) return new Response(bytes, { headers: { "content-type": "application/octet-stream" } });
+    throw new Problem(
+      404,
+      "unknown_part",
+      `The pack has no such part. ${suggestion(part, Object.keys(parts))}`,
+      "part",
+    );
+  },
+);
+
+packRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/domains/{name}",
+    summary: "Delete a pushed domain that has no runs, with all of its packs",
+    security: needs("run"),
+    request: { params: DomainPath },
+    responses: { 204: { description: "It is gone" }, ...problems },
+  }),
+  async (c) => {
+    await deleteDomain(c.env, c.req.valid("param").name);
+    return c.body(null, 204);
+  },
+);

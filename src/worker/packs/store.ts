@@ -1,0 +1,152 @@
+import { and, desc, eq, inArray } from "drizzle-orm";
+import { findDomain } from "../../../domains/index.ts";
+import { ADMINISTRATOR } from "../../api/tenants.ts";
+import { bundledFiles, type Domain } from "../../core/domain.ts";
+import { type BuiltPack, buildPack } from "../../packs/build.ts";
+import { PromiseCache } from "../../packs/cache.ts";
+import { BUNDLED, choosePack, type PackChoice } from "../../packs/choice.ts";
+import { type Manifest, packHash } from "../../packs/format.ts";
+import type { Pack, ReadBlob } from "../../packs/pack.ts";
+import { memorySource } from "../../packs/source.ts";
+import { type Env, ownedName } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { database } from "../storage/database.ts";
+import { tenantOf } from "../storage/ownership.ts";
+import { packs } from "../storage/schema.ts";
+import { requireRoom } from "../tenants/quotas.ts";
+import { countPart, uncountedParts } from "../tenants/storage.ts";
+import { actingFor } from "../tenants/tenancy.ts";
+import { packWithCode } from "./code.ts";
+
+type PackRow = typeof packs.$inferSelect;
+
+/** Enough for the 18 cells of a named benchmark, which run together. `bench/heap.ts` measures them. */
+const PACKS_KEPT = 20;
+
+/** All the objects of an isolate share these, and with them one parsed copy of each database. */
+const opened = new PromiseCache<Pack>(PACKS_KEPT);
+const manifests = new PromiseCache<PackRow>(256);
+const bundled = new PromiseCache<string>(8);
+
+const blobKey = (sha256: string): string => `blobs/${sha256}`;
+
+/** R2 checks the bytes against the hash, so a blob can never be replaced by other content. */
+export async function saveBlob(env: Env, sha256: string, body: ReadableStream | Uint8Array): Promise<void> {
+  await env.BUCKET.put(blobKey(sha256), body, { sha256 });
+}
+
+export function deleteBlob(env: Env, sha256: string): Promise<void> {
+  return env.BUCKET.delete(blobKey(sha256));
+}
+
+export function blobReader(env: Env): ReadBlob {
+  return async (sha256, range) => {
+    const blob = await env.BUCKET.get(blobKey(sha256), { range });
+    if (!blob) throw new Error("A part of the pack is missing. Import or push the domain again.");
+    return blob.text();
+  };
+}
+
+export async function blobStream(env: Env, sha256: string): Promise<ReadableStream | undefined> {
+  return (await env.BUCKET.get(blobKey(sha256)))?.body;
+}
+
+/** Zero if it is not stored. */
+export async function blobSize(env: Env, sha256: string): Promise<number> {
+  return (await env.BUCKET.head(blobKey(sha256)))?.size ?? 0;
+}
+
+/** Makes a pack whose parts are stored the present one of its domain. Returns its hash. */
+export async function savePack(env: Env, manifest: Manifest): Promise<string> {
+  for (const name of ["index", "tasks", "db", "files"] as const) {
+    if (!manifest.parts[name]) throw invalid(`manifest.parts.${name}`, `A pack needs the part ${name}.`);
+  }
+  for (const [name, { sha256 }] of Object.entries(manifest.parts)) {
+    if (await env.BUCKET.head(blobKey(sha256))) continue;
+    throw invalid(`manifest.parts.${name}`, `The part ${name} is not stored. Put it at /v1/blobs/${sha256} first.`);
+  }
+  const row = {
+    hash: await packHash(manifest),
+    tenant: tenantOf(env),
+    domain: manifest.domain,
+    manifest,
+    imported_at: new Date().toISOString(),
+  };
+  await database(env)
+    .insert(packs)
+    .values(row)
+    .onConflictDoUpdate({ target: [packs.hash, packs.tenant], set: row });
+  return row.hash;
+}
+
+/**
+ * A tenant may open the administrator's packs that are official or bundled, and its own. The hash does not cover all
+ * of a manifest, so one tenant's is never served to another.
+ */
+function usableRow(env: Env, hash: string): Promise<PackRow> {
+  const tenant = tenantOf(env);
+  return manifests.get(`${tenant}/${hash}`, async () => {
+    const query = database(env).select().from(packs);
+    const rows = await query.where(and(eq(packs.hash, hash), inArray(packs.tenant, [tenant, ADMINISTRATOR])));
+    const shared = rows.find((row) => row.tenant === ADMINISTRATOR && findDomain(row.domain));
+    const row = shared ?? rows.find((own) => own.tenant === tenant);
+    if (!row) throw new Error(`The pack ${hash} is not stored here`);
+    return row;
+  });
+}
+
+export async function openPack(env: Env, hash: string): Promise<Pack> {
+  const { tenant, manifest } = await usableRow(env, hash).catch(async (error) => {
+    // The administrator can read any tenant's run.
+    const row = env.tenant ? undefined : await database(env).select().from(packs).where(eq(packs.hash, hash)).get();
+    return row ?? Promise.reject(error);
+  });
+  const key = manifest.parts.code ? ownedName(env, hash) : hash;
+  return opened.get(`${tenant}/${key}`, () => packWithCode(env, hash, manifest, blobReader(env)));
+}
+
+/**
+ * A bundled domain is stored like any other, so that its runs keep opening after its data changes. The pack of a task
+ * seed counts against each tenant that asks for it, as an upload does.
+ */
+function storeBundled(env: Env, domain: Domain, seed?: number): Promise<string> {
+  const payer = seed === undefined ? undefined : env.tenant?.name;
+  return bundled.get(`${domain.name}/${seed}/${payer ?? ""}`, async () => {
+    const built = await buildPack(domain, memorySource(bundledFiles(domain, seed)));
+    const owed = payer ? await uncountedParts(env, built.manifest.parts) : [];
+    const bytes = owed.reduce((sum, part) => sum + part.bytes, 0);
+    if (bytes > 0) await requireRoom(env, bytes);
+    await shareOnce(env, built);
+    for (const part of owed) await countPart(env, part.sha256, part.bytes);
+    return built.hash;
+  });
+}
+
+async function shareOnce(env: Env, { hash, manifest, blobs }: BuiltPack): Promise<void> {
+  const isStored = and(eq(packs.hash, hash), eq(packs.tenant, ADMINISTRATOR));
+  if (await database(env).select({ hash: packs.hash }).from(packs).where(isStored).get()) return;
+  await Promise.all([...blobs].map(([sha256, bytes]) => saveBlob(env, sha256, bytes)));
+  await savePack(await actingFor(env, ADMINISTRATOR), manifest);
+}
+
+/** A domain's imports that the tenant may use: its own before the administrator's, and the latest first. */
+export async function importsOf(env: Env, domain: Domain): Promise<PackRow[]> {
+  if (!domain.official) return [];
+  const rows = await database(env)
+    .select()
+    .from(packs)
+    .where(and(eq(packs.domain, domain.name), inArray(packs.tenant, [tenantOf(env), ADMINISTRATOR])))
+    .orderBy(eq(packs.tenant, ADMINISTRATOR), desc(packs.imported_at));
+  return rows.filter(({ manifest }) => manifest.official || !domain.bundled);
+}
+
+/** The pack that new runs of a domain use: an import if there is one, and otherwise the bundled one. */
+export async function presentPack(env: Env, domain: Domain, choice: PackChoice = {}): Promise<Pack | undefined> {
+  const seed = domain.draw ? (choice.task_seed ?? undefined) : undefined;
+  if (seed !== undefined && (choice.release ?? BUNDLED) !== BUNDLED)
+    throw invalid("task_seed", "A release's tasks are fixed. Leave out task_seed or release.");
+  const imported = seed === undefined && choosePack(await importsOf(env, domain), choice);
+  if (imported) return openPack(env, imported.hash);
+  const takesOurs = domain.bundled && (choice.release ?? BUNDLED) === BUNDLED;
+  return takesOurs ? openPack(env, await storeBundled(env, domain, seed)) : undefined;
+}

@@ -1,0 +1,64 @@
+import type { Tenant } from "../../api/tenants.ts";
+
+/** A queue message: start these trials of this run. */
+export interface Starts {
+  run: string;
+  trials: number[];
+}
+
+export interface Env {
+  DB: D1Database;
+  BUCKET: R2Bucket;
+  STARTS: Queue<Starts>;
+  RUNS: DurableObjectNamespace;
+  SIMULATIONS: DurableObjectNamespace;
+  REGRADES: DurableObjectNamespace;
+  EMBEDDERS: DurableObjectNamespace;
+  RELAYS: DurableObjectNamespace;
+  ENVIRONMENTS: DurableObjectNamespace;
+  EPISODES: DurableObjectNamespace;
+  JOBS: DurableObjectNamespace;
+  OUTBOXES: DurableObjectNamespace;
+  SPEECH_LIMITERS: DurableObjectNamespace;
+  /** Runs the code of pushed domains. */
+  LOADER: WorkerLoader;
+  /** The administrator's key. */
+  TAU_EDGE_API_KEY?: string;
+  /** Encrypts stored model keys. */
+  TAU_EDGE_SECRET?: string;
+  /** Where others reach the deployment, if that is not where its own requests arrive. */
+  TAU_EDGE_PUBLIC_URL?: string;
+  /** Set for a local command that only reads, so that opening a data folder never spends tokens. */
+  TAU_EDGE_READ_ONLY?: string;
+  /** Set when the service runs on the user's own machine. */
+  TAU_EDGE_LOCAL?: string;
+  /** How many trials that machine can have open at once, over all runs. */
+  TAU_EDGE_CAPACITY?: string;
+  /** No binding, but set by `actingFor`: whose rows, keys and rules apply. Absent for the administrator. */
+  tenant?: Tenancy | undefined;
+}
+
+/** A name for an object or a key that no other tenant can arrive at. The administrator's is the id itself. */
+export function ownedName(env: Env, id: string): string {
+  return env.tenant ? `tenant:${env.tenant.name}/${id}` : id;
+}
+
+/** A tenant's key for a provider, in the clear. It lives only in memory. */
+export interface ProviderKey {
+  name: string;
+  origin: string;
+  value: string;
+}
+
+/** The tenant for whom some work is done. */
+export interface Tenancy extends Tenant {
+  providerKeys: ProviderKey[];
+}
+
+/** The stub of a Durable Object. `Env` leaves the classes out, so that this file imports no feature. */
+export function stubOf<Methods extends Rpc.DurableObjectBranded>(
+  namespace: DurableObjectNamespace,
+  name: string,
+): DurableObjectStub<Methods> {
+  return namespace.getByName(name) as DurableObjectStub<Methods>;
+}

@@ -1,0 +1,128 @@
+import { createRoute } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { z } from "zod";
+import { AGENT_AWAY, AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "../../api/agents.ts";
+import { isOver, type Run } from "../../api/runs.ts";
+import { isMcpToken, signingSecret } from "../agents/credentials.ts";
+import { relayObject } from "../agents/pull.ts";
+import { type Api, body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { findRun } from "../storage/runs.ts";
+import { simulationObject } from "../trials/stubs.ts";
+import { resumeRun } from "./resume.ts";
+import { RunPath } from "./routes.ts";
+import { requireRun } from "./service.ts";
+
+const RESTART_WAITS = 40;
+const RESTART_WAIT_MS = 250;
+
+export const agentRoutes: Router = router();
+
+/** The run as D1 has it, which is enough here and spares its object a call for every turn. */
+async function pulledRun(env: Env, id: string): Promise<Run> {
+  const run = (await findRun(env, id)) ?? (await requireRun(env, id));
+  if (run.settings.agent_protocol === "pull") return run;
+  throw new Problem(409, "not_pulled", `${id} has no turns to pull. Start a run with "agent_protocol": "pull".`);
+}
+
+agentRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/turns",
+    summary: "Pull the turns that wait for your agent",
+    description: "Answers within seconds. Pull again at once, also while working: a puller that stops counts as gone.",
+    security: needs("run"),
+    request: { params: RunPath, body: body(PullRequest) },
+    responses: { 200: passedOn("The turns, if any", Pulled), ...problems },
+  }),
+  async (c) => {
+    const run = await pulledRun(c.env, c.req.valid("param").id);
+    if (isOver(run.status)) return jsonText('{"turns":[],"expired":[],"over":true}');
+    if (run.status === "paused" && (await requireRun(c.env, run.id)).message === AGENT_AWAY)
+      await resumeRun(c.env, run, {});
+    const { puller, holding } = c.req.valid("json");
+    const { turns, expired } = await relayObject(c.env, run.id).pull(puller, holding);
+    return jsonText(`{"turns":[${turns.join(",")}],"expired":${JSON.stringify(expired)},"over":false}`);
+  },
+);
+
+agentRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/answers",
+    summary: "Answer a pulled turn",
+    security: needs("run"),
+    request: { params: RunPath, body: body(AnswerRequest) },
+    responses: { 200: json("Whether it was taken", AnswerReceipt), ...problems },
+  }),
+  async (c) => {
+    const run = await pulledRun(c.env, c.req.valid("param").id);
+    const { id, answer = null, error } = c.req.valid("json");
+    const given = typeof error === "string" ? { error } : { answer: JSON.stringify(answer) };
+    return c.json({ accepted: await relayObject(c.env, run.id).answer(id, given) }, 200);
+  },
+);
+
+agentRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/agent-secret",
+    summary: "The secret that signs this tenant's requests to its agents",
+    security: needs("run"),
+    responses: { 200: json("A Standard Webhooks secret", AgentSecret), ...problems },
+  }),
+  (c) => c.json({ secret: signingSecret(c.env) }, 200, { "cache-control": "no-store" }),
+);
+
+const McpPath = z.object({ run: z.string().max(200), index: z.coerce.number().int().min(0) });
+
+/** An agent may be mid-turn while the service restarts, so it is kept waiting until its trial is taken up again. */
+async function toolsOf(env: Env, run: string, index: number): Promise<string> {
+  for (let waits = 0; waits < RESTART_WAITS; waits++) {
+    const tools = await simulationObject(env, run, index).agentTools();
+    if (tools === "gone") throw new Problem(404, "conversation_over", "This conversation is over. Make no more calls.");
+    if (tools !== "wait") return tools;
+    await scheduler.wait(RESTART_WAIT_MS);
+  }
+  throw new Problem(409, "conversation_paused", "This conversation is paused. Its turn will be sent again.");
+}
+
+async function mcp(c: Context<Api>, { run, index }: z.output<typeof McpPath>): Promise<Response> {
+  const token = /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
+  if (!isMcpToken(c.env, run, index, token))
+    throw new Problem(401, "wrong_token", 'Send this turn\'s mcp.token as "Authorization: Bearer TOKEN".');
+  const tools = JSON.parse(await toolsOf(c.env, run, index));
+  const { serveMcp } = await import("../../agents/mcp.ts");
+  return serveMcp(c.req.raw, {
+    tools,
+    call: (name, args) => simulationObject(c.env, run, index).agentCall(name, args),
+  });
+}
+
+agentRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/mcp/{run}/{index}",
+    summary: "One simulation's tools, over MCP's streamable HTTP",
+    description: "It takes no key, but the `mcp.token` of that simulation's turns as a bearer token.",
+    security: [],
+    request: { params: McpPath },
+    responses: { 200: passedOn("A JSON-RPC answer", z.unknown()), ...problems },
+  }),
+  (c) => mcp(c, c.req.valid("param")),
+);
+
+for (const method of ["get", "delete"] as const) {
+  agentRoutes.openapi(
+    createRoute({
+      method,
+      path: "/v1/mcp/{run}/{index}",
+      summary: "Tells an MCP client that there is no session and no stream",
+      security: [],
+      request: { params: McpPath },
+      responses: { 405: { description: "Always" } },
+    }),
+    (c) => c.body(null, 405, { allow: "POST" }),
+  );
+}

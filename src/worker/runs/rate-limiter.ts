@@ -1,0 +1,111 @@
+import type { ThrottleSignal } from "../conversations/spec.ts";
+
+const ROUND_MS = 1000;
+const ROUNDS_KEPT = 8;
+/** How far the rate stays above what got through, so that a few stray refusals never wear it down. */
+const HEADROOM = 1.05;
+const FIRST_GROWTH = 0.03;
+/** The share of refusals past which a round is too fast, whatever earlier rounds have shown. */
+const OVERRUN = 0.5;
+const CALM_MS = 30_000;
+/** How far a late timer may be caught up with. */
+const SLACK_MS = 100;
+
+interface Round {
+  start: number;
+  rate: number;
+  sent: number;
+  refused: number;
+  /** The least rate that its refusals may lead to. */
+  floor: number;
+  /** Whether a call had to wait, so that a higher rate would have been used. */
+  crowded: boolean;
+}
+
+const throughput = ({ rate, sent, refused }: Round): number =>
+  sent > 0 ? Math.min(rate, sent) * (1 - refused / sent) : 0;
+
+/**
+ * The rate at which a run calls one model. Time is cut into rounds. Refusals bring the rate to just above what got
+ * through in their round, and each clean round raises it by twice as much as the one before. Cutting by the share
+ * refused, and not by half, tells a limit (many refusals) from noise (a few) and finds the limit in one round.
+ */
+export class RateLimiter {
+  readonly #rounds = new Map<number, Round>();
+  readonly #floors: Record<"limited" | "failing", number>;
+  #number = 0;
+  #round: Round;
+  #ceiling = Number.POSITIVE_INFINITY;
+  #growth = FIRST_GROWTH;
+  #next: number;
+  #troubled: number;
+
+  /** The run's rate so far is unknown, so the first round lets each live trial make one call. */
+  constructor(now: number, live: number) {
+    // Failures say nothing of an allowance, and too low a rate would put off the pause that an outage leads to.
+    this.#floors = { limited: 1, failing: Math.max(10, live / 20) };
+    this.#round = this.#open(now, Math.max(10, live));
+    this.#next = now;
+    this.#troubled = now;
+  }
+
+  /** Calls a second. */
+  get rate(): number {
+    return Math.min(this.#round.rate, this.#ceiling);
+  }
+
+  /** Whether nothing has been refused or kept waiting for so long that pacing can end. */
+  isCalm(now: number): boolean {
+    return now - this.#troubled > CALM_MS;
+  }
+
+  /** Lets one call go and gives its round, or else says how long it must wait. */
+  take(now: number): { round: number } | { waitMs: number } {
+    if (now < this.#next) {
+      this.#round.crowded = true;
+      this.#troubled = Math.max(this.#troubled, now);
+      return { waitMs: this.#next - now };
+    }
+    if (now - this.#round.start >= ROUND_MS) this.#advance(now);
+    this.#round.sent++;
+    this.#next = Math.max(this.#next, now - SLACK_MS) + 1000 / this.rate;
+    return { round: this.#number };
+  }
+
+  push({ cause, round: number, waitMs }: ThrottleSignal, now: number): void {
+    // A wait within one round is left to the refused call, since the rate already answers for it.
+    if (cause === "spent" || waitMs > ROUND_MS) this.#next = Math.max(this.#next, now + waitMs);
+    this.#troubled = Math.max(now, this.#next);
+    const round = number === null ? undefined : this.#rounds.get(number);
+    if (!round || cause === "spent") return;
+    round.refused++;
+    round.floor = Math.min(round.floor, this.#floors[cause]);
+    if (round !== this.#round) this.#ceiling = Math.min(this.#ceiling, this.#borne(round));
+  }
+
+  /** The rate that a round with refusals points to. */
+  #borne(round: Round): number {
+    const { rate, sent, refused, floor } = round;
+    // A hiccup on the way bunches calls and has some refused, which must not undo what recent rounds have shown.
+    const proven = refused > sent * OVERRUN ? 0 : Math.max(...[...this.#rounds.values()].map(throughput));
+    return Math.min(Math.max(throughput(round) * HEADROOM, Math.min(proven, rate), rate / 16, floor), rate * HEADROOM);
+  }
+
+  #advance(now: number): void {
+    const last = this.#round;
+    const rate = Math.min(
+      last.refused > 0 ? this.#borne(last) : last.rate * (last.crowded ? 1 + this.#growth : 1),
+      this.#ceiling,
+    );
+    this.#growth = last.refused > 0 || rate < last.rate ? FIRST_GROWTH : Math.min(1, this.#growth * 2);
+    this.#ceiling = Number.POSITIVE_INFINITY;
+    this.#rounds.delete(++this.#number - ROUNDS_KEPT);
+    this.#round = this.#open(now, rate);
+  }
+
+  #open(start: number, rate: number): Round {
+    const round = { start, rate, sent: 0, refused: 0, floor: Number.POSITIVE_INFINITY, crowded: false };
+    this.#rounds.set(this.#number, round);
+    return round;
+  }
+}

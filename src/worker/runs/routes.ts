@@ -1,0 +1,92 @@
+import { createRoute } from "@hono/zod-openapi";
+import { streamSSE } from "hono/streaming";
+import { z } from "zod";
+import { PageQuery, Run, RunList, RunRequest } from "../../api/runs.ts";
+import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { listRuns } from "../storage/runs.ts";
+import { createRunOnce } from "./idempotency.ts";
+import { planRun } from "./plan.ts";
+import { runObject } from "./run-object.ts";
+import { createRun, requireRun, upToDate } from "./service.ts";
+
+const EVENT_GAP_MS = 100;
+
+export const RunPath = z.object({ id: z.string().max(200) });
+
+const Idempotency = z.object({
+  "idempotency-key": z.string().min(1).max(255).optional().describe("A repeat with the same key gives the first run."),
+});
+
+export const runRoutes: Router = router();
+
+runRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs",
+    summary: "Start a run",
+    security: needs("run"),
+    request: { body: body(RunRequest), headers: Idempotency },
+    responses: { 201: json("The run", Run), ...problems },
+  }),
+  async (c) => {
+    const request = c.req.valid("json");
+    const key = c.req.valid("header")["idempotency-key"];
+    if (key !== undefined) return c.json(await createRunOnce(c.env, request, key), 201);
+    return c.json(await createRun(c.env, await planRun(c.env, request), request.name ?? null), 201);
+  },
+);
+
+runRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs",
+    summary: "List runs, newest first",
+    security: needs("read"),
+    request: { query: PageQuery },
+    responses: { 200: json("A page of runs", RunList), ...problems },
+  }),
+  async (c) => {
+    const { limit, cursor } = c.req.valid("query");
+    const { runs, next } = await listRuns(c.env, limit, cursor);
+    return c.json({ runs: await Promise.all(runs.map((run) => upToDate(c.env, run))), next }, 200);
+  },
+);
+
+runRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}",
+    summary: "A run's status and score",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: json("The run", Run), ...problems },
+  }),
+  async (c) => c.json(await requireRun(c.env, c.req.valid("param").id), 200),
+);
+
+runRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/events",
+    summary: "Follow a run until it ends or pauses",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: {
+      200: passedOn("`progress` events, each holding the run", z.string(), "text/event-stream"),
+      ...problems,
+    },
+  }),
+  async (c) => {
+    let run = await requireRun(c.env, c.req.valid("param").id);
+    return streamSSE(c, async (stream) => {
+      while (!stream.aborted) {
+        await stream.writeSSE({ event: "progress", data: JSON.stringify(run) });
+        if (run.status !== "running" && run.status !== "queued") return;
+        await stream.sleep(EVENT_GAP_MS);
+        // A regrade has no Run object, and keeps its standing in D1.
+        const standing = await runObject(c.env, run.id).watch(run.progress.finished);
+        run = standing ? { ...run, ...standing } : await requireRun(c.env, run.id);
+      }
+    });
+  },
+);

@@ -1,0 +1,97 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { LiveSimulation, TrialList, TrialQuery } from "../../api/runs.ts";
+import { SimulationRecord } from "../../core/results.ts";
+import { Task } from "../../core/tasks.ts";
+import { inPresentShape } from "../../results/record.ts";
+import { placeOf } from "../conversations/spec.ts";
+import { json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { Problem } from "../platform/problem.ts";
+import { textStream } from "../platform/streams.ts";
+import { listResults } from "../storage/results.ts";
+import { taskIdsOf } from "../storage/runs.ts";
+import { trajectoryText } from "../storage/trajectories.ts";
+import { simulationObject } from "../trials/stubs.ts";
+import { recordingResponse } from "../voice/recording.ts";
+import { resultsFile } from "./results-file.ts";
+import { RunPath } from "./routes.ts";
+import { runObject } from "./run-object.ts";
+import { requireRun } from "./service.ts";
+
+const ResultsFile = z.object({
+  timestamp: z.string(),
+  info: z.record(z.string(), z.unknown()),
+  tasks: z.array(Task),
+  simulations: z.array(SimulationRecord),
+});
+
+export const TrialPath = RunPath.extend({ index: z.coerce.number().int().min(0) });
+
+export const trialRoutes: Router = router();
+
+trialRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/results",
+    summary: "The reference's results.json, with the trials finished so far",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: passedOn("Streamed", ResultsFile), ...problems },
+  }),
+  async (c) => jsonText(textStream(resultsFile(c.env, await requireRun(c.env, c.req.valid("param").id)))),
+);
+
+trialRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/simulations",
+    summary: "List a run's finished trials",
+    security: needs("read"),
+    request: { params: RunPath, query: TrialQuery },
+    responses: { 200: json("A page of trials", TrialList), ...problems },
+  }),
+  async (c) => {
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    return c.json(await listResults(c.env, run.id, c.req.valid("query")), 200);
+  },
+);
+
+trialRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/simulations/{index}",
+    summary: "One trial's conversation, and its grading once it has finished",
+    security: needs("read"),
+    request: { params: TrialPath },
+    responses: { 200: passedOn("The trial", z.union([SimulationRecord, LiveSimulation])), ...problems },
+  }),
+  async (c) => {
+    const { id, index } = c.req.valid("param");
+    const run = await requireRun(c.env, id);
+    if (run.progress.live > 0 && (await runObject(c.env, id).isLive(index))) {
+      const { task, trial } = placeOf(index, run.progress.tasks);
+      const taskId = JSON.stringify((await taskIdsOf(c.env, id))[task]);
+      const messages = await simulationObject(c.env, id, index).transcript();
+      return jsonText(`{"live":true,"task_id":${taskId},"trial":${trial},"messages":${messages}}`);
+    }
+    const text = await trajectoryText(c.env, id, index);
+    if (text !== undefined) return jsonText(run.pins.imported ? inPresentShape(text) : text);
+    const cause = index < run.progress.total ? "has not been run" : `is past the last, ${run.progress.total - 1}`;
+    throw new Problem(404, "unknown_simulation", `Trial ${index} of ${id} ${cause}.`, "index");
+  },
+);
+
+trialRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/simulations/{index}/audio",
+    summary: "A call's recording, with the caller on the left and the agent on the right. Takes a Range header",
+    security: needs("read"),
+    request: { params: TrialPath },
+    responses: { 200: passedOn("16-bit stereo at 8 kHz", z.string(), "audio/wav"), ...problems },
+  }),
+  async (c) => {
+    const { id, index } = c.req.valid("param");
+    return recordingResponse(c.env, (await requireRun(c.env, id)).id, index, c.req.header("range"));
+  },
+);

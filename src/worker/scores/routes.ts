@@ -1,0 +1,85 @@
+import { createRoute } from "@hono/zod-openapi";
+import { Comparison, ComparisonQuery } from "../../api/comparison.ts";
+import { Leaderboard, LeaderboardQuery, PublicEntries } from "../../api/leaderboard.ts";
+import { RepeatRequest, Report } from "../../api/report.ts";
+import { Run } from "../../api/runs.ts";
+import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { RunPath } from "../runs/routes.ts";
+import { createRun, requireRun } from "../runs/service.ts";
+import { compareRuns } from "./compare.ts";
+import { leaderboardOf, savePublicEntries } from "./leaderboard.ts";
+import { planRepeat } from "./repeat.ts";
+import { reportOf } from "./report.ts";
+
+export const scoreRoutes: Router = router();
+
+scoreRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/report",
+    summary: "A run's scores with their intervals, and all that goes into them",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: json("The report, on the trials finished so far", Report), ...problems },
+  }),
+  async (c) => c.json(await reportOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
+);
+
+scoreRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/compare/{baseline}",
+    summary: "Compare a run with a baseline, paired by task",
+    security: needs("read"),
+    request: { params: RunPath.extend({ baseline: RunPath.shape.id }), query: ComparisonQuery },
+    responses: { 200: json("The verdict and its grounds", Comparison), ...problems },
+  }),
+  async (c) => {
+    const { id, baseline } = c.req.valid("param");
+    const [ours, theirs] = await Promise.all([requireRun(c.env, id), requireRun(c.env, baseline)]);
+    return c.json(await compareRuns(c.env, ours, theirs, c.req.valid("query").k), 200);
+  },
+);
+
+scoreRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/repeat",
+    summary: "Start a new run with the pins of this one",
+    security: needs("run"),
+    request: { params: RunPath, body: { ...body(RepeatRequest), required: false } },
+    responses: { 201: json("The new run", Run), ...problems },
+  }),
+  async (c) => {
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    const request = c.req.valid("json") ?? {};
+    return c.json(await createRun(c.env, await planRepeat(c.env, run, request), request.name ?? run.name), 201);
+  },
+);
+
+scoreRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/leaderboard",
+    summary: "Rank comparable runs beside the public entries",
+    security: needs("read"),
+    request: { query: LeaderboardQuery },
+    responses: { 200: json("One board for each benchmark", Leaderboard), ...problems },
+  }),
+  async (c) => c.json(await leaderboardOf(c.env, c.req.valid("query")), 200),
+);
+
+scoreRoutes.openapi(
+  createRoute({
+    method: "put",
+    path: "/v1/leaderboard/public",
+    summary: "Replace the public entries",
+    security: needs("administrator"),
+    request: { body: body(PublicEntries) },
+    responses: { 204: { description: "Stored" }, ...problems },
+  }),
+  async (c) => {
+    await savePublicEntries(c.env, c.req.valid("json").entries);
+    return c.body(null, 204);
+  },
+);

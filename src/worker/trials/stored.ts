@@ -1,0 +1,102 @@
+import type { Buffer } from "node:buffer";
+import type { Run } from "../../api/runs.ts";
+import type { SimulationRecord } from "../../core/results.ts";
+import { Task } from "../../core/tasks.ts";
+import { parseJson } from "../../core/values/parse.ts";
+import type { Pack } from "../../packs/pack.ts";
+import { fitted } from "../../results/errors.ts";
+import { readRecord } from "../../results/record.ts";
+import { choiceOf, packNamed } from "../packs/catalog.ts";
+import { openPack } from "../packs/store.ts";
+import type { Env } from "../platform/env.ts";
+import { readAhead } from "../platform/streams.ts";
+import { contentsOf, lineAt, lineBytesAt, linesAt } from "../storage/bundles.ts";
+import { playedTrajectory, trajectoryText } from "../storage/trajectories.ts";
+
+const TASKS_AT_ONCE = 500;
+
+/**
+ * The pack to replay a run in: the one that it pins or, for a file from elsewhere, its domain's present one.
+ * Undefined if this deployment lacks the domain.
+ */
+export async function runPack(env: Env, { id, pins, settings }: Run): Promise<Pack | undefined> {
+  const present = async () =>
+    (await packNamed(env, settings.domain, choiceOf({ pins, settings }))) ?? packNamed(env, settings.domain);
+  if (!pins.pack) return present();
+  // An export of another deployment pins a pack that may not be stored here.
+  return openPack(env, pins.pack).catch(async (error) =>
+    (await contentsOf(env, id)) ? present() : Promise.reject(error),
+  );
+}
+
+/** A task as the run had it: from its file if it came with one, else from `runPack`. Undefined if neither has it. */
+export async function runTask(env: Env, run: Run, taskId: string): Promise<Task | undefined> {
+  const [, location] = (await contentsOf(env, run.id))?.tasks.find(([id]) => id === taskId) ?? [];
+  if (location) return fitted(Task, parseJson(await lineAt(env, run.id, location)), "task");
+  const pack = await runPack(env, run);
+  return pack && (await pack.index()).byId.has(taskId) ? pack.task(taskId) : undefined;
+}
+
+/** A finished trial, with the floats of its calls intact. A voice call has its transcript as `messages`. */
+export async function trialRecord(env: Env, runId: string, index: number): Promise<SimulationRecord | undefined> {
+  const text = await trajectoryText(env, runId, index);
+  return text === undefined ? undefined : readRecord(parseJson(text), `simulations.${index}`);
+}
+
+/** Those of these tasks that a pack has, as JSON text. */
+export async function packTaskTexts(pack: Pack, ids: string[]): Promise<Map<string, string>> {
+  const { byId } = await pack.index();
+  const present = ids.filter((id) => byId.has(id));
+  return new Map(
+    await Array.fromAsync(readAhead(present, async (id) => [id, JSON.stringify(await pack.task(id))] as const)),
+  );
+}
+
+/** `runTask` for many tasks, as JSON text. */
+export async function taskTexts(env: Env, run: Run, ids: string[]): Promise<Map<string, string>> {
+  const wanted = new Set(ids);
+  const own = (await contentsOf(env, run.id))?.tasks.filter(([id]) => wanted.delete(id)) ?? [];
+  const pack = wanted.size > 0 ? await runPack(env, run) : undefined;
+  const texts = pack ? await packTaskTexts(pack, [...wanted]) : new Map<string, string>();
+  const locations = own.map(([, location]) => location);
+  const lines = await Array.fromAsync(linesAt(env, run.id, locations));
+  for (const [at, [id]] of own.entries()) texts.set(id, lines[at] ?? "");
+  return texts;
+}
+
+/** `runTask` for each of these ids, a few reads for many. */
+export async function* runTasks(env: Env, run: Run, ids: string[]): AsyncGenerator<Task | undefined> {
+  if (!(await contentsOf(env, run.id))) return yield* readAhead(ids, (id) => runTask(env, run, id));
+  for (let from = 0; from < ids.length; from += TASKS_AT_ONCE) {
+    const some = ids.slice(from, from + TASKS_AT_ONCE);
+    const texts = await taskTexts(env, run, some);
+    for (const text of some.map((id) => texts.get(id))) yield text ? fitted(Task, parseJson(text), "task") : undefined;
+  }
+}
+
+/** Each of these finished trials with its JSON in UTF-8, in as few reads as the run's storage allows. */
+export async function* trajectoryLines<Row extends { index: number }>(
+  env: Env,
+  runId: string,
+  rows: Row[],
+): AsyncGenerator<[Row, Buffer]> {
+  const contents = await contentsOf(env, runId);
+  const locations = contents && rows.flatMap(({ index }) => contents.simulations.slice(index, index + 1));
+  const lines = locations
+    ? lineBytesAt(env, runId, locations)
+    : readAhead(rows, ({ index }) => playedTrajectory(env, runId, index));
+  let at = 0;
+  for await (const line of lines) {
+    const row = rows[at++];
+    if (!row || !line) throw new Error(`The trajectory of trial ${row?.index} is missing from storage`);
+    yield [row, line];
+  }
+}
+
+export async function* trajectoryTexts<Row extends { index: number }>(
+  env: Env,
+  runId: string,
+  rows: Row[],
+): AsyncGenerator<[Row, string]> {
+  for await (const [row, line] of trajectoryLines(env, runId, rows)) yield [row, line.toString()];
+}

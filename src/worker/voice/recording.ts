@@ -1,0 +1,98 @@
+import { decodeMulaw } from "../../voice/audio/mulaw.ts";
+import { LINE_RATE, toBytes } from "../../voice/audio/pcm.ts";
+import { wavHeader } from "../../voice/audio/wav.ts";
+import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
+import { textStream } from "../platform/streams.ts";
+
+const CHANNELS = 2;
+/** Thirty seconds of μ-law, the caller's and the agent's samples in turn. Only the last piece is shorter. */
+const PIECE_BYTES = 30 * LINE_RATE * CHANNELS;
+
+const folderOf = (runId: string, index: number): string => `runs/${runId}/v1/audio/${index}/`;
+
+/** The longest call has fewer pieces than one listing holds. */
+async function piecesOf(env: Env, folder: string): Promise<R2Object[]> {
+  return (await env.BUCKET.list({ prefix: folder })).objects;
+}
+
+/** Writes a call's sound to R2 as it goes, holding one piece at a time. */
+export class Recorder {
+  readonly #env: Env;
+  readonly #folder: string;
+  readonly #piece = new Uint8Array(PIECE_BYTES);
+  #filled = 0;
+  #stored = 0;
+
+  private constructor(env: Env, folder: string) {
+    this.#env = env;
+    this.#folder = folder;
+  }
+
+  /** Clears what an earlier call of this trial left. */
+  static async begin(env: Env, runId: string, index: number): Promise<Recorder> {
+    const folder = folderOf(runId, index);
+    const earlier = (await piecesOf(env, folder)).map(({ key }) => key);
+    if (earlier.length > 0) await env.BUCKET.delete(earlier);
+    return new Recorder(env, folder);
+  }
+
+  /** Adds one tick. Resolves to whether that filled a piece. */
+  async add(caller: Uint8Array, agent: Uint8Array): Promise<boolean> {
+    const before = this.#stored;
+    for (let at = 0; at < caller.length; at++) {
+      this.#piece[this.#filled++] = caller[at] ?? 0;
+      this.#piece[this.#filled++] = agent[at] ?? 0;
+      if (this.#filled === PIECE_BYTES) await this.flush();
+    }
+    return this.#stored > before;
+  }
+
+  async flush(): Promise<void> {
+    if (this.#filled > 0) await this.#env.BUCKET.put(this.#folder + this.#stored++, this.#piece.slice(0, this.#filled));
+    this.#filled = 0;
+  }
+}
+
+/** The bytes that a `Range` header asks for, end exclusive. Undefined if it asks for none in a form that is served. */
+function rangeIn(header: string | undefined, size: number): [number, number] | undefined {
+  const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(header?.trim() ?? "") ?? [];
+  if (!first) return last ? [Math.max(0, size - Number(last)), size] : undefined;
+  if (last && Number(last) < Number(first)) return undefined;
+  return [Number(first), last ? Math.min(size, Number(last) + 1) : size];
+}
+
+async function* wavBytes(env: Env, folder: string, header: Uint8Array, from: number, to: number) {
+  if (from < header.length) yield header.subarray(from, to);
+  const [start, end, pieceSize] = [Math.max(0, from - header.length), to - header.length, 2 * PIECE_BYTES];
+  for (let piece = Math.floor(start / pieceSize); piece * pieceSize < end; piece++) {
+    const stored = await env.BUCKET.get(folder + piece);
+    if (!stored) throw new Error(`Piece ${piece} of ${folder} is missing from storage`);
+    const pcm = toBytes(decodeMulaw(await stored.bytes()));
+    yield pcm.subarray(Math.max(0, start - piece * pieceSize), end - piece * pieceSize);
+  }
+}
+
+/** A call as 16-bit stereo WAV, with the caller on the left, or the part of it that `range` asks for. */
+export async function recordingResponse(env: Env, runId: string, index: number, range?: string): Promise<Response> {
+  const folder = folderOf(runId, index);
+  const dataBytes = (await piecesOf(env, folder)).reduce((sum, { size }) => sum + 2 * size, 0);
+  if (dataBytes === 0) {
+    const detail = `Trial ${index} of ${runId} has no recording. Only calls that were made here have one.`;
+    throw new Problem(404, "no_recording", detail, "index");
+  }
+  const header = wavHeader(LINE_RATE, CHANNELS, dataBytes);
+  const size = header.length + dataBytes;
+  const part = rangeIn(range, size);
+  const [from, to] = part ?? [0, size];
+  if (from >= to) return new Response(null, { status: 416, headers: { "content-range": `bytes */${size}` } });
+  const body = textStream(wavBytes(env, folder, header, from, to));
+  return new Response(body.pipeThrough(new FixedLengthStream(to - from)), {
+    status: part ? 206 : 200,
+    headers: {
+      "content-type": "audio/wav",
+      "accept-ranges": "bytes",
+      ...(part && { "content-range": `bytes ${from}-${to - 1}/${size}` }),
+    },
+  });
+}

@@ -1,0 +1,180 @@
+import { z } from "zod";
+import type { RunSettings } from "../../api/runs.ts";
+import { VOICE_FIELDS, type VoiceFields, type VoicePins } from "../../api/voice.ts";
+import { localisationOf } from "../../core/language/localisation.ts";
+import { trialSeeds } from "../../core/random.ts";
+import { type CallRules, type Rules, rulesOf } from "../../core/rules.ts";
+import { EndpointError } from "../../models/endpoint.ts";
+import type { Pack } from "../../packs/pack.ts";
+import { BackchannelLevel } from "../../voice/continuers.ts";
+import { agentService, cascadeVoiceService, isCascaded, settleAgent } from "../../voice/providers/settings.ts";
+import { recordingsOf } from "../../voice/scene.ts";
+import { speechModel, speechService } from "../../voice/speech/settings.ts";
+import { SpellingTables } from "../../voice/spelled-aloud.ts";
+import { TimingSettings } from "../../voice/timing.ts";
+import { isBuiltin, type RunSecrets } from "../conversations/roles.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import {
+  agentKeyOf,
+  agentSettingsOf,
+  helperEndpoint,
+  listenerEndpoint,
+  speechSettingsOf,
+  thinkerEndpoint,
+} from "./endpoints.ts";
+import { accessTo } from "./reach.ts";
+import { sceneOf } from "./scenes.ts";
+
+const FACT_CHECKER = "claude-opus-4-5";
+const CASCADE_FIELDS = ["transcription_model", "transcription_url"] as const;
+const PROVIDER_FIELDS = [
+  "audio_native_provider",
+  "audio_native_model",
+  "audio_native_url",
+  "cascaded_config",
+  "reasoning_effort",
+  ...CASCADE_FIELDS,
+] as const;
+
+/** The parts of a language that only a call reads. A text run takes them as they are. */
+const SpokenLanguage = z.object({
+  voice: z.object({ backchannel_level: BackchannelLevel.optional() }).nullish(),
+  personas: z.record(
+    z.string(),
+    z.object({ voice: z.object({ spelled_entity_tables: SpellingTables.nullish() }).nullish() }),
+  ),
+});
+
+const isGiven = (value: unknown): boolean => value !== undefined && value !== null && value !== false;
+
+/** Does `work`, and blames a field of the request if an endpoint cannot be settled. */
+function blaming<T>(field: string, work: () => T, advice = ""): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof EndpointError ? invalid(field, error.message + advice) : error;
+  }
+}
+
+function checkMode({ agent, agent_protocol, agent_prompt, user_persona }: RunSettings): void {
+  if (agent !== "llm_agent") throw invalid("agent", `A call has no ${agent} mode. Leave it out.`);
+  if (agent_prompt) throw invalid("agent_prompt", "A call uses the benchmark's own voice instructions. Leave it out.");
+  if (user_persona) throw invalid("user_persona", "On a call, speech_complexity sets the persona. Leave it out.");
+  if (agent_protocol)
+    throw invalid("agent_url", "Your own agent takes a call at audio_native_url, in the OpenAI Realtime protocol.");
+}
+
+function agentFields(request: VoiceFields & { agent_llm?: string | null }, rules: CallRules): Partial<RunSettings> {
+  if (isBuiltin(request.agent_llm ?? "")) {
+    const stray = PROVIDER_FIELDS.find((field) => isGiven(request[field]));
+    if (stray) throw invalid(stray, `${request.agent_llm} takes the call itself, so ${stray} does not apply.`);
+    return {};
+  }
+  const asked = {
+    provider: request.audio_native_provider ?? (request.cascaded_config ? "cascaded" : "openai"),
+    reasoningEffort: request.reasoning_effort ?? undefined,
+    cascadedConfig: request.cascaded_config ?? undefined,
+    url: request.audio_native_url ?? undefined,
+  } as const;
+  const stray = !isCascaded(asked) && CASCADE_FIELDS.find((field) => isGiven(request[field]));
+  if (stray) throw invalid(stray, `${stray} applies only to a cascade. Add cascaded_config (--cascaded-config).`);
+  const model = request.audio_native_model ?? (isCascaded(asked) ? request.agent_llm : undefined);
+  const agent = blaming("audio_native_provider", () => settleAgent({ ...asked, model }, rules));
+  return {
+    agent_llm: agent.model,
+    audio_native_provider: agent.provider,
+    audio_native_model: agent.model,
+    audio_native_url: agent.url,
+    openai_voice: agent.provider === "openai" ? (request.openai_voice ?? null) : null,
+    cascaded_config: isCascaded(agent) ? (request.cascaded_config ?? "default") : null,
+    ...(request.transcription_model && { transcription_model: request.transcription_model }),
+    ...(request.transcription_url && { transcription_url: request.transcription_url }),
+    reasoning_effort: agent.reasoningEffort,
+  };
+}
+
+/** A run's settings with those of its calls filled in. A text run's are given back as they are. */
+export function withVoice(
+  request: VoiceFields & { agent_llm?: string | null },
+  settings: RunSettings,
+  { calls }: Rules,
+): RunSettings {
+  if (!request.audio_native) {
+    const stray = VOICE_FIELDS.find((field) => isGiven(request[field]) && field !== "hallucination_retries");
+    if (stray) throw invalid(stray, `${stray} applies only to calls. Add audio_native (--audio-native).`);
+    return settings;
+  }
+  checkMode(settings);
+  const scripted = isBuiltin(settings.user_llm);
+  const usualSpeech = scripted || isBuiltin(settings.agent_llm) ? "builtin" : "elevenlabs";
+  const retries = request.hallucination_retries ?? (scripted ? 0 : 3);
+  const timing = Object.keys(TimingSettings.shape).map((field) => [field, Reflect.get(request, field) ?? undefined]);
+  const voiced: RunSettings = {
+    ...settings,
+    audio_native: true,
+    ...agentFields(request, calls),
+    xml_prompt: request.xml_prompt ?? false,
+    speech_complexity: request.speech_complexity ?? "regular",
+    speech_provider: request.speech_provider ?? (request.speech_url ? "openai" : usualSpeech),
+    speech_model: request.speech_model ?? null,
+    speech_url: request.speech_url ?? null,
+    listener_llm: request.listener_llm ?? (scripted ? settings.user_llm : calls.listener),
+    hallucination_retries: retries,
+    hallucination_llm: retries > 0 ? (request.hallucination_llm ?? FACT_CHECKER) : null,
+    ...TimingSettings.parse(Object.fromEntries(timing)),
+  };
+  const speech = speechSettingsOf(voiced);
+  return { ...voiced, speech_model: speech ? speechModel(speech) : null };
+}
+
+/** Checks that all that the calls need can be reached, and says what stands in for parts that the pack lacks. */
+export async function planCalls(
+  env: Env,
+  pack: Pack,
+  taskIds: string[],
+  run: { settings: RunSettings; secrets: RunSecrets },
+): Promise<VoicePins> {
+  const { listener_llm, hallucination_llm, speech_complexity } = run.settings;
+  const files = await pack.files();
+  const language = run.settings.language_pack ?? localisationOf(files)?.pack;
+  const fault = language && SpokenLanguage.safeParse(language).error?.issues[0];
+  if (fault) throw invalid("language_pack", `The language's ${fault.path.join(".")} is not valid. ${fault.message}.`);
+  const [agent, speech] = [agentSettingsOf(run.settings), speechSettingsOf(run.settings)];
+  const agentField = agent?.transcriptionUrl ? "transcription_url" : "audio_native_provider";
+  if (agent) blaming(agentField, () => accessTo(env, agentService(agent), agentKeyOf(agent, run.secrets)));
+  const { calls } = rulesOf(files);
+  const cascadeVoice = agent && cascadeVoiceService(agent, calls);
+  if (cascadeVoice) blaming("cascaded_config", () => accessTo(env, cascadeVoice), " It gives the cascade its voice.");
+  if (agent && isCascaded(agent)) blaming("agent_llm", () => thinkerEndpoint(env, agent, run));
+  if (speech) blaming("speech_provider", () => accessTo(env, speechService(speech)));
+  if (hallucination_llm) {
+    const advice = ' It checks each call for invented facts; "--hallucination-retries 0" does without.';
+    blaming("hallucination_llm", () => helperEndpoint(env, hallucination_llm, run), advice);
+  }
+
+  const level = speech_complexity ?? "regular";
+  const [seed = 0] = trialSeeds(run.settings.seed, 1);
+  const firsts = await Promise.all(taskIds.map((id) => sceneOf(pack, id, level, seed)));
+  const scenes = firsts.map(({ scene }) => scene);
+  const cutsIn = Object.values(language?.personas ?? {}).some(
+    ({ voice }) => voice?.interrupt_tendency === "interrupts",
+  );
+  const listens =
+    (cutsIn && calls.manner === "persona") ||
+    scenes.some((scene) => scene.use_llm_backchannel || scene.enable_interruptions);
+  if (listens && listener_llm && listener_llm !== "builtin/scripted")
+    blaming(
+      "listener_llm",
+      () => listenerEndpoint(env, listener_llm, run, calls),
+      " It decides when the caller cuts in.",
+    );
+  const heard = new Set(
+    scenes.map(recordingsOf).flatMap(({ background, bursts }) => [background ?? [], bursts].flat()),
+  );
+  const { recordings } = await pack.voice();
+  return {
+    generated_noise: [...heard].filter((name) => !Object.hasOwn(recordings, name)).sort(),
+    sampled_scenes: firsts.filter(({ isDrawn }) => isDrawn).length,
+  };
+}

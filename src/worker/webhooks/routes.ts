@@ -1,0 +1,142 @@
+import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import { PageQuery } from "../../api/runs.ts";
+import {
+  Delivery,
+  DeliveryList,
+  DeliveryQuery,
+  HookList,
+  HookRequest,
+  NewHook,
+  NewWebhook,
+  Receipt,
+  WebhookList,
+  WebhookRequest,
+} from "../../api/webhooks.ts";
+import { createHook, deleteHook, listHooks } from "../hooks/store.ts";
+import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { requireSuite } from "../jobs/suites.ts";
+import { listDeliveries, redeliver } from "./deliveries.ts";
+import { createWebhook, deleteWebhook, listWebhooks } from "./endpoints.ts";
+import { receive } from "./receive.ts";
+
+const params = z.object({ id: z.string().max(200) });
+
+export const webhookRoutes: Router = router();
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/hooks",
+    summary: "Add an address at which GitHub, GitLab or any program starts a stored suite",
+    security: needs("administer"),
+    request: { body: body(HookRequest) },
+    responses: { 201: json("The hook, with its secret", NewHook), ...problems },
+  }),
+  async (c) => {
+    const request = c.req.valid("json");
+    await requireSuite(c.env, request.suite);
+    return c.json(await createHook(c.env, request, new URL(c.req.url).origin), 201);
+  },
+);
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/hooks",
+    summary: "List the inbound hooks",
+    security: needs("read"),
+    request: { query: PageQuery },
+    responses: { 200: json("A page of hooks", HookList), ...problems },
+  }),
+  async (c) => {
+    const { limit, cursor } = c.req.valid("query");
+    return c.json(await listHooks(c.env, new URL(c.req.url).origin, limit, cursor), 200);
+  },
+);
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/hooks/{id}/events",
+    summary: "CallAttempt in an event. Its signature stands in for a key",
+    security: [],
+    request: { params },
+    responses: { 200: json("What became of it", Receipt), ...problems },
+  }),
+  async (c) => {
+    const bytes = new Uint8Array(await c.req.arrayBuffer());
+    return c.json(await receive(c.env, c.req.valid("param").id, c.req.raw, bytes), 200);
+  },
+);
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/webhooks",
+    summary: "Add an address that is told when a run or job finishes or pauses",
+    security: needs("administer"),
+    request: { body: body(WebhookRequest) },
+    responses: { 201: json("The webhook, with its secret", NewWebhook), ...problems },
+  }),
+  async (c) => c.json(await createWebhook(c.env, c.req.valid("json")), 201),
+);
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/webhooks",
+    summary: "List the outbound webhooks",
+    security: needs("read"),
+    request: { query: PageQuery },
+    responses: { 200: json("A page of webhooks", WebhookList), ...problems },
+  }),
+  async (c) => {
+    const { limit, cursor } = c.req.valid("query");
+    return c.json(await listWebhooks(c.env, limit, cursor), 200);
+  },
+);
+
+for (const [path, summary, remove] of [
+  ["/v1/hooks/{id}", "Remove an inbound hook", deleteHook],
+  ["/v1/webhooks/{id}", "Remove an outbound webhook", deleteWebhook],
+] as const) {
+  webhookRoutes.openapi(
+    createRoute({
+      method: "delete",
+      path,
+      summary,
+      security: needs("administer"),
+      request: { params },
+      responses: { 204: { description: "Removed" }, ...problems },
+    }),
+    async (c) => {
+      await remove(c.env, c.req.valid("param").id);
+      return c.body(null, 204);
+    },
+  );
+}
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/deliveries",
+    summary: "The log of what was sent to webhooks and code hosts, newest first",
+    security: needs("read"),
+    request: { query: DeliveryQuery },
+    responses: { 200: json("A page of deliveries", DeliveryList), ...problems },
+  }),
+  async (c) => c.json(await listDeliveries(c.env, c.req.valid("query")), 200),
+);
+
+webhookRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/deliveries/{id}/retry",
+    summary: "Send a delivery again now",
+    security: needs("administer"),
+    request: { params },
+    responses: { 200: json("The delivery", Delivery), ...problems },
+  }),
+  async (c) => c.json(await redeliver(c.env, c.req.valid("param").id), 200),
+);
