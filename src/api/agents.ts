@@ -7,10 +7,6 @@ export type AgentProtocol = z.infer<typeof AgentProtocol>;
 /** Begins the `agent_llm` of a team's own agent that names no model. */
 export const CUSTOM = "custom/";
 
-/** The `message` of a run that is paused until its agent pulls turns again. */
-export const AGENT_AWAY =
-  'Its agent is not pulling turns. The run goes on when it is back, as with "tau-edge resume --agent".';
-
 /** A turn must end within the alarm that began it. */
 const LONGEST_TURN_SECONDS = 600;
 const OUR_HEADERS = /^(host|content-(type|length)|transfer-encoding|connection|idempotency-key|webhook-.*)$/i;

@@ -162,6 +162,23 @@ export function isOver(status: RunStatus): boolean {
   return status === "completed" || status === "cancelled" || status === "failed";
 }
 
+export const PauseReason = z
+  .enum([
+    "requested",
+    "budget",
+    "job_budget",
+    "quota",
+    "provider",
+    "agent_away",
+    "agent_unreachable",
+    "errors",
+    "keys",
+    "storage",
+    "restored",
+  ])
+  .describe("Why a run is paused. docs/interruptions.md gives the remedy for each.");
+export type PauseReason = z.infer<typeof PauseReason>;
+
 export const Progress = z.object({
   tasks: z.int(),
   total: z.int().describe("Tasks × trials."),
@@ -190,7 +207,8 @@ export const Run = z
     id: z.string(),
     name: z.string().nullable(),
     status: RunStatus,
-    message: z.string().nullable().describe("Why the run is paused or has failed."),
+    pause_reason: PauseReason.nullable().describe("Null unless the run is paused."),
+    message: z.string().nullable().describe("Why the run is paused or has failed, for a person to read."),
     created_at: z.string(),
     finished_at: z.string().nullable(),
     settings: RunSettings,

@@ -7,7 +7,6 @@ import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { Client as McpClient, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { AGENT_AWAY } from "../../src/api/agents.ts";
 import { type Client, createClient } from "../../src/client/index.ts";
 import { referenceActions } from "../../src/core/tasks.ts";
 import { boardsOf } from "../../src/worker/scores/boards.ts";
@@ -244,7 +243,7 @@ describe("an agent on this machine", () => {
     const [id] = died.stderr.match(/run_\w+/);
     expect(await client.runs.wait(id)).toMatchObject({
       status: "paused",
-      message: AGENT_AWAY,
+      pause_reason: "agent_away",
       progress: { finished: 0 },
     });
 

@@ -1,4 +1,3 @@
-import { AGENT_AWAY } from "../../api/agents.ts";
 import type { Client, Job, Run } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { warn } from "../output/log.ts";
@@ -46,7 +45,7 @@ export function attend(
     for (;;) {
       const run = await wait(signal);
       // As after this machine has slept. The agent is here, so the run need not wait for the next pull.
-      if (run.message !== AGENT_AWAY) return run;
+      if (run.pause_reason !== "agent_away") return run;
       await client.runs.resume(id);
     }
   });
@@ -67,7 +66,7 @@ export async function attendJob(
     const job = await serving(client, pulled, agent, wait);
     const paused = await runsOf(job.cells.filter((cell) => cell.status === "paused"));
     // A pull may already have resumed a run that the job still has as paused.
-    const isOnlyAway = paused.every((run) => run.status !== "paused" || run.message === AGENT_AWAY);
+    const isOnlyAway = paused.every((run) => run.status !== "paused" || run.pause_reason === "agent_away");
     if (job.status !== "paused" || !isOnlyAway) return job;
     await client.jobs.resume(id);
   }

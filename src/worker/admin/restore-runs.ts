@@ -39,15 +39,19 @@ async function catchUp(env: Env, run: RunState): Promise<void> {
   for (let index = 0; index < record.cursor; index++) {
     if (!finished.has(index) && !roster.isAgain(index)) record.seats.set(index, { due: 0, strikes: 0 });
   }
-  if (roster.isDone) run.setStatus("completed", null, new Date());
-  else run.setStatus("paused", record.message ?? PAUSED, new Date());
+  if (roster.isDone) run.setStatus({ status: "completed" }, new Date());
+  else
+    run.setStatus(
+      { status: "paused", reason: record.pauseReason ?? "restored", message: record.message ?? PAUSED },
+      new Date(),
+    );
 }
 
 /** Gives a run, whose rows are restored, its object. It never comes back running, so a restore spends nothing. */
 export async function restoreRun(env: Env, run: Run, snapshot: string | null): Promise<boolean> {
   if (snapshot === null) {
     const isLost = !isOver(run.status) && !(await hasObject(env, run.id));
-    if (isLost) await updateRun(env, run.id, { status: "failed", message: LOST });
+    if (isLost) await updateRun(env, run.id, [run.status], { status: "failed", message: LOST });
     return isLost;
   }
   const entries = requireEntries(snapshot);

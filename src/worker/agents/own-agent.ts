@@ -8,6 +8,7 @@ import { ModelError } from "../../models/errors.ts";
 import { redact } from "../../models/refusal.ts";
 import type { CostLedger } from "../conversations/ledger.ts";
 import { Halted, type ModelCaller, type Signals } from "../conversations/model-caller.ts";
+import { AgentUnavailable } from "../conversations/run-port.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import { AgentFault } from "../conversations/turns.ts";
 import { serviceOrigin } from "../http/service-origin.ts";
@@ -96,8 +97,10 @@ export class OwnAgent {
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       meter.failures = 0;
-      if (unreached) throw new ModelError("fatal", `${this.#safe(unreached.message)} Resume once it is up.`);
-      if (error.kind === "fatal") throw new ModelError("fatal", this.#safe(error.message));
+      if (error instanceof AgentUnavailable) throw error;
+      if (unreached)
+        throw new AgentUnavailable("agent_unreachable", `${this.#safe(unreached.message)} Resume once it is up.`);
+      if (error.kind === "fatal") throw new AgentUnavailable("agent_unreachable", this.#safe(error.message));
       throw new AgentFault(this.#safe(error.message));
     }
   }

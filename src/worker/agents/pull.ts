@@ -1,11 +1,13 @@
 import { type Link, timedOut } from "../../agents/link.ts";
 import { readAnswer } from "../../agents/turn.ts";
-import { AGENT_AWAY } from "../../api/agents.ts";
 import { ModelError } from "../../models/errors.ts";
 import { Halted } from "../conversations/model-caller.ts";
+import { AgentUnavailable } from "../conversations/run-port.ts";
 import type { Env } from "../platform/env.ts";
 import { stubOf } from "../platform/env.ts";
 import type { RelayObject } from "./relay-object.ts";
+
+const AWAY = 'Its agent is not pulling turns. The run goes on when it is back, as with "tau-edge resume --agent".';
 
 export function relayObject(env: Env, runId: string): DurableObjectStub<RelayObject> {
   return stubOf(env.RELAYS, runId);
@@ -25,7 +27,7 @@ export function pullLink(env: Env, runId: string, seconds: number, halt: AbortSi
         return { ...readAnswer(JSON.parse(outcome.answer)), generation_time_seconds: outcome.seconds };
       if (outcome.kind === "error") throw new ModelError("transient", `The agent failed: ${outcome.message}`);
       if (outcome.kind === "timeout") throw timedOut(seconds);
-      throw outcome.kind === "away" ? new ModelError("fatal", AGENT_AWAY) : new Halted();
+      throw outcome.kind === "away" ? new AgentUnavailable("agent_away", AWAY) : new Halted();
     } finally {
       for (const stop of [halt, signal]) stop.removeEventListener("abort", withdraw);
     }

@@ -71,6 +71,7 @@ export async function finishImport(env: Env, id: string, parts: number, name: st
     id,
     name,
     status: "completed",
+    pause_reason: null,
     message: null,
     created_at: now,
     finished_at: now,

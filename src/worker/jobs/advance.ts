@@ -52,7 +52,9 @@ async function reined(env: Env, job: JobRow): Promise<Played[]> {
   for (const { run } of played) {
     if (!run || isOver(run.status)) continue;
     const object = runObject(env, run.id);
-    await (isAbandoned(job) ? object.cancel() : object.pause(`Its job has spent its cap of $${job.max_cost}.`));
+    await (isAbandoned(job)
+      ? object.cancel()
+      : object.pause("job_budget", `Its job has spent its cap of $${job.max_cost}.`));
   }
   return standings(env, job);
 }

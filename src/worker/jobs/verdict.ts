@@ -6,7 +6,6 @@ import { judgeCell, judgeCost, worstOf } from "../../suites/gate.ts";
 import { checksOf, groundOf } from "../../suites/summary.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { isBudgetMessage } from "../runs/budget.ts";
 import { database } from "../storage/database.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 import { baselineOf } from "./baseline.ts";
@@ -41,7 +40,10 @@ async function judged(
 function jobChecks({ max_cost, cell_count }: JobRow, played: Played[]): GateCheck[] {
   const runs = played.flatMap(({ run }) => run ?? []);
   const detail = `${cell_count - runs.length} of ${cell_count} cells have no run.`;
-  const stopped = runs.some(({ controls, message }) => controls?.max_cost === max_cost && isBudgetMessage(message));
+  const stopped = runs.some(
+    ({ controls, pause_reason }) =>
+      pause_reason === "job_budget" || (pause_reason === "budget" && controls?.max_cost === max_cost),
+  );
   return [
     ...(runs.length < cell_count ? [{ rule: "complete", verdict: "inconclusive", detail } as const] : []),
     ...(max_cost === null ? [] : [judgeCost(costOf(played), max_cost, stopped)]),

@@ -73,7 +73,11 @@ export class RegradeObject extends DurableObject<Env> {
       this.#kv.put("failures", failures);
       if (failures < ATTEMPTS && !(error instanceof ModelError)) return await this.#wakeIn(1000 * failures);
       const message = `Regrading failed: ${(error as Error).message}`;
-      await updateRun(this.env, spec.id, { status: "failed", message, finished_at: new Date().toISOString() });
+      await updateRun(this.env, spec.id, ["running"], {
+        status: "failed",
+        message,
+        finished_at: new Date().toISOString(),
+      });
       await this.#clear();
     } finally {
       this.#working?.resolve();
@@ -101,7 +105,7 @@ export class RegradeObject extends DurableObject<Env> {
     this.#kv.put("reached", reached);
     this.#kv.delete("failures");
     if (reached.cursor === null) await this.#finish(regrading, reached);
-    else await updateRun(env, run.id, { progress: { ...run.progress, finished: reached.trials } });
+    else await updateRun(env, run.id, ["running"], { progress: { ...run.progress, finished: reached.trials } });
     return reached.cursor !== null;
   }
 
@@ -148,7 +152,11 @@ export class RegradeObject extends DurableObject<Env> {
     const gathered = await survey(this.env, run.id, parts);
     gathered.contents.head = await regradedHead(this.env, source, { ...run, pins });
     const score = await commit(this.env, { ...run, pins }, gathered);
-    await updateRun(this.env, run.id, { ...score, status: "completed", finished_at: new Date().toISOString() });
+    await updateRun(this.env, run.id, ["running"], {
+      ...score,
+      status: "completed",
+      finished_at: new Date().toISOString(),
+    });
   }
 
   #wakeIn(milliseconds: number): Promise<void> {

@@ -80,6 +80,7 @@ export async function startRegrade(env: Env, source: Run, request: Request): Pro
     id,
     name: request.name ?? source.name,
     status: "running",
+    pause_reason: null,
     message: null,
     created_at: new Date().toISOString(),
     finished_at: null,

@@ -1,7 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
-import { AGENT_AWAY, AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "../../api/agents.ts";
+import { AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "../../api/agents.ts";
 import { isOver, type Run } from "../../api/runs.ts";
 import { isMcpToken, signingSecret } from "../agents/credentials.ts";
 import { relayObject } from "../agents/pull.ts";
@@ -39,7 +39,7 @@ agentRoutes.openapi(
   async (c) => {
     const run = await pulledRun(c.env, c.req.valid("param").id);
     if (isOver(run.status)) return jsonText('{"turns":[],"expired":[],"over":true}');
-    if (run.status === "paused" && (await requireRun(c.env, run.id)).message === AGENT_AWAY)
+    if (run.status === "paused" && (await requireRun(c.env, run.id)).pause_reason === "agent_away")
       await resumeRun(c.env, run, {});
     const { puller, holding } = c.req.valid("json");
     const { turns, expired } = await relayObject(c.env, run.id).pull(puller, holding);

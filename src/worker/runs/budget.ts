@@ -37,7 +37,3 @@ export class LiveSpending {
 export function budgetMessage(spent: number, budget: number): string {
   return `It has spent $${Number(spent.toPrecision(4))} of its budget of $${budget}. Resume it with a higher --max-cost.`;
 }
-
-export function isBudgetMessage(message: string | null): boolean {
-  return /^It has spent \S+ of its budget /.test(message ?? "");
-}

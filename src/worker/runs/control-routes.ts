@@ -43,7 +43,7 @@ controlRoutes.openapi(
     const run = await requireRun(c.env, c.req.valid("param").id);
     if (isOver(run.status)) throw new Problem(409, "run_over", `${run.id} is ${run.status}, so it cannot be paused.`);
     if (run.pins.regraded) throw new Problem(409, "regrade", `${run.id} is a regrade, which can only be cancelled.`);
-    await runObject(c.env, run.id).pause("A pause was asked for.");
+    await runObject(c.env, run.id).pause("requested", "A pause was asked for.");
     return c.json(await upToDate(c.env, run), 200);
   },
 );

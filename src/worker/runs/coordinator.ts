@@ -63,7 +63,10 @@ export class RunCoordinator {
     const secrets = await keys.open(run.spec.id);
     if (!run.roster.isLive(index)) return run.roster.isStranded(index) ? "wait" : "gone";
     if (!secrets)
-      await this.lifecycle.pause("Its keys no longer decrypt, as TAU_EDGE_SECRET has changed. Resume it with them.");
+      await this.lifecycle.pause(
+        "keys",
+        "Its keys no longer decrypt, as TAU_EDGE_SECRET has changed. Resume it with them.",
+      );
     if (!secrets || !run.isRunning || run.roster.isParked(index)) return "wait";
     run.roster.checkIn(index, steps, Date.now());
     // A lost check-in costs only a needless start.
@@ -76,7 +79,7 @@ export class RunCoordinator {
     traffic.note(index, spent);
     const permit = run.isRunning ? await traffic.lanes.enter(lane) : "wait";
     const overdrawn = await traffic.overdrawn(run.record.controls);
-    if (overdrawn) await this.lifecycle.pause(overdrawn);
+    if (overdrawn) await this.lifecycle.pause("budget", overdrawn);
     return run.isRunning && run.roster.isLive(index) ? permit : "wait";
   }
 
@@ -122,7 +125,7 @@ export class RunCoordinator {
   async #isOverQuota(tenant: string): Promise<boolean> {
     await this.lifecycle.book();
     const message = await whyToPause(this.#parts.env, tenant);
-    if (message) await this.lifecycle.pause(message);
+    if (message) await this.lifecycle.pause("quota", message);
     return message !== undefined;
   }
 

@@ -1,6 +1,6 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Controls } from "../../api/controls.ts";
-import { isOver, type RunStatus } from "../../api/runs.ts";
+import { isOver, type PauseReason, type RunStatus } from "../../api/runs.ts";
 import type { RunSecrets } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
@@ -13,7 +13,7 @@ import type { Checkpoint } from "./checkpoint.ts";
 import type { Dispatcher } from "./dispatcher.ts";
 import { partErrored } from "./errored.ts";
 import { type KeyHolder, keyedRoles, type RunKeys, sealKeys } from "./keys.ts";
-import type { RunState } from "./state.ts";
+import type { RunState, StatusChange } from "./state.ts";
 import type { Traffic } from "./traffic.ts";
 
 /** A run that has finished or paused. `stop` counts its changes of status, and is the same in a repeated event. */
@@ -25,6 +25,9 @@ export interface RunStopped {
 
 /** Published once D1 has the new status. */
 export const runStopped: Topic<RunStopped> = new Topic();
+
+/** A completed run can go on with its errored trials. Nothing follows a cancel or a failure. */
+const RESUMABLE: RunStatus[] = ["queued", "running", "paused", "completed"];
 
 export interface Resumption {
   controls: Controls;
@@ -54,12 +57,14 @@ export class Lifecycle {
     this.#parts = parts;
   }
 
-  pause(message: string): Promise<void> {
-    return this.inTurn(() => (this.#parts.run.isRunning ? this.stop("paused", message) : undefined));
+  pause(reason: PauseReason, message: string): Promise<void> {
+    return this.inTurn(() =>
+      this.#parts.run.isRunning ? this.stop({ status: "paused", reason, message }) : undefined,
+    );
   }
 
   cancel(): Promise<void> {
-    return this.inTurn(() => (isOver(this.#parts.run.record.status) ? undefined : this.stop("cancelled", null)));
+    return this.inTurn(() => (isOver(this.#parts.run.record.status) ? undefined : this.stop({ status: "cancelled" })));
   }
 
   /** Goes on with every trial that has no score, the errored ones too. */
@@ -72,10 +77,11 @@ export class Lifecycle {
     return this.inTurn(() => this.#settle());
   }
 
-  async stop(status: RunStatus, message: string | null): Promise<void> {
+  async stop(change: StatusChange): Promise<void> {
     const { run, keys, traffic, checkpoint, starter } = this.#parts;
-    run.setStatus(status, message, new Date());
-    log.info(`run.${status}`, { run_id: run.spec.id, message, ...run.standing().progress });
+    run.setStatus(change, new Date());
+    const { status, pauseReason: reason, message } = run.record;
+    log.info(`run.${status}`, { run_id: run.spec.id, reason, message, ...run.standing().progress });
     if (isOver(status)) keys.store(null);
     traffic.lanes.close();
     starter.stop();
@@ -109,13 +115,15 @@ export class Lifecycle {
     const sealed = await sealKeys(env, spec.id, secrets);
     const parted = unscored > 0 ? await partErrored(env, run) : undefined;
     // D1 first, since readers ask this object only about a run that D1 says is not over.
-    await Promise.all([checkpoint.arm(), updateRun(env, spec.id, { status: "running", finished_at: null })]);
+    const running = { status: "running", pause_reason: null, message: null, finished_at: null } as const;
+    await checkpoint.arm();
+    if (!(await updateRun(env, spec.id, RESUMABLE, running))) return { cause: "over" };
     // Trials that are going keep the keys and controls of their job until they ask for it again.
     if (run.isRunning) await this.#halt(roster.live, false);
     keys.store(sealed);
     Object.assign(record, { controls, keyed, score: parted?.score ?? record.score });
     for (const index of parted?.errored ?? []) roster.requeue(index);
-    run.setStatus("running", null, new Date());
+    run.setStatus({ status: "running" }, new Date());
     log.info("run.resumed", { run_id: spec.id });
     await starter.restart();
     return undefined;
@@ -128,7 +136,7 @@ export class Lifecycle {
     const failed = await this.#halt(record.dropped, true);
     await deleteResults(env, spec.id, record.dropped);
     await this.book();
-    await updateRun(env, spec.id, run.standing());
+    await updateRun(env, spec.id, [...RESUMABLE, record.status], run.standing());
     await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
     if (record.dropped.length > 0) {
       record.dropped = failed;

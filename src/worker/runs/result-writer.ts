@@ -45,7 +45,10 @@ export class ResultWriter {
       const result = await givenUp(env, run, index, cause);
       await this.#reports.add({ result, spent: 0, stranded: true });
     } catch (error) {
-      await this.#lifecycle.pause(`Its results cannot be stored. Resume it once storage works again. ${error}`);
+      await this.#lifecycle.pause(
+        "storage",
+        `Its results cannot be stored. Resume it once storage works again. ${error}`,
+      );
     }
   }
 
@@ -64,10 +67,10 @@ export class ResultWriter {
       if (stranded) run.roster.strand(index);
       traffic.spending.forget(index);
     }
-    if (run.roster.isDone) return this.#lifecycle.stop("completed", null);
+    if (run.roster.isDone) return this.#lifecycle.stop({ status: "completed" });
     const error = results.findLast((result) => result.reward === null);
     if (!error || !run.isRunning || !run.errorsAreWidespread) return starter.admit();
     const message = `Many trials are failing, and will go on when it is resumed. The last: ${error.detail}`;
-    await this.#lifecycle.stop("paused", message);
+    await this.#lifecycle.stop({ status: "paused", reason: "errors", message });
   }
 }

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { RunSnapshot } from "../../api/backup.ts";
 import type { Controls } from "../../api/controls.ts";
-import type { TrialResult } from "../../api/runs.ts";
+import type { PauseReason, TrialResult } from "../../api/runs.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
 import type { Role } from "../conversations/roles.ts";
 import type { RunPort } from "../conversations/run-port.ts";
@@ -59,8 +59,8 @@ export class RunObject extends DurableObject<Env> implements RunPort {
     return this.#conductor?.run.roster.live ?? [];
   }
 
-  async pause(message: string): Promise<void> {
-    await this.#conductor?.lifecycle.pause(message);
+  async pause(reason: PauseReason, message: string): Promise<void> {
+    await this.#conductor?.lifecycle.pause(reason, message);
   }
 
   async resume(resumption: Resumption): Promise<ResumeRefusal | undefined> {

@@ -32,6 +32,7 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
     id,
     name,
     status: "queued",
+    pause_reason: null,
     message: null,
     created_at,
     finished_at: null,
@@ -59,7 +60,7 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
   } catch (error) {
     // If the object did store the run, its sweep starts the trials; otherwise nothing ever will.
     if (!(await runObject(env, id).standing())) {
-      await updateRun(env, id, { status: "failed", message: `The run could not be started: ${error}` });
+      await updateRun(env, id, ["queued"], { status: "failed", message: `The run could not be started: ${error}` });
     }
   }
   return upToDate(env, run);
@@ -90,6 +91,6 @@ export async function cancelRegrade(env: Env, run: Run): Promise<Run> {
   if (isOver(run.status)) return run;
   const progress = { ...run.progress, finished: 0 };
   const standing = { status: "cancelled", finished_at: new Date().toISOString(), progress } as const;
-  await updateRun(env, run.id, standing);
-  return { ...run, ...standing };
+  await updateRun(env, run.id, [run.status], standing);
+  return requireRun(env, run.id);
 }

@@ -1,6 +1,6 @@
 import { type Controls, defaultControls } from "../../api/controls.ts";
 import { withDifferences } from "../../api/differences.ts";
-import { isOver, type RunStatus, type TrialResult } from "../../api/runs.ts";
+import { isOver, type PauseReason, type RunStatus, type TrialResult } from "../../api/runs.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { find } from "../../core/values/value.ts";
 import type { Role, RunSecrets } from "../conversations/roles.ts";
@@ -16,6 +16,7 @@ const WIDESPREAD = { errors: 5, window: 20 };
 /** What changes about a run. A field that a stored record lacks takes its first value. */
 export interface RunRecord extends TrialTableState {
   status: RunStatus;
+  pauseReason: PauseReason | null;
   message: string | null;
   finishedAt: string | null;
   controls: Controls;
@@ -36,6 +37,27 @@ export interface RunRecord extends TrialTableState {
 /** The first stored form had a set of live trials in place of `seats`. */
 export type StoredRecord = Partial<RunRecord> & { live?: Set<number> };
 
+export type StatusChange =
+  { status: "running" | "completed" | "cancelled" } | { status: "paused"; reason: PauseReason; message: string };
+
+/** Earlier releases stored only a pause's message. The migration that adds `pause_reason` has the same table. */
+const OLD_PAUSES: [start: string, reason: PauseReason][] = [
+  ["A pause was asked for", "requested"],
+  ["It has spent ", "budget"],
+  ["Its job has spent ", "job_budget"],
+  ["This tenant has spent ", "quota"],
+  ["Its agent is not pulling", "agent_away"],
+  ["Many trials are failing", "errors"],
+  ["Its keys no longer decrypt", "keys"],
+  ["Its results cannot be stored", "storage"],
+  ["It was under way when the backup", "restored"],
+];
+
+function reasonOfOldPause(message: string): PauseReason {
+  const known = OLD_PAUSES.find(([start]) => message.startsWith(start));
+  return known?.[1] ?? (message.endsWith("Resume once it is up.") ? "agent_unreachable" : "provider");
+}
+
 /** A run's bookkeeping, with no storage and no clock of its own. */
 export class RunState {
   readonly spec: RunSpec;
@@ -48,6 +70,7 @@ export class RunState {
     this.record = {
       ...emptyTrialTable(),
       status: "running",
+      pauseReason: stored.status === "paused" ? reasonOfOldPause(stored.message ?? "") : null,
       message: null,
       finishedAt: null,
       controls: defaultControls(spec.settings.max_concurrency),
@@ -87,10 +110,11 @@ export class RunState {
   }
 
   standing(): Standing {
-    const { status, message, finishedAt, score, controls, adaptations } = this.record;
+    const { status, pauseReason, message, finishedAt, score, controls, adaptations } = this.record;
     const { pins } = this.spec;
     return {
       status,
+      pause_reason: pauseReason,
       message,
       finished_at: finishedAt,
       controls,
@@ -154,9 +178,17 @@ export class RunState {
     return !known.includes(adaptation);
   }
 
-  setStatus(status: RunStatus, message: string | null, now: Date): void {
+  setStatus(change: StatusChange, now: Date): void {
     const { record } = this;
-    Object.assign(record, { status, message, finishedAt: isOver(status) ? now.toISOString() : null, latest: [] });
+    const { status } = change;
+    const [pauseReason, message] = status === "paused" ? [change.reason, change.message] : [null, null];
+    Object.assign(record, {
+      status,
+      pauseReason,
+      message,
+      finishedAt: isOver(status) ? now.toISOString() : null,
+      latest: [],
+    });
     record.changes++;
     if (!isOver(status)) return;
     record.dropped = [...new Set([...this.roster.live, ...record.again])];

@@ -1,5 +1,5 @@
 import { and, desc, eq, getTableColumns, inArray, lt } from "drizzle-orm";
-import type { Run, RunList } from "../../api/runs.ts";
+import type { Run, RunList, RunStatus } from "../../api/runs.ts";
 import type { Env } from "../platform/env.ts";
 import { database, page } from "./database.ts";
 import { ownedBy, reachableBy, tenantOf } from "./ownership.ts";
@@ -11,7 +11,7 @@ export { runColumns };
 
 /** The parts of a run that change as it goes. */
 export type Standing = Pick<Run, "status" | "message" | "finished_at" | "progress" | "metrics"> &
-  Partial<Pick<Run, "controls" | "pins">>;
+  Partial<Pick<Run, "pause_reason" | "controls" | "pins">>;
 
 export async function insertRun(env: Env, run: Run, taskIds: string[]): Promise<void> {
   await database(env)
@@ -20,8 +20,13 @@ export async function insertRun(env: Env, run: Run, taskIds: string[]): Promise<
     .onConflictDoNothing();
 }
 
-export async function updateRun(env: Env, id: string, standing: Partial<Standing>): Promise<void> {
-  await database(env).update(runs).set(standing).where(eq(runs.id, id));
+/** Changes a run only while its status is one of `from`, so that a late write cannot undo a cancel. Returns whether it did. */
+export async function updateRun(env: Env, id: string, from: RunStatus[], changes: Partial<Standing>): Promise<boolean> {
+  const { meta } = await database(env)
+    .update(runs)
+    .set(changes)
+    .where(and(eq(runs.id, id), inArray(runs.status, from)));
+  return meta.changes > 0;
 }
 
 /** Undefined for another tenant's, too. */

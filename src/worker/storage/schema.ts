@@ -1,7 +1,7 @@
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { Controls } from "../../api/controls.ts";
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, Source } from "../../api/jobs.ts";
-import type { Metrics, NamesByRole, Pins, Progress, RunSettings, RunStatus } from "../../api/runs.ts";
+import type { Metrics, NamesByRole, PauseReason, Pins, Progress, RunSettings, RunStatus } from "../../api/runs.ts";
 import type { CellGate, Schedule, SuiteDocument } from "../../api/suites.ts";
 import { ADMINISTRATOR, type Quotas, type Scope } from "../../api/tenants.ts";
 import type { Attempt, Delivery, EventType, HookProvider } from "../../api/webhooks.ts";
@@ -37,6 +37,7 @@ export const runs = sqliteTable(
     id: text().primaryKey(),
     name: text(),
     status: text().$type<RunStatus>().notNull(),
+    pause_reason: text().$type<PauseReason>(),
     message: text(),
     created_at: text().notNull(),
     finished_at: text(),

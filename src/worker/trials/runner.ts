@@ -14,7 +14,7 @@ import { Halted, ModelCaller, type Signals } from "../conversations/model-caller
 import { type Participants, participantsFor } from "../conversations/participants.ts";
 import { recordOf, resultOf } from "../conversations/record.ts";
 import { NO_JUDGE } from "../conversations/roles.ts";
-import { runPort } from "../conversations/run-port.ts";
+import { AgentUnavailable, runPort } from "../conversations/run-port.ts";
 import { oversize } from "../conversations/size.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import {
@@ -96,7 +96,10 @@ export class TrialRunner {
         error instanceof EndpointError ||
         (error instanceof ModelError && CONSEQUENCES[error.kind].other === "pause")
       ) {
-        await runPort(this.#env, this.#job.runId).pause(error.message);
+        await runPort(this.#env, this.#job.runId).pause(
+          error instanceof AgentUnavailable ? error.reason : "provider",
+          error.message,
+        );
         throw new Halted();
       }
       if (!(error instanceof ModelError || error instanceof Unscorable || error instanceof DomainFault)) throw error;
