@@ -155,6 +155,9 @@ export const Pins = z
   .meta({ id: "Pins" });
 export type Pins = z.infer<typeof Pins>;
 
+export const RunKind = z.enum(["played", "imported", "regraded"]);
+export type RunKind = z.infer<typeof RunKind>;
+
 export const RunStatus = z.enum(["queued", "running", "paused", "completed", "cancelled", "failed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
 
@@ -206,6 +209,7 @@ export const Run = z
   .object({
     id: z.string(),
     name: z.string().nullable(),
+    kind: RunKind.describe("Whether it was played here, imported from a file, or regraded from another run."),
     status: RunStatus,
     pause_reason: PauseReason.nullable().describe("Null unless the run is paused."),
     message: z.string().nullable().describe("Why the run is paused or has failed, for a person to read."),

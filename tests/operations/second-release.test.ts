@@ -27,17 +27,21 @@ const conversations = async (id: string) =>
 
 afterAll(() => sandbox.close());
 
-test.each(Object.entries(expected))("its %s run exports the same bytes, opens and regrades alike", async (_, run) => {
-  expect(
-    createHash("sha256")
-      .update(await lines(run.id))
-      .digest("hex"),
-  ).toBe(run.jsonl_sha256);
-  expect((await client.scores.report(run.id)).tasks).toHaveLength(3);
-  expect(await client.explanations.failures(run.id)).toMatchObject({ failed: 3, pending: 0 });
-  const regraded = await client.runs.wait((await client.files.regrade(run.id)).id);
-  expect(await conversations(regraded.id)).toEqual(await conversations(run.id));
-});
+test.each(Object.entries(expected))(
+  "its %s run exports the same bytes, opens and regrades alike",
+  async (kind, run) => {
+    expect((await client.runs.get(run.id)).kind).toBe(kind);
+    expect(
+      createHash("sha256")
+        .update(await lines(run.id))
+        .digest("hex"),
+    ).toBe(run.jsonl_sha256);
+    expect((await client.scores.report(run.id)).tasks).toHaveLength(3);
+    expect(await client.explanations.failures(run.id)).toMatchObject({ failed: 3, pending: 0 });
+    const regraded = await client.runs.wait((await client.files.regrade(run.id)).id);
+    expect(await conversations(regraded.id)).toEqual(await conversations(run.id));
+  },
+);
 
 test("its run in Korean is still a baseline for a new one, though the language has gained fields for calls", async () => {
   const request = { domain: "hotel", language: "ko", agent_llm: "builtin/flaky", num_tasks: 3, num_trials: 2 };

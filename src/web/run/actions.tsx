@@ -39,7 +39,7 @@ export function RunActions({ run }: { run: Run }): ReactNode {
     runChanged(changed);
     close();
   };
-  const [played, paused] = [Boolean(run.controls), run.status === "paused"];
+  const [played, paused] = [run.kind === "played", run.status === "paused"];
   return (
     <>
       {played &&

@@ -48,7 +48,7 @@ export function Figures({ run, report }: { run: Run; report?: Report }): ReactNo
 
 function elapsed(run: Run): string {
   // These times would be those of reading the file, not of its conversations.
-  if (run.pins.imported || run.pins.regraded) return NONE;
+  if (run.kind !== "played") return NONE;
   const end = run.finished_at ? Date.parse(run.finished_at) : isActive(run) && Date.now();
   return end ? duration(Math.max(0, end - Date.parse(run.created_at)) / 1000) : NONE;
 }

@@ -13,9 +13,8 @@ export const titleOf = ({ name, settings }: Run): string => name ?? `${settings.
 export const sizeOf = ({ progress, settings }: Run): string =>
   `${plural(progress.tasks, "task")} × ${plural(settings.num_trials, "trial")}`;
 
-export function originOf({ pins }: Run): string | undefined {
-  if (pins.regraded) return "regraded";
-  if (pins.imported) return "imported";
+export function originOf({ kind, pins }: Run): string | undefined {
+  if (kind !== "played") return kind;
   return pins.fork ? "fork" : undefined;
 }
 

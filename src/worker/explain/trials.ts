@@ -29,7 +29,7 @@ export async function requireRunPack(env: Env, run: Run): Promise<Pack> {
 
 /** A finished trial, with an environment in its task's initial state. */
 export async function openTrial(env: Env, run: Run, pack: Pack, index: number): Promise<StoredTrial> {
-  const record = await trialRecord(env, run.id, index);
+  const record = await trialRecord(env, run, index);
   if (!record) throw new Problem(404, "unknown_simulation", `${run.id} has no finished trial ${index}.`, "index");
   const task = await runTask(env, run, record.task_id);
   if (!task) throw new Problem(409, "unknown_task", `Neither the run nor its domain has the task "${record.task_id}".`);
@@ -55,7 +55,7 @@ export async function explainTrial(env: Env, run: Run, index: number): Promise<T
     throw new Problem(409, "not_graded", `This trial has no reward. Run "tau-edge evaluate-trajs ${run.id}" first.`);
   }
   const other = isSuccess(rewardInfo.reward) ? undefined : await passingIndex(env, run.id, record.task_id);
-  const passed = other === undefined ? undefined : await trialRecord(env, run.id, other);
+  const passed = other === undefined ? undefined : await trialRecord(env, run, other);
   const passing = passed && { index: other ?? 0, messages: passed.messages.map(fromFileMessage) };
   const { reviews } = await listReviews(env, run.id, { index, limit: 100 });
   const explanation = await explain(outcome, rewardInfo, passing);

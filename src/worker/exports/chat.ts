@@ -36,7 +36,7 @@ function seatReader(env: Env, run: Run, world: World): (taskId: string) => Promi
 /** One line for each scored trial. */
 export async function* chatLines(env: Env, run: Run): AsyncGenerator<string> {
   const seatOf = seatReader(env, run, await (await requireRunPack(env, run)).world());
-  for await (const text of simulationTexts(env, run.id)) {
+  for await (const text of simulationTexts(env, run)) {
     const record = readRecord(parseJson(text), "simulation");
     const seat = await seatOf(record.task_id);
     const example = seat && chatExample(record, seat);

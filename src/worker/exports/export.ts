@@ -10,7 +10,7 @@ import { eachResult } from "../storage/results.ts";
 import { chatLines } from "./chat.ts";
 
 async function* jsonLines(env: Env, run: Run): AsyncGenerator<string> {
-  for await (const text of simulationTexts(env, run.id)) yield `${text}\n`;
+  for await (const text of simulationTexts(env, run)) yield `${text}\n`;
 }
 
 async function* summary(env: Env, run: Run): AsyncGenerator<string> {

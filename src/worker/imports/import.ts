@@ -54,7 +54,7 @@ function exactly(text: string, place: string): ReturnType<typeof parseJson> {
 /** Makes the run from its parts. Nothing of it shows until its row is written, which comes last. */
 export async function finishImport(env: Env, id: string, parts: number, name: string | null): Promise<Run> {
   const made = await findRun(env, id);
-  if (made?.pins.imported) return made;
+  if (made?.kind === "imported") return made;
   await requireUpload(env, id);
   const gathered = await survey(env, id, parts);
   const head = parsed(gathered.contents.head, "The file") as { info?: unknown };
@@ -70,6 +70,7 @@ export async function finishImport(env: Env, id: string, parts: number, name: st
   const run: Run = {
     id,
     name,
+    kind: "imported",
     status: "completed",
     pause_reason: null,
     message: null,

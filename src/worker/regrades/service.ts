@@ -79,6 +79,7 @@ export async function startRegrade(env: Env, source: Run, request: Request): Pro
     ...source,
     id,
     name: request.name ?? source.name,
+    kind: "regraded",
     status: "running",
     pause_reason: null,
     message: null,

@@ -115,7 +115,7 @@ export async function regradeSlice(
   };
   async function* withinBudget(): AsyncGenerator<[TrialResult, string]> {
     let characters = 0;
-    for await (const stored of trajectoryTexts(env, source.id, rows)) {
+    for await (const stored of trajectoryTexts(env, source, rows)) {
       yield stored;
       characters += stored[1].length;
       if (characters > SLICE.characters) return;

@@ -42,7 +42,8 @@ controlRoutes.openapi(
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
     if (isOver(run.status)) throw new Problem(409, "run_over", `${run.id} is ${run.status}, so it cannot be paused.`);
-    if (run.pins.regraded) throw new Problem(409, "regrade", `${run.id} is a regrade, which can only be cancelled.`);
+    if (run.kind === "regraded")
+      throw new Problem(409, "regrade", `${run.id} is a regrade, which can only be cancelled.`);
     await runObject(c.env, run.id).pause("requested", "A pause was asked for.");
     return c.json(await upToDate(c.env, run), 200);
   },
@@ -59,7 +60,7 @@ controlRoutes.openapi(
   }),
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
-    if (run.pins.regraded) return c.json(await cancelRegrade(c.env, run), 200);
+    if (run.kind === "regraded") return c.json(await cancelRegrade(c.env, run), 200);
     await runObject(c.env, run.id).cancel();
     return c.json(await upToDate(c.env, run), 200);
   },

@@ -13,7 +13,7 @@ import type { RunState } from "./state.ts";
 export async function givenUp(env: Env, run: RunState, index: number, cause: string): Promise<TrialResult> {
   const blank = recordOf(run.job(index, NO_SECRETS, []), Date.now(), [], unscored(cause), {});
   const { termination_reason, reward_info, info } = blank;
-  const kept = await trialRecord(env, run.spec.id, index);
+  const kept = await trialRecord(env, { id: run.spec.id, kind: "played" }, index);
   const record = kept
     ? { ...kept, termination_reason, reward_info, info: { ...kept.info, detail: info?.detail } }
     : blank;

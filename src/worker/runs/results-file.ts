@@ -51,7 +51,7 @@ async function infoOf({ id, settings, pins }: Run, pack: Pack, firstTask: string
 
 /** A run's file without its tasks and simulations, as JSON text. */
 export async function headOf(env: Env, run: Run): Promise<string> {
-  const contents = await contentsOf(env, run.id);
+  const contents = await contentsOf(env, run);
   if (contents) return contents.head;
   // A regrade has a head of its own only once it is complete.
   if (run.pins.regraded) return headOf(env, await requireRun(env, run.pins.regraded.from));
@@ -61,32 +61,32 @@ export async function headOf(env: Env, run: Run): Promise<string> {
 }
 
 async function* ownTaskTexts(env: Env, run: Run): AsyncGenerator<string> {
-  const contents = await contentsOf(env, run.id);
+  const contents = await contentsOf(env, run);
   if (contents)
     yield* linesAt(
       env,
       run.id,
       contents.tasks.map(([, location]) => location),
     );
-  else if (!run.pins.regraded) {
+  else if (run.kind === "played") {
     const pack = await openPack(env, run.pins.pack ?? "");
     yield* readAhead(await taskIdsOf(env, run.id), (id) => pack.taskText(id));
   }
 }
 
 /** Each finished trial as an entry of `simulations`, in one line of UTF-8. */
-async function* simulationLines(env: Env, runId: string): AsyncGenerator<Buffer> {
-  const contents = await contentsOf(env, runId);
-  if (contents) return yield* lineBytesAt(env, runId, contents.simulations);
+async function* simulationLines(env: Env, run: Run): AsyncGenerator<Buffer> {
+  const contents = await contentsOf(env, run);
+  if (contents) return yield* lineBytesAt(env, run.id, contents.simulations);
   for (let cursor: string | undefined | null; cursor !== null; ) {
-    const { simulations, next } = await listResults(env, runId, { limit: LIMITS.pageSize, cursor });
-    for await (const [, line] of trajectoryLines(env, runId, simulations)) yield line;
+    const { simulations, next } = await listResults(env, run.id, { limit: LIMITS.pageSize, cursor });
+    for await (const [, line] of trajectoryLines(env, run, simulations)) yield line;
     cursor = next;
   }
 }
 
-export async function* simulationTexts(env: Env, runId: string): AsyncGenerator<string> {
-  for await (const line of simulationLines(env, runId)) yield line.toString();
+export async function* simulationTexts(env: Env, run: Run): AsyncGenerator<string> {
+  for await (const line of simulationLines(env, run)) yield line.toString();
 }
 
 /** The reference's `results.json`, piece by piece, with the trials that have finished so far. */
@@ -94,6 +94,6 @@ export async function* resultsFile(env: Env, run: Run): AsyncGenerator<string | 
   yield `${(await headOf(env, run)).slice(0, -1)},"tasks":[\n`;
   yield* joined(ownTaskTexts(env, run), ",\n");
   yield '\n],"simulations":[\n';
-  yield* joinedBytes(simulationLines(env, run.id), ",\n");
+  yield* joinedBytes(simulationLines(env, run), ",\n");
   yield "\n]}\n";
 }

@@ -31,6 +31,7 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
   const run: Run = {
     id,
     name,
+    kind: "played",
     status: "queued",
     pause_reason: null,
     message: null,

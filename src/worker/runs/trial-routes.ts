@@ -74,7 +74,7 @@ trialRoutes.openapi(
       const messages = await simulationObject(c.env, id, index).transcript();
       return jsonText(`{"live":true,"task_id":${taskId},"trial":${trial},"messages":${messages}}`);
     }
-    const text = await trajectoryText(c.env, id, index);
+    const text = await trajectoryText(c.env, run, index);
     if (text !== undefined) return jsonText(run.pins.imported ? inPresentShape(text) : text);
     const cause = index < run.progress.total ? "has not been run" : `is past the last, ${run.progress.total - 1}`;
     throw new Problem(404, "unknown_simulation", `Trial ${index} of ${id} ${cause}.`, "index");

@@ -55,13 +55,13 @@ function conditions({ settings, pins, progress }: Run, splitSize: number | undef
 }
 
 /** The date of an import or a regrade is not that of its conversations, so it is named as such. */
-function provenance({ pins, created_at }: Run): string {
+function provenance({ kind, pins, created_at }: Run): string {
   const date = created_at.slice(0, 10);
   if (pins.regraded) {
     return `earlier conversations regraded${pins.regraded.fresh_tasks ? " on these tasks" : ""} by tau-edge ${pins.version} on ${date}`;
   }
   const made = pins.version === UNKNOWN ? "results from a file" : `tau-edge ${pins.version}`;
-  return `${made}; ${pins.imported ? "imported on " : ""}${date}`;
+  return `${made}; ${kind === "imported" ? "imported on " : ""}${date}`;
 }
 
 function caveats({ pins, progress }: Run, strict: ScoreEstimate | null | undefined): string[] {

@@ -11,7 +11,7 @@ import { readAhead } from "../platform/streams.ts";
 import { runTask } from "../trials/stored.ts";
 import { taskTallies } from "./aggregates.ts";
 import { differences, type PinValues, pinDifferences } from "./benchmark.ts";
-import { hasOwnTasks, pinnedPack } from "./pinned-pack.ts";
+import { pinnedPack } from "./pinned-pack.ts";
 import { revisionGaps } from "./revisions.ts";
 import { judgeRuns } from "./verdict.ts";
 
@@ -34,7 +34,7 @@ async function packDifferences(env: Env, run: Run, baseline: Run): Promise<PinDi
 /** Which of the shared tasks differ, and whether a judge may have had a say in any. */
 async function examine(env: Env, runs: [Run, Run], ids: string[]): Promise<{ edited: string[]; judged: boolean }> {
   const mayBeJudged = runs.some(({ pins }) => pins.judged_checks !== "none");
-  const fromFiles = await Promise.all(runs.map((run) => hasOwnTasks(env, run)));
+  const fromFiles = runs.map((run) => run.kind !== "played");
   const sameTasks = runs[0].pins.pack === runs[1].pins.pack && !fromFiles.includes(true);
   const found = { edited: [] as string[], judged: false };
   if (sameTasks && !mayBeJudged) return found;

@@ -44,9 +44,9 @@ async function having(env: Env, q: string): Promise<SQL | undefined> {
     or not exists (select 1 from json_each(${JSON.stringify(words)}) where instr(${SEARCHED}, value) = 0))`;
 }
 
-/** Summing a large run's rows would hold up D1, and its object has the sums. An imported or regraded run has none. */
-async function talliesOf(env: Env, { id, progress }: Run): Promise<Tally[]> {
-  const kept = progress.total > LARGE_RUN ? await runObject(env, id).tallies() : undefined;
+/** Summing a large run's rows would hold up D1, and its object has the sums. */
+async function talliesOf(env: Env, { id, kind, progress }: Run): Promise<Tally[]> {
+  const kept = kind === "played" && progress.total > LARGE_RUN ? await runObject(env, id).tallies() : undefined;
   return kept ?? finishedTallies(env, id);
 }
 

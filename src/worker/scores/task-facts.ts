@@ -8,7 +8,6 @@ import { sha256 } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
 import type { Env } from "../platform/env.ts";
 import { runPack, runTasks } from "../trials/stored.ts";
-import { hasOwnTasks } from "./pinned-pack.ts";
 
 /** What is true of a task whatever the agent does. */
 export interface TaskFacts {
@@ -43,14 +42,7 @@ export async function taskFacts(env: Env, run: Run, taskIds: string[]): Promise<
   if (!pack) return taskIds.map(() => NOTHING_KNOWN);
   const agent = run.settings.agent === "llm_agent_solo" ? "llm_agent_solo" : "llm_agent";
   const variant = pack.domain.stage ? variantOf(run.settings) : {};
-  const subject = [
-    packageJson.version,
-    pack.hash,
-    agent,
-    variant,
-    (await hasOwnTasks(env, run)) ? run.id : null,
-    taskIds,
-  ];
+  const subject = [packageJson.version, pack.hash, agent, variant, run.kind === "played" ? null : run.id, taskIds];
   const key = `task-facts/v1/${await sha256(new TextEncoder().encode(JSON.stringify(subject)))}.json`;
   const kept = await env.BUCKET.get(key);
   if (kept) return kept.json();

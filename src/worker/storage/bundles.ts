@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { constants, zstdCompressSync, zstdDecompressSync } from "node:zlib";
+import type { Run } from "../../api/runs.ts";
 import { PromiseCache } from "../../packs/cache.ts";
 import type { Env } from "../platform/env.ts";
 
@@ -39,8 +40,12 @@ export async function saveContents(env: Env, runId: string, contents: Contents):
   await env.BUCKET.put(contentsKey(runId), JSON.stringify(contents));
 }
 
-/** Undefined for a run that was played here. */
-export async function contentsOf(env: Env, runId: string): Promise<Contents | undefined> {
+/** Enough of a run to find its tasks and trials. */
+export type RunRef = Pick<Run, "id" | "kind">;
+
+/** Undefined for a played run, which stores each trial by itself, and for a regrade that is not complete. */
+export async function contentsOf(env: Env, { id: runId, kind }: RunRef): Promise<Contents | undefined> {
+  if (kind === "played") return undefined;
   try {
     return await opened.get(runId, async () => {
       const stored = await env.BUCKET.get(contentsKey(runId));

@@ -1,7 +1,17 @@
+import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { Controls } from "../../api/controls.ts";
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, Source } from "../../api/jobs.ts";
-import type { Metrics, NamesByRole, PauseReason, Pins, Progress, RunSettings, RunStatus } from "../../api/runs.ts";
+import type {
+  Metrics,
+  NamesByRole,
+  PauseReason,
+  Pins,
+  Progress,
+  RunKind,
+  RunSettings,
+  RunStatus,
+} from "../../api/runs.ts";
 import type { CellGate, Schedule, SuiteDocument } from "../../api/suites.ts";
 import { ADMINISTRATOR, type Quotas, type Scope } from "../../api/tenants.ts";
 import type { Attempt, Delivery, EventType, HookProvider } from "../../api/webhooks.ts";
@@ -47,6 +57,13 @@ export const runs = sqliteTable(
     progress: text({ mode: "json" }).$type<Progress>().notNull(),
     metrics: text({ mode: "json" }).$type<Metrics>().notNull(),
     task_ids: text({ mode: "json" }).$type<string[]>().notNull(),
+    /** Generated, so that rows from an earlier release or from its backups have it too. */
+    kind: text()
+      .$type<RunKind>()
+      .notNull()
+      .generatedAlwaysAs(
+        sql`iif(pins ->> 'regraded' is not null, 'regraded', iif(pins ->> 'imported' is not null, 'imported', 'played'))`,
+      ),
     tenant: owner(),
   },
   (table) => [index("runs_by_status").on(table.status), index("runs_by_tenant").on(table.tenant, table.id)],

@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { SimulationRecord } from "../../core/results.ts";
 import type { Env } from "../platform/env.ts";
-import { contentsOf, lineAt } from "./bundles.ts";
+import { contentsOf, lineAt, type RunRef } from "./bundles.ts";
 
 /** Stored as the entry that `results.json` holds, so an export only joins them. `v1` is the format's version. */
 const keyOf = (runId: string, index: number): string => `runs/${runId}/v1/${index}.json`;
@@ -17,9 +17,8 @@ export async function playedTrajectory(env: Env, runId: string, index: number): 
 }
 
 /** A `SimulationRecord` as JSON text. */
-export async function trajectoryText(env: Env, runId: string, index: number): Promise<string | undefined> {
-  const own = await playedTrajectory(env, runId, index);
-  if (own) return own.toString();
-  const location = (await contentsOf(env, runId))?.simulations[index];
-  return location && lineAt(env, runId, location);
+export async function trajectoryText(env: Env, run: RunRef, index: number): Promise<string | undefined> {
+  if (run.kind === "played") return (await playedTrajectory(env, run.id, index))?.toString();
+  const location = (await contentsOf(env, run))?.simulations[index];
+  return location && lineAt(env, run.id, location);
 }

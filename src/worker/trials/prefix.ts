@@ -7,6 +7,7 @@ import type { CostLedger } from "../conversations/ledger.ts";
 import { RequestNotes } from "../conversations/record.ts";
 import type { Origin } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
+import { findRun } from "../storage/runs.ts";
 import { trialRecord } from "./stored.ts";
 
 const Cost = FileNumber.nullable().optional();
@@ -25,7 +26,8 @@ export async function loadPrefix(
   origin: Origin,
   openingLength: number,
 ): Promise<{ steps: Step[] } & Pick<CostLedger, "aside" | "pending" | "departures" | "emptyReplies">> {
-  const record = await trialRecord(env, origin.runId, origin.index);
+  const source = await findRun(env, origin.runId);
+  const record = source && (await trialRecord(env, source, origin.index));
   if (!record) throw new Error(`The conversation of trial ${origin.index} of ${origin.runId} is not stored`);
   const steps = stepsOf(record.messages.slice(openingLength).map(fromFileMessage)).slice(0, origin.steps);
   const { departures, empty_replies } = RequestNotes.parse(record.info);

@@ -10,7 +10,7 @@ import { choiceOf, packNamed } from "../packs/catalog.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
-import { contentsOf, lineAt, lineBytesAt, linesAt } from "../storage/bundles.ts";
+import { contentsOf, lineAt, lineBytesAt, linesAt, type RunRef } from "../storage/bundles.ts";
 import { playedTrajectory, trajectoryText } from "../storage/trajectories.ts";
 
 const TASKS_AT_ONCE = 500;
@@ -19,27 +19,25 @@ const TASKS_AT_ONCE = 500;
  * The pack to replay a run in: the one that it pins or, for a file from elsewhere, its domain's present one.
  * Undefined if this deployment lacks the domain.
  */
-export async function runPack(env: Env, { id, pins, settings }: Run): Promise<Pack | undefined> {
+export async function runPack(env: Env, { kind, pins, settings }: Run): Promise<Pack | undefined> {
   const present = async () =>
     (await packNamed(env, settings.domain, choiceOf({ pins, settings }))) ?? packNamed(env, settings.domain);
   if (!pins.pack) return present();
   // An export of another deployment pins a pack that may not be stored here.
-  return openPack(env, pins.pack).catch(async (error) =>
-    (await contentsOf(env, id)) ? present() : Promise.reject(error),
-  );
+  return openPack(env, pins.pack).catch((error) => (kind === "played" ? Promise.reject(error) : present()));
 }
 
 /** A task as the run had it: from its file if it came with one, else from `runPack`. Undefined if neither has it. */
 export async function runTask(env: Env, run: Run, taskId: string): Promise<Task | undefined> {
-  const [, location] = (await contentsOf(env, run.id))?.tasks.find(([id]) => id === taskId) ?? [];
+  const [, location] = (await contentsOf(env, run))?.tasks.find(([id]) => id === taskId) ?? [];
   if (location) return fitted(Task, parseJson(await lineAt(env, run.id, location)), "task");
   const pack = await runPack(env, run);
   return pack && (await pack.index()).byId.has(taskId) ? pack.task(taskId) : undefined;
 }
 
 /** A finished trial, with the floats of its calls intact. A voice call has its transcript as `messages`. */
-export async function trialRecord(env: Env, runId: string, index: number): Promise<SimulationRecord | undefined> {
-  const text = await trajectoryText(env, runId, index);
+export async function trialRecord(env: Env, run: RunRef, index: number): Promise<SimulationRecord | undefined> {
+  const text = await trajectoryText(env, run, index);
   return text === undefined ? undefined : readRecord(parseJson(text), `simulations.${index}`);
 }
 
@@ -55,7 +53,7 @@ export async function packTaskTexts(pack: Pack, ids: string[]): Promise<Map<stri
 /** `runTask` for many tasks, as JSON text. */
 export async function taskTexts(env: Env, run: Run, ids: string[]): Promise<Map<string, string>> {
   const wanted = new Set(ids);
-  const own = (await contentsOf(env, run.id))?.tasks.filter(([id]) => wanted.delete(id)) ?? [];
+  const own = (await contentsOf(env, run))?.tasks.filter(([id]) => wanted.delete(id)) ?? [];
   const pack = wanted.size > 0 ? await runPack(env, run) : undefined;
   const texts = pack ? await packTaskTexts(pack, [...wanted]) : new Map<string, string>();
   const locations = own.map(([, location]) => location);
@@ -66,7 +64,7 @@ export async function taskTexts(env: Env, run: Run, ids: string[]): Promise<Map<
 
 /** `runTask` for each of these ids, a few reads for many. */
 export async function* runTasks(env: Env, run: Run, ids: string[]): AsyncGenerator<Task | undefined> {
-  if (!(await contentsOf(env, run.id))) return yield* readAhead(ids, (id) => runTask(env, run, id));
+  if (run.kind === "played") return yield* readAhead(ids, (id) => runTask(env, run, id));
   for (let from = 0; from < ids.length; from += TASKS_AT_ONCE) {
     const some = ids.slice(from, from + TASKS_AT_ONCE);
     const texts = await taskTexts(env, run, some);
@@ -77,14 +75,14 @@ export async function* runTasks(env: Env, run: Run, ids: string[]): AsyncGenerat
 /** Each of these finished trials with its JSON in UTF-8, in as few reads as the run's storage allows. */
 export async function* trajectoryLines<Row extends { index: number }>(
   env: Env,
-  runId: string,
+  run: RunRef,
   rows: Row[],
 ): AsyncGenerator<[Row, Buffer]> {
-  const contents = await contentsOf(env, runId);
+  const contents = await contentsOf(env, run);
   const locations = contents && rows.flatMap(({ index }) => contents.simulations.slice(index, index + 1));
   const lines = locations
-    ? lineBytesAt(env, runId, locations)
-    : readAhead(rows, ({ index }) => playedTrajectory(env, runId, index));
+    ? lineBytesAt(env, run.id, locations)
+    : readAhead(rows, ({ index }) => playedTrajectory(env, run.id, index));
   let at = 0;
   for await (const line of lines) {
     const row = rows[at++];
@@ -95,8 +93,8 @@ export async function* trajectoryLines<Row extends { index: number }>(
 
 export async function* trajectoryTexts<Row extends { index: number }>(
   env: Env,
-  runId: string,
+  run: RunRef,
   rows: Row[],
 ): AsyncGenerator<[Row, string]> {
-  for await (const [row, line] of trajectoryLines(env, runId, rows)) yield [row, line.toString()];
+  for await (const [row, line] of trajectoryLines(env, run, rows)) yield [row, line.toString()];
 }

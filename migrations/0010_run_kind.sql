@@ -1,0 +1,1 @@
+ALTER TABLE `runs` ADD `kind` text GENERATED ALWAYS AS (iif(pins ->> 'regraded' is not null, 'regraded', iif(pins ->> 'imported' is not null, 'imported', 'played'))) VIRTUAL NOT NULL;
