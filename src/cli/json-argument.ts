@@ -1,8 +1,7 @@
 import { jsonrepair } from "jsonrepair";
+import { maskedJson } from "../core/secrets.ts";
 import { CliError, EXIT } from "./errors.ts";
 import { keyFileText } from "./key-file.ts";
-
-const SECRET_NAME = /credentials|key|token|secret|password|authorization/i;
 
 /** Reads a flag whose value is a JSON object. An error never repeats a key that the value holds. */
 export function parseJsonArgument(flag: string, text: string, example: string): Record<string, unknown> {
@@ -10,7 +9,7 @@ export function parseJsonArgument(flag: string, text: string, example: string): 
   try {
     value = JSON.parse(text);
   } catch {
-    const repaired = repair(text, flag.endsWith("-headers"));
+    const repaired = repair(flag, text);
     const remedy = repaired ? `Did you mean '${repaired}'?` : `Write it like '${example}'.`;
     throw new CliError(`${flag} is not valid JSON. ${remedy}`, EXIT.usage);
   }
@@ -20,13 +19,10 @@ export function parseJsonArgument(flag: string, text: string, example: string): 
 }
 
 // Only ever a suggestion: a guess at the settings must not be what a run pays for.
-function repair(text: string, allSecret: boolean): string | undefined {
+function repair(flag: string, text: string): string | undefined {
   try {
     const value: unknown = JSON.parse(jsonrepair(text));
-    if (!isObject(value)) return undefined;
-    return JSON.stringify(value, (name, field) =>
-      typeof field === "string" && (allSecret || SECRET_NAME.test(name)) ? "…" : field,
-    );
+    return isObject(value) ? maskedJson(flag, value) : undefined;
   } catch {
     return undefined;
   }

@@ -1,4 +1,5 @@
 import type { Prompt, Reply } from "../core/participant.ts";
+import { maskSecrets } from "../core/secrets.ts";
 import type { Value } from "../core/values/value.ts";
 import { adapted } from "./adaptations.ts";
 import { isEmpty, meaningOfFinish } from "./decisions.ts";
@@ -15,7 +16,7 @@ import { responses } from "./protocols/responses.ts";
 import type { ProtocolName } from "./providers.ts";
 import { type Allowance, type RateLimits, rateLimits } from "./rate-limits.ts";
 import { receive } from "./receive.ts";
-import { describe, explain, Refusal, redact } from "./refusal.ts";
+import { describe, explain, Refusal } from "./refusal.ts";
 import { type ModelRequest, requestFor } from "./request.ts";
 import { send } from "./send.ts";
 import { visibleText } from "./thinking.ts";
@@ -145,9 +146,11 @@ export async function callModel(endpoint: Endpoint, prompt: Prompt, options: Cal
 
   if (onExchange) {
     const shown = (value: unknown): unknown =>
-      JSON.parse(JSON.stringify(value), (_, item) => (typeof item === "string" ? redact(endpoint, item) : item));
+      JSON.parse(JSON.stringify(value), (_, item) =>
+        typeof item === "string" ? maskSecrets(item, endpoint.secrets) : item,
+      );
     onExchange({
-      url: redact(endpoint, wire.url),
+      url: maskSecrets(wire.url, endpoint.secrets),
       request: shown(wire.body),
       status: draft.status ?? null,
       response: failed ? null : shown(outcome),

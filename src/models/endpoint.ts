@@ -1,4 +1,4 @@
-import { isSecretName } from "../core/secret-name.ts";
+import { isSecretName } from "../core/secrets.ts";
 import { suggestion } from "../core/suggest.ts";
 import { type Address, addressOf, urlPart, vertexLocation } from "./address.ts";
 import { firstSet, type ModelArguments, readArguments, type Variables } from "./arguments.ts";

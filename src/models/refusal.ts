@@ -1,3 +1,4 @@
+import { safeLine } from "../core/secrets.ts";
 import { demandIn, mayStream } from "./adaptations.ts";
 import { LOWER_MAX_TOKENS, type Meaning, meaningOfError, promptFits } from "./decisions.ts";
 import type { Adaptation } from "./departures.ts";
@@ -9,9 +10,6 @@ import type { ModelRequest } from "./request.ts";
 const REFUSAL_CHARACTERS = 32 * 1024;
 /** With these a proxy gives up on an answer that has not begun. */
 const CUT_OFF = [504, 524];
-const LONGEST_MESSAGE = 600;
-/** A shorter value is a placeholder such as `x`, and hiding it would garble every word. */
-const SHORTEST_SECRET = 4;
 
 /** A provider's own report of a failure: an error status, or an error inside a stream. */
 export class Refusal extends Error {
@@ -46,14 +44,6 @@ export function refusalIn(error: unknown): Refusal {
   return new Refusal(JSON.stringify({ error }), code >= 400 && code < 600 ? code : undefined);
 }
 
-/** Text without the endpoint's key and extra headers. */
-export function redact({ secrets }: Pick<Endpoint, "secrets">, text: string): string {
-  return secrets
-    .filter((secret) => secret.length >= SHORTEST_SECRET)
-    .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)])
-    .reduce((rest, secret) => rest.replaceAll(secret, "[key]"), text);
-}
-
 function wordsOf(body: string): string {
   try {
     const parsed = [JSON.parse(body)].flat()[0];
@@ -68,10 +58,7 @@ function wordsOf(body: string): string {
 
 /** One line, safe to store and to print. */
 export function describe(endpoint: Endpoint, text: string): string {
-  const line = redact(endpoint, text)
-    .replace(/[\s\p{Cc}]+/gu, " ")
-    .trim();
-  return `${endpoint.model}: ${line.slice(0, LONGEST_MESSAGE)}`;
+  return `${endpoint.model}: ${safeLine(text, endpoint.secrets)}`;
 }
 
 /** What a refusal means for the request that it answers. */

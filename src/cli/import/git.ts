@@ -4,16 +4,12 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { withoutUrlCredentials } from "../../core/secrets.ts";
 import { CliError, errorCode } from "../errors.ts";
 
 /** Whether a source names a git repository by address, as `https://…`, `file://…` or `git@host:path` do. */
 export function isGitUrl(source: string): boolean {
   return /^([a-z][a-z0-9+]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(source);
-}
-
-/** Text without the user name and password of any address in it. */
-export function withoutCredentials(message: string): string {
-  return message.replace(/(?<=:\/\/)[^/\s]*@/g, "");
 }
 
 /** Gives `work` a temporary folder with the files of one commit. `ref` is a tag, a branch or a full commit id. */
@@ -22,7 +18,7 @@ export async function withCheckout<T>(url: string, ref: string, work: (folder: s
   const remove = (): void => rmSync(folder, { recursive: true, force: true });
   process.once("exit", remove);
   try {
-    const failure = withoutCredentials(`Could not fetch ${ref} from ${url}`);
+    const failure = withoutUrlCredentials(`Could not fetch ${ref} from ${url}`);
     await git(folder, ["init", "--quiet"], failure);
     await git(folder, ["fetch", "--quiet", "--depth=1", "--no-tags", "--", url.replace(/^git\+/, ""), ref], failure);
     // Converted line ends would change the prompts that a model sees.
@@ -42,7 +38,7 @@ async function git(folder: string, args: string[], failure: string): Promise<voi
   process.prependOnceListener("exit", stop);
   try {
     const [reason, [code]] = await Promise.all([text(child.stderr), once(child, "close")]);
-    if (code !== 0) throw new CliError(`${failure}. git said:\n${withoutCredentials(reason.trim())}`);
+    if (code !== 0) throw new CliError(`${failure}. git said:\n${withoutUrlCredentials(reason.trim())}`);
   } catch (error) {
     if (errorCode(error) !== "ENOENT") throw error;
     throw new CliError(`${failure}: git is not installed. Install it, or import a folder that you have downloaded.`);

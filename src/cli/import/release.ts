@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { domains } from "../../../domains/index.ts";
 import type { Client, PublicEntry } from "../../client/index.ts";
+import { withoutUrlCredentials } from "../../core/secrets.ts";
 import { isOrdinary } from "../../packs/choice.ts";
 import { buildPacks, type ImportedPack } from "../../packs/release.ts";
 import { SourceError } from "../../packs/source.ts";
@@ -11,7 +12,7 @@ import { note, warn } from "../output/log.ts";
 import { withProgress } from "../output/progress.ts";
 import { count, printable } from "../output/text.ts";
 import { folderSource } from "./folder.ts";
-import { isGitUrl, withCheckout, withoutCredentials } from "./git.ts";
+import { isGitUrl, withCheckout } from "./git.ts";
 import { OFFICIAL_RELEASE } from "./official.ts";
 import { readPublicEntries } from "./public-entries.ts";
 
@@ -61,7 +62,7 @@ export async function storeRelease(client: Client, { packs, publicEntries }: Rel
 }
 
 function fetchRelease(url: string, ref: string): Promise<Release> {
-  const name = withoutCredentials(url);
+  const name = withoutUrlCredentials(url);
   note(`Fetching ${ref} from ${name}…`);
   return withCheckout(url, ref, (folder) => readFolder(folder, name));
 }

@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { splitSecrets } from "../../api/secret-args.ts";
 import { Submission } from "../../api/submission.ts";
-import { isFields } from "../../core/values/value.ts";
+import { withoutSecrets } from "../../core/secrets.ts";
 import { readText } from "../../packs/source.ts";
 import { fitted } from "../../results/errors.ts";
 import { type Piece, parsed } from "../../results/pieces.ts";
@@ -26,12 +25,8 @@ const slug = (name: string): string =>
 
 /** A submission is published, and the reference saves a model's key with its other arguments. */
 async function* withoutKeys(pieces: AsyncIterable<Piece>): AsyncGenerator<Piece> {
-  const open = (name: string, value: unknown) => {
-    if (name === "api_key") return undefined;
-    return name === "llm_args" && isFields(value) ? splitSecrets(value).open : value;
-  };
   for await (const piece of pieces) {
-    yield piece.key === "info" ? { ...piece, text: JSON.stringify(JSON.parse(piece.text), open) } : piece;
+    yield piece.key === "info" ? { ...piece, text: JSON.stringify(withoutSecrets(JSON.parse(piece.text))) } : piece;
   }
 }
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { DomainResult } from "../../api/leaderboard.ts";
 import { ModelArgs, Pins } from "../../api/runs.ts";
-import { splitSecrets } from "../../api/secret-args.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
+import { splitSecrets } from "../../core/secrets.ts";
 import { numpyMean } from "../../core/statistics/numpy-mean.ts";
 import { allPass } from "../../core/statistics/pass-k.ts";
 import { Task } from "../../core/tasks.ts";

@@ -1,9 +1,8 @@
+import { safeLine } from "../../core/secrets.ts";
 import { meaningOfError } from "../../models/decisions.ts";
 import { ModelError } from "../../models/errors.ts";
 import { retryAfter } from "../../models/rate-limits.ts";
-import { type Refusal, redact } from "../../models/refusal.ts";
-
-const LONGEST_MESSAGE = 400;
+import type { Refusal } from "../../models/refusal.ts";
 
 /** An outside service that a call needs, and the variables that may hold its key. */
 export interface Service {
@@ -40,8 +39,7 @@ export function bearer({ key }: Access): Record<string, string> {
 
 /** One line about a service, safe to store and to print. */
 export function report(name: string, { key }: Access, text: string): string {
-  const line = redact({ secrets: key ? [key] : [] }, text).replace(/[\s\p{Cc}]+/gu, " ");
-  return `${name}: ${line.trim().slice(0, LONGEST_MESSAGE)}`;
+  return `${name}: ${safeLine(text, key ? [key] : [])}`;
 }
 
 export function refused(name: string, access: Access, { status, headers, message }: Refusal): ModelError {

@@ -1,5 +1,5 @@
-import { splitSecrets } from "../../api/secret-args.ts";
 import type { ModelArgs, RunRequest } from "../../client/index.ts";
+import { splitSecrets } from "../../core/secrets.ts";
 
 /** Choices that only some domains take, and that a change of domain clears. */
 export const DOMAIN_CHOICES = { retrieval_config: "", elicitation_strategy: "", complication_rate: "", task_seed: "" };

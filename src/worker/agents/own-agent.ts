@@ -3,9 +3,9 @@ import { type Link, Unreached } from "../../agents/link.ts";
 import { chatMessage } from "../../agents/turn.ts";
 import { type AgentTurn, CUSTOM } from "../../api/agents.ts";
 import type { Reply } from "../../core/participant.ts";
+import { safeLine } from "../../core/secrets.ts";
 import type { Simulation } from "../../core/simulation.ts";
 import { ModelError } from "../../models/errors.ts";
-import { redact } from "../../models/refusal.ts";
 import type { CostLedger } from "../conversations/ledger.ts";
 import { Halted, type ModelCaller, type Signals } from "../conversations/model-caller.ts";
 import { AgentUnavailable } from "../conversations/run-port.ts";
@@ -18,7 +18,6 @@ import { linkFor, secretsOf } from "./links.ts";
 
 /** How often an agent that has never answered in this trial is tried before the run pauses. */
 const FIRST_CONTACTS = 3;
-const LONGEST_MESSAGE = 700;
 
 interface Stage {
   env: Env;
@@ -159,8 +158,6 @@ export class OwnAgent {
   #safe(message: string): string {
     const { env, job } = this.#stage;
     const secrets = [mcpToken(env, job.runId, job.index), ...secretsOf(job)];
-    return redact({ secrets }, message)
-      .replace(/[\s\p{Cc}]+/gu, " ")
-      .slice(0, LONGEST_MESSAGE);
+    return safeLine(message, secrets);
   }
 }

@@ -1,4 +1,5 @@
 import packageJson from "../../../package.json" with { type: "json" };
+import { maskSecrets } from "../../core/secrets.ts";
 import { retryAfter } from "../../models/rate-limits.ts";
 import type { Env } from "../platform/env.ts";
 import { whyNotCallable } from "../tenants/urls.ts";
@@ -59,7 +60,7 @@ export async function call(env: Env, url: string, { secret, headers, ...init }: 
   if (response.ok) return response;
   const start = await firstBytes(response, EXCERPT_BYTES + (secret?.length ?? 0)).catch(() => undefined);
   const text = new TextDecoder().decode(start);
-  const excerpt = (secret ? text.replaceAll(secret, "…") : text).slice(0, EXCERPT_BYTES);
+  const excerpt = maskSecrets(text, secret ? [secret] : []).slice(0, EXCERPT_BYTES);
   const message = `${host} answered ${response.status}. ${excerpt}`.trim();
   throw new CallError(message, response.status, retryAfter(response.headers, ""));
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "../../api/limits.ts";
 import { type Run, TaskId } from "../../api/runs.ts";
+import { maskSecrets, withoutSecrets } from "../../core/secrets.ts";
 import { parseJson } from "../../core/values/parse.ts";
 import type { Bytes } from "../../results/decode.ts";
 import { FileError, fitted } from "../../results/errors.ts";
@@ -12,10 +13,11 @@ import { findRun, insertRun } from "../storage/runs.ts";
 import { checkCount, commit, survey } from "./commit.ts";
 import { describe } from "./describe.ts";
 import { PartWriter, summaryOf } from "./parts.ts";
-import { scrubbed, withoutSecrets } from "./redact.ts";
 import { closeUpload, discardUpload, openUpload, requireUpload } from "./uploads.ts";
 
 const TaskHead = z.object({ id: TaskId });
+/** Shorter values, such as `EMPTY`, are placeholders, and could be a word of a conversation. */
+const SHORTEST_KEY = 12;
 const INFO_BYTES = 1024 * 1024;
 
 /** Checks and stores some of a results file. `first` is how many simulations came before it. */
@@ -24,7 +26,7 @@ export async function storePart(env: Env, id: string, number: number, bytes: Byt
   const { head, tasks, simulations } = writer.part;
   const keys = new Set<string>();
   for await (const { key, item, text: given } of piecesOf(bytes)) {
-    const text = scrubbed(given, keys);
+    const text = maskSecrets(given, keys, SHORTEST_KEY);
     const place = item ? `${key}.${key === "tasks" ? tasks.length : first + simulations.length}` : key;
     const value = parsed(text, place);
     if (item && key === "tasks") await writer.addTask(fitted(TaskHead, value, place).id, text);
@@ -33,7 +35,7 @@ export async function storePart(env: Env, id: string, number: number, bytes: Byt
     else if (key === "info") {
       if (text.length > INFO_BYTES) throw new FileError(`info may have ${INFO_BYTES} bytes.`);
       fitted(FileInfo, value, key);
-      head.push([key, scrubbed(JSON.stringify(withoutSecrets(exactly(text, key), keys)), keys)]);
+      head.push([key, maskSecrets(JSON.stringify(withoutSecrets(exactly(text, key), keys)), keys, SHORTEST_KEY)]);
     } else head.push([key, JSON.stringify(withoutSecrets(exactly(text, key), keys))]);
     checkCount(Math.max(tasks.length, simulations.length));
     if (head.reduce((sum, member) => sum + member.join().length, 0) > LIMITS.simulationBytes || head.length > 100) {

@@ -1,6 +1,7 @@
 import { and, asc, eq, gt, type SQL } from "drizzle-orm";
-import { splitSecrets } from "../../api/secret-args.ts";
 import type { StoredSuite, SuiteDocument, SuiteFiles, SuiteList } from "../../api/suites.ts";
+import { withoutSecrets } from "../../core/secrets.ts";
+import type { Value } from "../../core/values/value.ts";
 import { expandSuite, requestOf } from "../../suites/expand.ts";
 import { nextRun } from "../../suites/schedule.ts";
 import type { Env } from "../platform/env.ts";
@@ -28,23 +29,13 @@ const ownerOf = (env: Env, name: string): string => `suite\n${tenantOf(env)}\n${
 const unknownSuite = (name: string): Problem =>
   new Problem(404, "unknown_suite", `There is no suite "${name}". "tau-edge suites push" stores one.`, "suite");
 
-function withoutSecrets(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withoutSecrets);
-  if (typeof value !== "object" || value === null) return value;
-  const { open } = splitSecrets(value as SuiteDocument);
-  // An endpoint's path or query may be its password.
-  if (typeof open.agent_url === "string")
-    open.agent_url = open.agent_url.replace(/^((?:\w+:\/\/)?)(?:[^/]*@)?([^/?#]*).*$/s, "$1$2/…");
-  return Object.fromEntries(Object.entries(open).map(([name, item]) => [name, withoutSecrets(item)]));
-}
-
 export async function saveSuite(env: Env, name: string, content: SuiteContent): Promise<StoredSuite> {
   const { name: own, cells, schedule } = expandSuite(content.suite);
   if (own !== name) throw invalid("suite.name", `The suite is called "${own}", and the address says "${name}".`);
   for (const cell of cells) requestOf(cell, content.files);
   const now = new Date();
   const row = {
-    document: withoutSecrets(content.suite) as SuiteDocument,
+    document: withoutSecrets(content.suite as Value) as SuiteDocument,
     sealed: await seal(env, ownerOf(env, name), content),
     schedule,
     next_run_at: schedule && nextRun(schedule, now).toISOString(),

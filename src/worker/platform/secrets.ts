@@ -2,8 +2,6 @@ import { Buffer } from "node:buffer";
 import type { Env } from "./env.ts";
 import { Problem } from "./problem.ts";
 
-export { splitSecrets } from "../../api/secret-args.ts";
-
 const IV_BYTES = 12;
 const FORMAT = "v1:";
 

@@ -7,10 +7,10 @@ import {
   type RetrievalRequest,
   type SearchModels,
 } from "../../core/retrieval.ts";
+import { splitSecrets } from "../../core/secrets.ts";
 import { type Endpoint, EndpointError } from "../../models/endpoint.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
-import { splitSecrets } from "../platform/secrets.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 
 export type SearchRole = keyof SearchModels;

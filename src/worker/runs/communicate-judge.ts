@@ -3,10 +3,10 @@ import type { CommunicateFields, LanguageSettings } from "../../api/languages.ts
 import type { ModelArgs } from "../../api/runs.ts";
 import type { Files } from "../../core/domain.ts";
 import { rulesOf } from "../../core/rules.ts";
+import { splitSecrets } from "../../core/secrets.ts";
 import { EndpointError } from "../../models/endpoint.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
-import { splitSecrets } from "../platform/secrets.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 
 type Request = z.output<typeof CommunicateFields>;

@@ -1,10 +1,11 @@
 import type { OwnAgentSecrets } from "../../api/agents.ts";
 import type { CommunicateJudge } from "../../api/languages.ts";
 import type { ModelArgs } from "../../api/runs.ts";
+import { splitSecrets } from "../../core/secrets.ts";
 import { ownAgentSecrets } from "../agents/settings.ts";
 import { NO_SECRETS, type RunSecrets } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
-import { seal, splitSecrets, unseal } from "../platform/secrets.ts";
+import { seal, unseal } from "../platform/secrets.ts";
 
 /** Who may bring keys to a run, and the field of a request that holds them. */
 export const KEY_FIELDS = {

@@ -1,9 +1,9 @@
 import type { RepeatRequest } from "../../api/report.ts";
 import { type Run, RunRequest, UNKNOWN } from "../../api/runs.ts";
+import { splitSecrets } from "../../core/secrets.ts";
 import { ownAgentSecrets } from "../agents/settings.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { splitSecrets } from "../platform/secrets.ts";
 import { planRun, type RunPlan } from "../runs/plan.ts";
 import { requestFields } from "../runs/request.ts";
 import { taskIdsOf } from "../storage/runs.ts";
