@@ -1,10 +1,63 @@
 import { z } from "zod";
-import { FieldsSchema } from "../core/messages.ts";
+import { FieldsSchema, type Side } from "../core/messages.ts";
 import { SimulationRecord } from "../core/results.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { type Fields, Float, isFields } from "../core/values/value.ts";
+import { DomainOptions } from "../core/variant.ts";
 import { fitted } from "./errors.ts";
-import { TranscriptTick, transcriptOf } from "./ticks.ts";
+
+const Chunk = z.object({
+  content: z.string().nullish(),
+  timestamp: z.string().nullish(),
+  utterance_ids: z.array(z.string()).nullish(),
+});
+const Items = z.array(FieldsSchema).nullish();
+
+/** What a transcript needs of one tick of a voice call. */
+export const TranscriptTick = z.object({
+  timestamp: z.string().nullish(),
+  agent_chunk: Chunk.nullish(),
+  user_chunk: Chunk.nullish(),
+  agent_tool_calls: Items,
+  user_tool_calls: Items,
+  agent_tool_results: Items,
+  user_tool_results: Items,
+});
+
+const SIDES = [
+  ["user", "user"],
+  ["assistant", "agent"],
+] as const;
+
+/**
+ * A voice call as messages. Consecutive chunks that share an utterance id are one message, placed where it began.
+ * Within a tick the user's calls come first, which is the order in which the reference replays them.
+ */
+export function transcriptOf(ticks: z.infer<typeof TranscriptTick>[]): Fields[] {
+  const messages: Fields[] = [];
+  const speaking: Partial<Record<Side, { ids: Set<string>; message: Fields }>> = {};
+  for (const tick of ticks) {
+    const timestamp = tick.timestamp ?? null;
+    for (const [role, side] of SIDES) {
+      const chunk = tick[`${side}_chunk`];
+      if (chunk) {
+        const ids = chunk.utterance_ids ?? [];
+        const open = speaking[role];
+        const continues = open && ids.some((id) => open.ids.has(id));
+        const utterance = continues ? open : { ids: new Set<string>(), message: { role, content: "", timestamp } };
+        if (!continues) messages.push(utterance.message);
+        for (const id of ids) utterance.ids.add(id);
+        utterance.message.content += chunk.content ?? "";
+        speaking[role] = utterance;
+      }
+      const tool_calls = tick[`${side}_tool_calls`];
+      if (tool_calls?.length) {
+        messages.push({ role, content: null, tool_calls, timestamp }, ...(tick[`${side}_tool_results`] ?? []));
+      }
+    }
+  }
+  return messages.filter((message) => message.content !== "" || message.role === "tool");
+}
 
 // A Worker may generate code only as it starts, so these are compiled now. Elsewhere they would stay interpreted.
 const Entry = z.compile(
@@ -16,7 +69,7 @@ const Entry = z.compile(
 const CompiledRecord = z.compile(SimulationRecord);
 
 /** The reference takes `3.0` and `"3"` for 3, and tools such as pandas write them. */
-export function whole(value: unknown): unknown {
+export function asInteger(value: unknown): unknown {
   return value instanceof Float || (typeof value === "string" && /^-?\d+(\.0+)?$/.test(value)) ? Number(value) : value;
 }
 
@@ -26,7 +79,7 @@ function plainMessages(message: Fields): unknown[] {
   if (Array.isArray(message.tool_messages)) return message.tool_messages;
   const { usage } = message;
   const counted = isFields(usage) && Number.isInteger(usage.prompt_tokens) && Number.isInteger(usage.completion_tokens);
-  const placed = message.turn_idx ? { ...message, turn_idx: whole(message.turn_idx) } : message;
+  const placed = message.turn_idx ? { ...message, turn_idx: asInteger(message.turn_idx) } : message;
   return [usage && !counted ? { ...placed, usage: null } : placed];
 }
 
@@ -42,8 +95,8 @@ export function readRecord(value: unknown, place: string): SimulationRecord {
     ...entry,
     id: entry.id ?? "",
     task_id: typeof entry.task_id === "number" ? String(entry.task_id) : entry.task_id,
-    trial: whole(entry.trial),
-    seed: whole(entry.seed),
+    trial: asInteger(entry.trial),
+    seed: asInteger(entry.seed),
     timestamp: entry.timestamp ?? entry.end_time ?? "",
     start_time: entry.start_time ?? "",
     end_time: entry.end_time ?? "",
@@ -60,3 +113,35 @@ export function inPresentShape(text: string): string {
   const entry = parseJson(text) as Fields;
   return JSON.stringify({ ...entry, ...readRecord(entry, "simulation") });
 }
+
+const integer = z.preprocess(asInteger, z.int().nullish()).optional();
+
+const Role = z.object({
+  implementation: z.string().max(1000).nullish(),
+  llm: z.string().max(1000).nullish(),
+  llm_args: z.record(z.string(), z.unknown()).nullish(),
+  persona_config: z.unknown().optional(),
+});
+
+/** What is read of a results file's `info`, in every version from 0.1. The rest is kept as it is. */
+export const FileInfo = z.object({
+  git_commit: z.string().max(1000).nullish(),
+  num_trials: integer,
+  max_steps: integer,
+  max_errors: integer,
+  seed: integer,
+  agent_info: Role.nullish(),
+  user_info: Role.nullish(),
+  environment_info: z.object({ domain_name: z.string().min(1).max(200) }),
+  language: z.string().max(35).nullish(),
+  retrieval_config: z.string().nullish(),
+  elicitation: z
+    .object({ strategy: DomainOptions.shape.elicitation_strategy, rate: z.coerce.number().nullish() })
+    .nullish(),
+  retrieval_config_kwargs: z.record(z.string(), z.unknown()).nullish(),
+  audio_native_config: z.record(z.string(), z.unknown()).nullish(),
+  speech_complexity: z.unknown().optional(),
+  /** In our own exports. */
+  tau_edge: z.object({ settings: z.unknown(), pins: z.unknown() }).partial().nullish(),
+});
+export type FileInfo = z.infer<typeof FileInfo>;

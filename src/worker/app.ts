@@ -5,15 +5,12 @@ import { HTTPException } from "hono/http-exception";
 import packageJson from "../../package.json" with { type: "json" };
 import { LIMITS } from "../api/limits.ts";
 import { SuiteError } from "../suites/errors.ts";
-import { backupRoutes } from "./admin/backup-routes.ts";
+import { backupRoutes, RESTORE_PATHS } from "./admin/backup-routes.ts";
 import { doctorRoutes } from "./admin/doctor-routes.ts";
-import { RESTORE_PATHS, restoreRoutes } from "./admin/restore-routes.ts";
-import { upkeepRoutes } from "./admin/routes.ts";
-import { serviceRoutes } from "./admin/service-routes.ts";
+import { adminRoutes } from "./admin/routes.ts";
 import { envRoutes } from "./environments/routes.ts";
 import { episodeRoutes } from "./episodes/routes.ts";
 import { explanationRoutes } from "./explain/routes.ts";
-import { linkRoutes } from "./exports/link-routes.ts";
 import { exportRoutes } from "./exports/routes.ts";
 import { limitNesting } from "./http/nesting.ts";
 import { referenceRoutes } from "./http/reference-page.ts";
@@ -77,7 +74,7 @@ export const app: Router = router();
 app.use(audit, guard(app), noteOrigin);
 app.use("/v1/*", except(["/v1/blobs/*", ...STREAMED_PATHS, ...RESTORE_PATHS], limitBody, limitNesting));
 for (const routes of [
-  serviceRoutes,
+  adminRoutes,
   runRoutes,
   importRoutes,
   regradeRoutes,
@@ -96,15 +93,12 @@ for (const routes of [
   keyRoutes,
   tenantRoutes,
   usageRoutes,
-  linkRoutes,
   sessionRoutes,
   suiteRoutes,
   jobRoutes,
   benchmarkRoutes,
   webhookRoutes,
-  upkeepRoutes,
   backupRoutes,
-  restoreRoutes,
   referenceRoutes(() => app.getOpenAPI31Document(DOCUMENT)),
 ])
   app.route("/", routes);

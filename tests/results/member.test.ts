@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { withMember } from "../../src/results/member.ts";
+import { withMember } from "../../src/results/pieces.ts";
 
 test("a member is replaced, whatever stands around it and in it", () => {
   const awkward = fc.oneof(fc.jsonValue(), fc.constantFrom('"key":{', "}", "]\\", { 'a"key': {} }));

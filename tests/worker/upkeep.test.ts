@@ -7,8 +7,8 @@ import {
 import { env } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import worker from "../../src/worker/index.ts";
+import { allTables } from "../../src/worker/storage/database.ts";
 import { snapshotOf } from "../../src/worker/storage/snapshots.ts";
-import { allTables } from "../../src/worker/storage/tables.ts";
 import { ask, send, settled } from "./support.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { FileError, fitted } from "../../results/errors.ts";
-import { FileInfo } from "../../results/info.ts";
 import { parsed } from "../../results/pieces.ts";
+import { FileInfo } from "../../results/record.ts";
 import {
   type InteractionMetrics,
   interactionMetrics,

@@ -1,44 +1,109 @@
-import { eq } from "drizzle-orm";
+import { and, eq, inArray, type SQL, type SQLWrapper, sql } from "drizzle-orm";
+import type { Retention } from "../../api/upkeep.ts";
+import { jobObject } from "../jobs/job-object.ts";
 import type { Env } from "../platform/env.ts";
 import { log, logFailure } from "../platform/log.ts";
 import { regradeObject } from "../regrades/regrade-object.ts";
 import { runObject } from "../runs/run-object.ts";
-import { database } from "../storage/database.ts";
-import { deleteFolder } from "../storage/folders.ts";
-import { runs, sizes } from "../storage/schema.ts";
-import { allTables, quoted } from "../storage/tables.ts";
+import { allTables, database, quoted } from "../storage/database.ts";
+import { tenantOf } from "../storage/ownership.ts";
+import { jobCells, jobs, retention, runs, sizes, suites } from "../storage/schema.ts";
+import { deleteFolder } from "../storage/trajectories.ts";
 
 /** A marker stays here until all of its run is gone, so that a deletion which is cut short is finished later. */
-const MARKERS = "deletions/";
-const FINISHED_AT_ONCE = 5;
-const ROWS_A_STATEMENT = 10_000;
+const MARKER_PREFIX = "deletions/";
+const DELETIONS_PER_TICK = 5;
+const ROWS_PER_STATEMENT = 10_000;
 
 /** The objects that are named by a run's id. The Run object erases its trials' objects. */
 const OBJECTS_OF_A_RUN = [runObject, regradeObject];
 
 async function deleteRows(env: Env, runId: string): Promise<void> {
   for (const { name } of (await allTables(env)).filter(({ columns }) => columns.includes("run_id"))) {
-    const some = `select rowid from ${quoted(name)} where run_id = ? limit ${ROWS_A_STATEMENT}`;
+    const some = `select rowid from ${quoted(name)} where run_id = ? limit ${ROWS_PER_STATEMENT}`;
     const statement = env.DB.prepare(`delete from ${quoted(name)} where rowid in (${some})`).bind(runId);
-    while ((await statement.run()).meta.changes >= ROWS_A_STATEMENT);
+    while ((await statement.run()).meta.changes >= ROWS_PER_STATEMENT);
   }
 }
 
 /** Stops a run and removes it: its objects, every row with its `run_id`, and its folder in R2. Safe to repeat. */
 export async function deleteRun(env: Env, id: string, cause: "request" | "retention" | "unfinished"): Promise<void> {
-  if (cause !== "unfinished") await env.BUCKET.put(MARKERS + id, "");
-  // The objects first: once they are at rest, nothing writes behind the rest.
+  if (cause !== "unfinished") await env.BUCKET.put(MARKER_PREFIX + id, "");
+  // The objects first: once they have stopped, nothing writes after the deletions below.
   for (const object of OBJECTS_OF_A_RUN) await object(env, id).erase();
   const db = database(env);
   await db.batch([db.delete(runs).where(eq(runs.id, id)), db.delete(sizes).where(eq(sizes.item, id))]);
   await deleteRows(env, id);
   await deleteFolder(env, `runs/${id}/`);
-  await env.BUCKET.delete(MARKERS + id);
+  await env.BUCKET.delete(MARKER_PREFIX + id);
   log.info("run.deleted", { run_id: id, cause });
 }
 
 export async function finishDeletions(env: Env): Promise<void> {
-  const { objects } = await env.BUCKET.list({ prefix: MARKERS, limit: FINISHED_AT_ONCE });
-  for (const id of objects.map(({ key }) => key.slice(MARKERS.length)))
+  const { objects } = await env.BUCKET.list({ prefix: MARKER_PREFIX, limit: DELETIONS_PER_TICK });
+  for (const id of objects.map(({ key }) => key.slice(MARKER_PREFIX.length)))
     await deleteRun(env, id, "unfinished").catch(logFailure("run.deletion_failed", { run_id: id }));
+}
+
+/** Within what one invocation may ask of D1. */
+const EXPIRIES_PER_TICK = 10;
+
+export async function retentionOf(env: Env): Promise<Retention> {
+  const query = database(env).select({ days: retention.days }).from(retention);
+  return (await query.where(eq(retention.tenant, tenantOf(env))).get()) ?? { days: null };
+}
+
+export async function setRetention(env: Env, { days }: Retention): Promise<void> {
+  const [db, tenant] = [database(env), tenantOf(env)];
+  if (days === null) await db.delete(retention).where(eq(retention.tenant, tenant));
+  else
+    await db.insert(retention).values({ tenant, days }).onConflictDoUpdate({ target: retention.tenant, set: { days } });
+}
+
+/** Whether a run or job has been over for longer than its tenant keeps it. */
+function isOld(table: typeof runs | typeof jobs, now: Date): SQL | undefined {
+  const ended = sql`julianday(coalesce(${table.finished_at}, ${table.created_at}))`;
+  return and(
+    inArray(table.status, ["completed", "cancelled", "failed"]),
+    sql`${ended} + ${retention.days} < julianday(${now.toISOString()})`,
+  );
+}
+
+/** The baselines of stored suites, and those of jobs, which stand for the suites that live in repositories. */
+const BASELINES = sql`
+  select suite.tenant, field.atom from ${suites} suite, json_tree(suite.document) field
+  where field.key = 'baseline' and field.type = 'text'
+  union select job.tenant, cell.gate ->> 'baseline' from ${jobCells} cell join ${jobs} job on job.id = cell.job_id
+  where cell.gate ->> 'baseline' is not null`;
+
+const isNoBaseline = (id: SQLWrapper): SQL => sql`(${retention.tenant}, ${id}) not in (${BASELINES})`;
+
+/** Deletes some of the old runs that are no baseline, by themselves or through their job. */
+export async function expireRuns(env: Env, now: Date): Promise<void> {
+  const expired = await database(env)
+    .select({ id: runs.id })
+    .from(retention)
+    .innerJoin(runs, eq(runs.tenant, retention.tenant))
+    .leftJoin(jobCells, eq(jobCells.run_id, runs.id))
+    .where(and(isOld(runs, now), isNoBaseline(runs.id), isNoBaseline(sql`coalesce(${jobCells.job_id}, ${runs.id})`)))
+    .limit(EXPIRIES_PER_TICK);
+  for (const { id } of expired)
+    await deleteRun(env, id, "retention").catch(logFailure("run.deletion_failed", { run_id: id }));
+}
+
+/** Deletes some of the old jobs that have no run left. */
+export async function expireJobs(env: Env, now: Date): Promise<void> {
+  const db = database(env);
+  const hasRun = sql`exists (
+    select 1 from ${jobCells} join ${runs} on ${runs.id} = ${jobCells.run_id} where ${jobCells.job_id} = ${jobs.id})`;
+  const expired = await db
+    .select({ id: jobs.id })
+    .from(retention)
+    .innerJoin(jobs, eq(jobs.tenant, retention.tenant))
+    .where(and(isOld(jobs, now), sql`not ${hasRun}`))
+    .limit(EXPIRIES_PER_TICK);
+  for (const { id } of expired) {
+    await jobObject(env, id).erase();
+    await db.batch([db.delete(jobCells).where(eq(jobCells.job_id, id)), db.delete(jobs).where(eq(jobs.id, id))]);
+  }
 }

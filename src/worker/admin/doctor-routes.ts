@@ -16,9 +16,9 @@ const NO_USAGE = "It reports no usage, so tokens and costs are null.";
 const NO_NUM_CTX =
   "Ollama cuts a prompt that is longer than its context without saying so. Give num_ctx, such as 32768.";
 
-async function check(role: Role, request: DoctorRequest, env: Env, signal: AbortSignal): Promise<ModelCheck> {
+async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: AbortSignal): Promise<ModelCheck> {
   const model = request[`${role}_llm`] ?? DEFAULT_MODEL;
-  const untried = {
+  const blank = {
     role,
     model,
     problem: null,
@@ -29,7 +29,7 @@ async function check(role: Role, request: DoctorRequest, env: Env, signal: Abort
     cost: null,
   };
   if (model.startsWith("builtin/") || (role === "judge" && model === NO_JUDGE)) {
-    return { ...untried, ok: true, remarks: ["It calls no model, and was not tried."] };
+    return { ...blank, ok: true, remarks: ["It calls no model, and was not tried."] };
   }
   try {
     const args = { ...(request[`${role}_llm_args`] ?? DEFAULT_ARGS), ...(role !== "judge" && { seed: 1 }) };
@@ -40,7 +40,7 @@ async function check(role: Role, request: DoctorRequest, env: Env, signal: Abort
     if (first?.cost === null) remarks.push(first.usage ? NO_PRICE : NO_USAGE);
     if (endpoint.protocol === "ollama" && !endpoint.parameters.num_ctx) remarks.push(NO_NUM_CTX);
     return {
-      ...untried,
+      ...blank,
       ...fault,
       ok: !fault,
       base_url: endpoint.baseUrl,
@@ -50,7 +50,7 @@ async function check(role: Role, request: DoctorRequest, env: Env, signal: Abort
       remarks,
     };
   } catch (error) {
-    if (error instanceof EndpointError) return { ...untried, ok: false, problem: error.message, remarks: [] };
+    if (error instanceof EndpointError) return { ...blank, ok: false, problem: error.message, remarks: [] };
     throw error;
   }
 }
@@ -71,7 +71,7 @@ doctorRoutes.openapi(
     const named = ROLES.filter((role) => request[`${role}_llm`] ?? request[`${role}_llm_args`]);
     const roles: Role[] = named.length > 0 ? named : ["agent"];
     await requireSpendLeft(c.env);
-    const models = await Promise.all(roles.map((role) => check(role, request, c.env, c.req.raw.signal)));
+    const models = await Promise.all(roles.map((role) => checkModel(role, request, c.env, c.req.raw.signal)));
     return c.json({ ok: models.every((model) => model.ok), models }, 200);
   },
 );

@@ -1,15 +1,18 @@
 import { createRoute } from "@hono/zod-openapi";
+import { z } from "zod";
+import packageJson from "../../../package.json" with { type: "json" };
 import { Retention } from "../../api/upkeep.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import { RunPath } from "../runs/routes.ts";
+import { runObject } from "../runs/run-object.ts";
 import { requireRun } from "../runs/service.ts";
-import { deleteRun } from "./deletion.ts";
-import { retentionOf, setRetention } from "./retention.ts";
+import { activeRunIds } from "../storage/runs.ts";
+import { deleteRun, retentionOf, setRetention } from "./deletion.ts";
 import { tick } from "./scheduled.ts";
 
-export const upkeepRoutes: Router = router();
+export const adminRoutes: Router = router();
 
-upkeepRoutes.openapi(
+adminRoutes.openapi(
   createRoute({
     method: "delete",
     path: "/v1/runs/{id}",
@@ -25,7 +28,7 @@ upkeepRoutes.openapi(
   },
 );
 
-upkeepRoutes.openapi(
+adminRoutes.openapi(
   createRoute({
     method: "get",
     path: "/v1/retention",
@@ -36,7 +39,7 @@ upkeepRoutes.openapi(
   async (c) => c.json(await retentionOf(c.env), 200),
 );
 
-upkeepRoutes.openapi(
+adminRoutes.openapi(
   createRoute({
     method: "put",
     path: "/v1/retention",
@@ -51,7 +54,7 @@ upkeepRoutes.openapi(
   },
 );
 
-upkeepRoutes.openapi(
+adminRoutes.openapi(
   createRoute({
     method: "post",
     path: "/v1/tick",
@@ -62,5 +65,31 @@ upkeepRoutes.openapi(
   async (c) => {
     await tick(c.env, new Date());
     return c.body(null, 204);
+  },
+);
+
+adminRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/health",
+    summary: "Whether the service is ready",
+    security: [],
+    responses: { 200: json("It is", z.object({ status: z.literal("ok"), version: z.string() })) },
+  }),
+  (c) => c.json({ status: "ok" as const, version: packageJson.version }, 200),
+);
+
+adminRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/wake",
+    summary: "Have unfinished runs start their trials again now, instead of at their next sweep",
+    security: needs("administrator"),
+    responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })), ...problems },
+  }),
+  async (c) => {
+    const runs = await activeRunIds(c.env);
+    await Promise.all(runs.map((id) => runObject(c.env, id).wake()));
+    return c.json({ runs }, 200);
   },
 );

@@ -2,11 +2,10 @@ import { reviveJobs, startDueSuites } from "../jobs/schedule.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
 import { tendDeliveries } from "../webhooks/deliveries.ts";
-import { finishDeletions } from "./deletion.ts";
-import { expireJobs, expireRuns } from "./retention.ts";
+import { expireJobs, expireRuns, finishDeletions } from "./deletion.ts";
 
 /** Each is safe to repeat, and catches up on the minutes that it missed. */
-const JOBS: Record<string, (env: Env, now: Date) => Promise<unknown>> = {
+const TASKS: Record<string, (env: Env, now: Date) => Promise<unknown>> = {
   deletions: finishDeletions,
   retention: (env, now) => expireRuns(env, now).then(() => expireJobs(env, now)),
   schedules: startDueSuites,
@@ -17,5 +16,7 @@ const JOBS: Record<string, (env: Env, now: Date) => Promise<unknown>> = {
 /** The work of each minute. Cloudflare's cron trigger asks for it, and so does `tau-edge serve`, which has none. */
 export async function tick(env: Env, now: Date): Promise<void> {
   if (env.TAU_EDGE_READ_ONLY) return;
-  await Promise.all(Object.entries(JOBS).map(([job, work]) => work(env, now).catch(logFailure("job.failed", { job }))));
+  await Promise.all(
+    Object.entries(TASKS).map(([job, work]) => work(env, now).catch(logFailure("job.failed", { job }))),
+  );
 }

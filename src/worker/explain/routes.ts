@@ -12,7 +12,7 @@ import { body, json, jsonText, needs, passedOn, problems, type Router, router } 
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
-import { listReviews } from "../storage/reviews.ts";
+import { listReviews } from "../storage/failures.ts";
 import { failuresOf } from "./failures.ts";
 import { fork } from "./fork.ts";
 import { reviewSome } from "./review.ts";

@@ -10,8 +10,7 @@ import type { SimulationRecord } from "../../core/results.ts";
 import type { Pack } from "../../packs/pack.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { passingIndex } from "../storage/failures.ts";
-import { listReviews } from "../storage/reviews.ts";
+import { listReviews, passingIndex } from "../storage/failures.ts";
 import { runPack, runTask, trialRecord } from "../trials/stored.ts";
 
 export interface StoredTrial {

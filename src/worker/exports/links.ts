@@ -1,5 +1,8 @@
 import { eq } from "drizzle-orm";
+import { html, raw } from "hono/html";
+import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
+import type { PublishedRun } from "../../api/usage.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { requireRun } from "../runs/service.ts";
@@ -35,4 +38,58 @@ export async function requirePublished(deployment: Env, token: string): Promise<
   if (!row) throw new Problem(404, "unknown_link", "No run is published at this link. It may have been revoked.");
   const env = await actingFor(deployment, row.tenant);
   return { env, run: await requireRun(env, row.id) };
+}
+
+const STYLE = `
+:root { color-scheme: light dark; font: 16px/1.5 system-ui, sans-serif }
+body { max-width: 48rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { border-bottom: 1px solid #8885; padding: .3rem 1rem .3rem 0; text-align: left }`;
+
+function figure(estimate: ScoreEstimate | null): string {
+  if (!estimate) return "-";
+  const { value, interval } = estimate;
+  return value.toFixed(3) + (interval ? ` (${interval.low.toFixed(3)} to ${interval.high.toFixed(3)})` : "");
+}
+
+function table(head: string[], rows: (string | number)[][]): ReturnType<typeof html> {
+  return html`<table>
+    <tr>${head.map((title) => html`<th scope="col">${title}</th>`)}</tr>
+    ${rows.map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`)}
+  </table>`;
+}
+
+/** A page with no script, for a reader who has only the link. */
+export function publishedPage({ run, report }: PublishedRun, resultsPath: string): ReturnType<typeof html> {
+  const { settings, progress } = run;
+  const title = run.name ?? `${settings.agent_llm} on ${settings.domain}`;
+  const isPartial = progress.unscored > 0;
+  const scores = table(
+    ["k", "pass^k (95% interval)", ...(isPartial ? ["With unscored trials as failures"] : [])],
+    report.scores.map(({ k, pass_hat_k, unscored_as_failures }) => [
+      k,
+      figure(pass_hat_k),
+      ...(isPartial ? [figure(unscored_as_failures)] : []),
+    ]),
+  );
+  const tasks = table(
+    ["Task", "Passed", "Scored trials", "Unscored"],
+    report.tasks.map(({ task_id, passed, trials, unscored }) => [task_id, passed, trials, unscored]),
+  );
+  return html`<!doctype html>
+    <html lang="en">
+      <meta charset="utf-8" />
+      <meta name="viewport" content="width=device-width, initial-scale=1" />
+      <title>${title} · tau-edge</title>
+      <style>${raw(STYLE)}</style>
+      <main>
+        <h1>${title}</h1>
+        <p>The run is ${run.status}: ${progress.finished} of ${progress.total} trials have finished, and ${progress.unscored} of them are unscored.</p>
+        ${scores}
+        <p>${report.citation}</p>
+        <p><a href="${resultsPath}" download="results.json">Download results.json</a>, with every conversation.</p>
+        <h2>Tasks</h2>
+        ${tasks}
+      </main>
+    </html>`;
 }

@@ -1,31 +1,17 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { ExportFormat, RegradeReport } from "../../api/files.ts";
-import { jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
-import { Problem } from "../platform/problem.ts";
+import { ExportFormat } from "../../api/files.ts";
+import { Link, LinkStatus, PublishedRun } from "../../api/usage.ts";
+import { json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { textStream } from "../platform/streams.ts";
-import { regradeReport } from "../regrades/service.ts";
+import { resultsFile } from "../runs/results-file.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
-import { exportRun } from "./export.ts";
+import { reportOf } from "../scores/report.ts";
+import { exportRun } from "./formats.ts";
+import { publish, publishedAt, publishedPage, requirePublished, unpublish } from "./links.ts";
 
 export const exportRoutes: Router = router();
-
-exportRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/changes",
-    summary: "The rewards that regrading changed, and what else it found",
-    security: needs("read"),
-    request: { params: RunPath },
-    responses: { 200: passedOn("Streamed", RegradeReport), ...problems },
-  }),
-  async (c) => {
-    const { id, pins } = await requireRun(c.env, c.req.valid("param").id);
-    if (pins.regraded) return jsonText(textStream(regradeReport(c.env, id, pins.regraded.from)));
-    throw new Problem(409, "not_regraded", `${id} is not a regrade. Make one at POST /v1/runs/${id}/regrade.`, "id");
-  },
-);
 
 exportRoutes.openapi(
   createRoute({
@@ -37,4 +23,90 @@ exportRoutes.openapi(
     responses: { 200: passedOn("Streamed", z.string(), "*/*"), ...problems },
   }),
   async (c) => exportRun(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("query").format),
+);
+
+const LinkPath = z.object({ token: z.string().max(200) });
+
+/** A revoked link must stop working at once, and a working one must not spread by itself. */
+const UNLISTED = {
+  "cache-control": "no-store",
+  "referrer-policy": "no-referrer",
+  "x-robots-tag": "noindex",
+  "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'",
+};
+
+exportRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/link",
+    summary: "Publish a run by a link that needs no key. Any earlier link stops working",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses: { 201: json("The link, shown this once", Link), ...problems },
+  }),
+  async (c) => {
+    const { token, created_at } = await publish(c.env, await requireRun(c.env, c.req.valid("param").id));
+    return c.json({ url: new URL(`/v1/published/${token}`, c.req.url).href, created_at }, 201, UNLISTED);
+  },
+);
+
+exportRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/link",
+    summary: "Whether a run is published",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: json("Since when", LinkStatus), ...problems },
+  }),
+  async (c) =>
+    c.json({ published_at: await publishedAt(c.env, await requireRun(c.env, c.req.valid("param").id)) }, 200),
+);
+
+exportRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/runs/{id}/link",
+    summary: "Revoke a run's link",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses: { 204: { description: "The run has no link" }, ...problems },
+  }),
+  async (c) => {
+    await unpublish(c.env, await requireRun(c.env, c.req.valid("param").id));
+    return c.body(null, 204);
+  },
+);
+
+exportRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/published/{token}",
+    summary: "A published run and its report. A browser gets a page",
+    security: [],
+    request: { params: LinkPath },
+    responses: { 200: passedOn("The run", PublishedRun), ...problems },
+  }),
+  async (c) => {
+    const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
+    const published = { run, report: await reportOf(env, run) };
+    if (!c.req.header("accept")?.includes("text/html")) return Response.json(published, { headers: UNLISTED });
+    return c.html(await publishedPage(published, `${c.req.path}/results`), 200, UNLISTED);
+  },
+);
+
+exportRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/published/{token}/results",
+    summary: "A published run's results.json",
+    security: [],
+    request: { params: LinkPath },
+    responses: { 200: passedOn("Streamed", z.object({})), ...problems },
+  }),
+  async (c) => {
+    const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
+    const headers = { ...UNLISTED, "content-type": "application/json" };
+    return new Response(textStream(resultsFile(env, run)), { headers });
+  },
 );

@@ -1,19 +1,60 @@
+import { eq } from "drizzle-orm";
 import { z } from "zod";
 import { LIMITS } from "../../api/limits.ts";
 import { type Run, TaskId } from "../../api/runs.ts";
+import { ADMINISTRATOR } from "../../api/tenants.ts";
 import { maskSecrets, withoutSecrets } from "../../core/secrets.ts";
 import { parseJson } from "../../core/values/parse.ts";
 import type { Bytes } from "../../results/decode.ts";
 import { FileError, fitted } from "../../results/errors.ts";
-import { FileInfo } from "../../results/info.ts";
 import { parsed, piecesOf } from "../../results/pieces.ts";
-import { readRecord } from "../../results/record.ts";
+import { FileInfo, readRecord } from "../../results/record.ts";
 import type { Env } from "../platform/env.ts";
-import { findRun, insertRun } from "../storage/runs.ts";
-import { checkCount, commit, survey } from "./commit.ts";
-import { describe } from "./describe.ts";
-import { PartWriter, summaryOf } from "./parts.ts";
-import { closeUpload, discardUpload, openUpload, requireUpload } from "./uploads.ts";
+import { newId } from "../platform/ids.ts";
+import { Problem } from "../platform/problem.ts";
+import { database } from "../storage/database.ts";
+import { tenantOf } from "../storage/ownership.ts";
+import { findRun, insertRun, tenantOfRun } from "../storage/runs.ts";
+import { results } from "../storage/schema.ts";
+import { deleteFolder, runFolder } from "../storage/trajectories.ts";
+import { requireRoom } from "../tenants/quotas.ts";
+import { assembleParts, checkCount, commitRun, PartWriter, summaryOf } from "./parts.ts";
+import { settingsAndPins } from "./settings.ts";
+
+const MARKER_PREFIX = "uploads/";
+const ABANDONED_MS = 24 * 60 * 60 * 1000;
+const SWEEP_LIMIT = 10;
+
+/** Reserves a run's id, and clears away uploads that were left unfinished a day ago. */
+export async function openUpload(env: Env): Promise<string> {
+  await requireRoom(env);
+  const { objects } = await env.BUCKET.list({ prefix: MARKER_PREFIX, limit: SWEEP_LIMIT });
+  for (const { key, uploaded } of objects) {
+    if (Date.now() - uploaded.getTime() > ABANDONED_MS) await discardUpload(env, key.slice(MARKER_PREFIX.length));
+  }
+  const id = newId("run");
+  await env.BUCKET.put(MARKER_PREFIX + id, "", { customMetadata: { tenant: tenantOf(env) } });
+  return id;
+}
+
+export async function requireUpload(env: Env, id: string): Promise<void> {
+  const marker = await env.BUCKET.head(MARKER_PREFIX + id);
+  if (marker && (marker.customMetadata?.tenant ?? ADMINISTRATOR) === tenantOf(env)) return;
+  throw new Problem(404, "unknown_import", `No import "${id}" is under way. Begin one at POST /v1/imports.`, "id");
+}
+
+async function closeUpload(env: Env, id: string): Promise<void> {
+  await env.BUCKET.delete(MARKER_PREFIX + id);
+}
+
+/** Deletes all that an upload has stored, unless it has become a run. */
+export async function discardUpload(env: Env, id: string): Promise<void> {
+  if (!(await tenantOfRun(env, id))) {
+    await database(env).delete(results).where(eq(results.run_id, id));
+    await deleteFolder(env, runFolder(id));
+  }
+  await closeUpload(env, id);
+}
 
 const TaskHead = z.object({ id: TaskId });
 /** Shorter values, such as `EMPTY`, are placeholders, and could be a word of a conversation. */
@@ -35,8 +76,8 @@ export async function storePart(env: Env, id: string, number: number, bytes: Byt
     else if (key === "info") {
       if (text.length > INFO_BYTES) throw new FileError(`info may have ${INFO_BYTES} bytes.`);
       fitted(FileInfo, value, key);
-      head.push([key, maskSecrets(JSON.stringify(withoutSecrets(exactly(text, key), keys)), keys, SHORTEST_KEY)]);
-    } else head.push([key, JSON.stringify(withoutSecrets(exactly(text, key), keys))]);
+      head.push([key, maskSecrets(JSON.stringify(withoutSecrets(parseExact(text, key), keys)), keys, SHORTEST_KEY)]);
+    } else head.push([key, JSON.stringify(withoutSecrets(parseExact(text, key), keys))]);
     checkCount(Math.max(tasks.length, simulations.length));
     if (head.reduce((sum, member) => sum + member.join().length, 0) > LIMITS.simulationBytes || head.length > 100) {
       throw new FileError("This is not a results file: it holds too much besides tasks and simulations.");
@@ -45,7 +86,7 @@ export async function storePart(env: Env, id: string, number: number, bytes: Byt
   await writer.close();
 }
 
-function exactly(text: string, place: string): ReturnType<typeof parseJson> {
+function parseExact(text: string, place: string): ReturnType<typeof parseJson> {
   try {
     return parseJson(text);
   } catch (error) {
@@ -55,19 +96,19 @@ function exactly(text: string, place: string): ReturnType<typeof parseJson> {
 
 /** Makes the run from its parts. Nothing of it shows until its row is written, which comes last. */
 export async function finishImport(env: Env, id: string, parts: number, name: string | null): Promise<Run> {
-  const made = await findRun(env, id);
-  if (made?.kind === "imported") return made;
+  const existing = await findRun(env, id);
+  if (existing?.kind === "imported") return existing;
   await requireUpload(env, id);
-  const gathered = await survey(env, id, parts);
-  const head = parsed(gathered.contents.head, "The file") as { info?: unknown };
+  const assembled = await assembleParts(env, id, parts);
+  const head = parsed(assembled.contents.head, "The file") as { info?: unknown };
   if (!head.info) {
     const hint = "task_id" in head ? " It is one simulation: import the folder that holds results.json." : "";
     throw new FileError(`This is not a results file: it has no "info".${hint}`);
   }
-  const { settings, pins } = describe(fitted(FileInfo, head.info, "info"), gathered.mostTrials);
+  const { settings, pins } = settingsAndPins(fitted(FileInfo, head.info, "info"), assembled.numTrials);
   if (settings.num_trials > LIMITS.trialsPerTask)
     throw new FileError(`A task may have ${LIMITS.trialsPerTask} trials.`);
-  const score = await commit(env, { id, settings, pins }, gathered);
+  const score = await commitRun(env, { id, settings, pins }, assembled);
   const now = new Date().toISOString();
   const run: Run = {
     id,
@@ -81,7 +122,7 @@ export async function finishImport(env: Env, id: string, parts: number, name: st
     settings,
     ...score,
   };
-  await insertRun(env, run, gathered.taskIds);
+  await insertRun(env, run, assembled.taskIds);
   await closeUpload(env, id);
   return run;
 }

@@ -1,11 +1,17 @@
-import type { TrialResult } from "../../api/runs.ts";
+import { withDifferences } from "../../api/differences.ts";
+import { LIMITS } from "../../api/limits.ts";
+import type { Run, TrialResult } from "../../api/runs.ts";
 import type { SimulationRecord } from "../../core/results.ts";
 import { tallySpelling } from "../../core/spelling.ts";
+import { FileError } from "../../results/errors.ts";
 import { tallyStoredCall } from "../../voice/interaction.ts";
 import { resultOf } from "../conversations/record.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { BundleWriter, type Contents, type Location, runFolder } from "../storage/bundles.ts";
+import { readAhead } from "../platform/streams.ts";
+import { addResult, emptyScore, summarise } from "../runs/score.ts";
+import { saveResults } from "../storage/results.ts";
+import { BundleWriter, type Contents, type Location, runFolder, saveContents } from "../storage/trajectories.ts";
 
 /** What a run needs to know of one simulation without reading it again. */
 export interface Summary {
@@ -64,8 +70,91 @@ export class PartWriter {
   }
 }
 
-export async function readPart(env: Env, runId: string, number: number): Promise<Part> {
+async function readPart(env: Env, runId: string, number: number): Promise<Part> {
   const stored = await env.BUCKET.get(partKey(runId, number));
   if (stored) return stored.json();
   throw new Problem(409, "missing_part", `Part ${number} has not been stored. Put it, then finish again.`, "parts");
+}
+
+const ROWS_PER_BATCH = 1000;
+
+/** A run's parts, put together. */
+export interface AssembledRun {
+  contents: Contents;
+  /** Read from the parts as they are used, since 100,000 rows would take 40 MB. */
+  rows: AsyncIterable<TrialResult>;
+  taskIds: string[];
+  /** The most trials that any task has. */
+  numTrials: number;
+}
+
+/** A simulation with no trial number, or with one that its task already has, gets the lowest that is free. */
+function numberTrials(given: (number | null)[]): number[] {
+  const unused = new Set(given);
+  const taken = new Set(given);
+  let free = 0;
+  return given.map((trial) => {
+    if (trial !== null && unused.delete(trial)) return trial;
+    while (taken.has(free)) free++;
+    return free++;
+  });
+}
+
+export function checkCount(count: number): void {
+  if (count > LIMITS.trialsPerRun) throw new FileError(`A run may have ${LIMITS.trialsPerRun} tasks or simulations.`);
+}
+
+async function* rowsOf(parts: AsyncIterable<Part>, given: Map<string, (number | null)[]>): AsyncGenerator<TrialResult> {
+  const trials = new Map(given.entries().map(([id, ofTask]) => [id, numberTrials(ofTask).values()]));
+  let index = 0;
+  for await (const { simulations } of parts) {
+    for (const { row } of simulations) {
+      yield { ...row, index: index++, trial: trials.get(row.task_id)?.next().value ?? row.trial };
+    }
+  }
+}
+
+export async function assembleParts(env: Env, runId: string, parts: number): Promise<AssembledRun> {
+  const read = () => readAhead(Array(parts).keys(), (number) => readPart(env, runId, number));
+  const head = new Map<string, string>();
+  const tasks: Contents["tasks"] = [];
+  const simulations: Contents["simulations"] = [];
+  const trials = new Map<string, (number | null)[]>();
+  for await (const part of read()) {
+    for (const [key, text] of part.head) head.set(key, text);
+    for (const task of part.tasks) tasks.push(task);
+    for (const { location, row, trial } of part.simulations) {
+      simulations.push(location);
+      if (!trials.get(row.task_id)?.push(trial)) trials.set(row.task_id, [trial]);
+    }
+    checkCount(Math.max(tasks.length, simulations.length));
+  }
+  const members = [...head].map(([key, text]) => `"${key}":${text}`);
+  return {
+    contents: { format: 1, head: `{${members.join(",")}}`, tasks, simulations },
+    rows: { [Symbol.asyncIterator]: () => rowsOf(read(), trials) },
+    taskIds: [...new Set([...tasks.map(([id]) => id), ...trials.keys()])],
+    numTrials: trials.values().reduce((most, { length }) => Math.max(most, length), 1),
+  };
+}
+
+/** Stores a run's contents and result rows. Returns its score and pins, for the caller to write last. */
+export async function commitRun(
+  env: Env,
+  { id: runId, settings, pins }: Pick<Run, "id" | "settings" | "pins">,
+  { contents, rows, taskIds }: AssembledRun,
+): Promise<Pick<Run, "progress" | "metrics" | "pins">> {
+  const positions = new Map(taskIds.map((id, position) => [id, position]));
+  const score = emptyScore(taskIds.length);
+  const batch: TrialResult[] = [];
+  for await (const row of rows) {
+    addResult(score, positions.get(row.task_id) ?? 0, row);
+    if (batch.push(row) === ROWS_PER_BATCH) await saveResults(env, runId, batch.splice(0));
+  }
+  await saveResults(env, runId, batch);
+  await saveContents(env, runId, contents);
+  return {
+    ...summarise(score, taskIds.length * settings.num_trials, 0),
+    pins: withDifferences(pins, { departures: score.departures }),
+  };
 }

@@ -8,8 +8,7 @@ import { FileError } from "../../results/errors.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { RunPath } from "../runs/routes.ts";
-import { finishImport, importFile, storePart } from "./import.ts";
-import { openUpload, requireUpload } from "./uploads.ts";
+import { discardUpload, finishImport, importFile, openUpload, requireUpload, storePart } from "./import.ts";
 
 /** These bodies are read as they arrive, under a limit of their own. */
 export const STREAMED_PATHS = ["/v1/runs/import", "/v1/imports/:id/parts/:number"];
@@ -22,14 +21,14 @@ const fileBody = (description: string) => ({
 });
 
 /** Hands a request's body to `read`, and answers a faulty file with a problem. */
-async function reading<T>(request: Request, read: (bytes: Bytes) => Promise<T>): Promise<T> {
+async function readFileBody<T>(request: Request, read: (bytes: Bytes) => Promise<T>): Promise<T> {
   if (Number(request.headers.get("content-length")) > LIMITS.resultsBytes) {
     throw new Problem(413, "too_large", `A results file may have ${LIMITS.resultsBytes} bytes.`);
   }
-  return read(chunksOf(request.body ?? new Blob([]).stream())).catch(refuse);
+  return read(chunksOf(request.body ?? new Blob([]).stream())).catch(throwAsProblem);
 }
 
-function refuse(error: unknown): never {
+function throwAsProblem(error: unknown): never {
   throw error instanceof FileError ? new Problem(400, "bad_results_file", error.message) : error;
 }
 
@@ -45,7 +44,7 @@ importRoutes.openapi(
     responses: { 201: json("The run", Run), ...problems },
   }),
   async (c) =>
-    c.json(await reading(c.req.raw, (bytes) => importFile(c.env, bytes, c.req.valid("query").name ?? null)), 201),
+    c.json(await readFileBody(c.req.raw, (bytes) => importFile(c.env, bytes, c.req.valid("query").name ?? null)), 201),
 );
 
 importRoutes.openapi(
@@ -75,7 +74,7 @@ importRoutes.openapi(
   async (c) => {
     const { id, number } = c.req.valid("param");
     await requireUpload(c.env, id);
-    await reading(c.req.raw, (bytes) => storePart(c.env, id, number, bytes, c.req.valid("query").first));
+    await readFileBody(c.req.raw, (bytes) => storePart(c.env, id, number, bytes, c.req.valid("query").first));
     return c.body(null, 204);
   },
 );
@@ -91,6 +90,23 @@ importRoutes.openapi(
   }),
   async (c) => {
     const { parts, name } = c.req.valid("json");
-    return c.json(await finishImport(c.env, c.req.valid("param").id, parts, name ?? null).catch(refuse), 201);
+    return c.json(await finishImport(c.env, c.req.valid("param").id, parts, name ?? null).catch(throwAsProblem), 201);
+  },
+);
+
+importRoutes.openapi(
+  createRoute({
+    method: "delete",
+    path: "/v1/imports/{id}",
+    summary: "Abandon an import",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses: { 204: { description: "Its parts are deleted" }, ...problems },
+  }),
+  async (c) => {
+    const { id } = c.req.valid("param");
+    await requireUpload(c.env, id);
+    await discardUpload(c.env, id);
+    return c.body(null, 204);
   },
 );

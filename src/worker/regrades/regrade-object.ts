@@ -4,7 +4,7 @@ import type { ModelArgs, Run } from "../../api/runs.ts";
 import type { Outcome } from "../../core/grading/grade.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
-import { commit, survey } from "../imports/commit.ts";
+import { assembleParts, commitRun } from "../imports/parts.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { stubOf } from "../platform/env.ts";
@@ -149,9 +149,9 @@ export class RegradeObject extends DurableObject<Env> {
   async #finish({ run, source }: Regrading, { parts, unjudged }: Reached): Promise<void> {
     const pins = withDifferences(run.pins, this.#differences);
     if (unjudged) pins.judged_checks = "not_run";
-    const gathered = await survey(this.env, run.id, parts);
+    const gathered = await assembleParts(this.env, run.id, parts);
     gathered.contents.head = await regradedHead(this.env, source, { ...run, pins });
-    const score = await commit(this.env, { ...run, pins }, gathered);
+    const score = await commitRun(this.env, { ...run, pins }, gathered);
     await updateRun(this.env, run.id, ["running"], {
       ...score,
       status: "completed",

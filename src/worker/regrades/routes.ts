@@ -1,30 +1,14 @@
 import { createRoute } from "@hono/zod-openapi";
-import { RegradeRequest } from "../../api/files.ts";
+import { RegradeReport, RegradeRequest } from "../../api/files.ts";
 import { Run } from "../../api/runs.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
-import { discardUpload, requireUpload } from "../imports/uploads.ts";
+import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { Problem } from "../platform/problem.ts";
+import { textStream } from "../platform/streams.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
-import { startRegrade } from "./service.ts";
+import { regradeReport, startRegrade } from "./service.ts";
 
 export const regradeRoutes: Router = router();
-
-regradeRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/imports/{id}",
-    summary: "Abandon an import",
-    security: needs("run"),
-    request: { params: RunPath },
-    responses: { 204: { description: "Its parts are deleted" }, ...problems },
-  }),
-  async (c) => {
-    const { id } = c.req.valid("param");
-    await requireUpload(c.env, id);
-    await discardUpload(c.env, id);
-    return c.body(null, 204);
-  },
-);
 
 regradeRoutes.openapi(
   createRoute({
@@ -38,5 +22,21 @@ regradeRoutes.openapi(
   async (c) => {
     const source = await requireRun(c.env, c.req.valid("param").id);
     return c.json(await startRegrade(c.env, source, c.req.valid("json") ?? {}), 201);
+  },
+);
+
+regradeRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/changes",
+    summary: "The rewards that regrading changed, and what else it found",
+    security: needs("read"),
+    request: { params: RunPath },
+    responses: { 200: passedOn("Streamed", RegradeReport), ...problems },
+  }),
+  async (c) => {
+    const { id, pins } = await requireRun(c.env, c.req.valid("param").id);
+    if (pins.regraded) return jsonText(textStream(regradeReport(c.env, id, pins.regraded.from)));
+    throw new Problem(409, "not_regraded", `${id} is not a regrade. Make one at POST /v1/runs/${id}/regrade.`, "id");
   },
 );

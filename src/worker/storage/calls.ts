@@ -2,11 +2,11 @@ import type { LoggedCall, LogMode } from "../../api/controls.ts";
 import type { Exchange } from "../../models/call.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-import { runFolder } from "./bundles.ts";
+import { runFolder } from "./trajectories.ts";
 
 const folderOf = (runId: string, index: number): string => `${runFolder(runId)}calls/${index}/`;
 
-/** A trial's requests and replies. A call that cannot be logged never costs the trial. */
+/** A trial's model requests and replies. A failure to log one never fails the trial. */
 export class CallLog {
   readonly #bucket: R2Bucket;
   readonly #folder: string;

@@ -1,10 +1,25 @@
-import { and, asc, count, countDistinct, desc, eq, isNotNull, isNull, min, not, type SQL, sql } from "drizzle-orm";
-import type { FailureGroup } from "../../api/explanations.ts";
+import {
+  and,
+  asc,
+  count,
+  countDistinct,
+  desc,
+  eq,
+  getTableColumns,
+  isNotNull,
+  isNull,
+  min,
+  not,
+  type SQL,
+  sql,
+} from "drizzle-orm";
+import type { FailureGroup, Review, ReviewList } from "../../api/explanations.ts";
 import type { Diagnosis } from "../../core/explain/explanation.ts";
+import type { ReviewMode } from "../../core/explain/review.ts";
 import type { Env } from "../platform/env.ts";
-import { database } from "./database.ts";
+import { database, page } from "./database.ts";
 import { passes } from "./results.ts";
-import { results } from "./schema.ts";
+import { results, reviews } from "./schema.ts";
 
 export const failedIn = (runId: string): SQL | undefined => and(eq(results.run_id, runId), not(passes));
 
@@ -60,4 +75,35 @@ export async function groupFailures(env: Env, runId: string): Promise<Omit<Failu
 export async function passingIndex(env: Env, runId: string, taskId: string): Promise<number | undefined> {
   const passed = and(eq(results.run_id, runId), eq(results.task_id, taskId), passes);
   return (await database(env).select({ index: results.index }).from(results).where(passed).limit(1).get())?.index;
+}
+
+const { run_id: _runId, ...reviewColumns } = getTableColumns(reviews);
+
+/** A condition on `results`. */
+export function unreviewed(runId: string, model: string, mode: ReviewMode): SQL {
+  return sql`results."index" not in (select "index" from reviews where run_id = ${runId} and model = ${model} and mode = ${mode})`;
+}
+
+export async function saveReview(env: Env, runId: string, review: Review): Promise<void> {
+  await database(env)
+    .insert(reviews)
+    .values({ run_id: runId, ...review })
+    .onConflictDoNothing();
+}
+
+export async function listReviews(
+  env: Env,
+  runId: string,
+  query: { limit: number; cursor?: string; index?: number },
+): Promise<ReviewList> {
+  const offset = Math.max(0, Number.parseInt(query.cursor ?? "", 10) || 0);
+  const found = await database(env)
+    .select(reviewColumns)
+    .from(reviews)
+    .where(and(eq(reviews.run_id, runId), query.index === undefined ? undefined : eq(reviews.index, query.index)))
+    .orderBy(asc(reviews.index), asc(reviews.model), asc(reviews.mode))
+    .limit(query.limit + 1)
+    .offset(offset);
+  const { rows, next } = page(found, query.limit, () => String(offset + query.limit));
+  return { reviews: rows, next };
 }

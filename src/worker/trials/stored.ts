@@ -10,8 +10,15 @@ import { choiceOf, packNamed } from "../packs/catalog.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
-import { contentsOf, lineAt, lineBytesAt, linesAt, type RunRef } from "../storage/bundles.ts";
-import { playedTrajectory, trajectoryText } from "../storage/trajectories.ts";
+import {
+  contentsOf,
+  lineAt,
+  lineBytesAt,
+  linesAt,
+  playedTrajectory,
+  type RunRef,
+  trajectoryText,
+} from "../storage/trajectories.ts";
 
 const TASKS_AT_ONCE = 500;
 

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { RunSettings } from "../../api/runs.ts";
 import { VoiceFields } from "../../api/voice.ts";
 import type { Files } from "../../core/domain.ts";
-import type { FileInfo } from "../../results/info.ts";
+import type { FileInfo } from "../../results/record.ts";
 import { callerGuidelines } from "../../voice/prompts.ts";
 import { TimingSettings, timingOf } from "../../voice/timing.ts";
 

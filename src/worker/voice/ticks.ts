@@ -8,7 +8,7 @@ import {
   tryParseArguments,
 } from "../../core/messages.ts";
 import type { CallRules } from "../../core/rules.ts";
-import { TranscriptTick, transcriptOf } from "../../results/ticks.ts";
+import { TranscriptTick, transcriptOf } from "../../results/record.ts";
 import { spokenTurns } from "../../voice/call.ts";
 import type { Chunk, Tick } from "../../voice/tick.ts";
 

@@ -1,7 +1,7 @@
 import { Pins, type Run, RunSettings, UNKNOWN } from "../../api/runs.ts";
 import { Persona } from "../../core/prompts.ts";
 import { AgentKind } from "../../core/tasks.ts";
-import type { FileInfo } from "../../results/info.ts";
+import type { FileInfo } from "../../results/record.ts";
 import { withDefaults } from "../runs/plan.ts";
 import { VOICE_AGENT, VOICE_USER, voiceSettingsIn } from "../voice/file-info.ts";
 
@@ -15,8 +15,8 @@ const UNKNOWN_PINS: Pins = {
   judged_checks: "unknown",
 };
 
-/** The settings and pins of an imported run, as far as its file tells them. `trials` is the most that a task has. */
-export function describe(info: FileInfo, trials: number): Pick<Run, "settings" | "pins"> {
+/** The settings and pins of an imported run, as far as its file records them. `trials` is the most that a task has. */
+export function settingsAndPins(info: FileInfo, trials: number): Pick<Run, "settings" | "pins"> {
   const { agent_info: agent, user_info: user, environment_info, tau_edge: ours } = info;
   const domain = environment_info.domain_name;
   const defaults = { ...withDefaults({ domain }).settings, judge_llm: UNKNOWN, judge_llm_args: {} };
@@ -25,7 +25,7 @@ export function describe(info: FileInfo, trials: number): Pick<Run, "settings" |
     elicitation_strategy: info.elicitation.strategy,
     complication_rate: info.elicitation.rate,
   };
-  const told = {
+  const recorded = {
     retrieval_config,
     retrieval_config_kwargs,
     ...options,
@@ -33,7 +33,7 @@ export function describe(info: FileInfo, trials: number): Pick<Run, "settings" |
     ...voiceSettingsIn(info),
     ...Object(ours?.settings),
   };
-  const base = RunSettings.safeParse({ ...defaults, ...told }).data ?? defaults;
+  const base = RunSettings.safeParse({ ...defaults, ...recorded }).data ?? defaults;
   const kind = AgentKind.safeParse(agent?.implementation).data ?? "llm_agent";
   // As in the reference, it takes both sides to make a run solo.
   const solo = kind === "llm_agent_solo" && user?.implementation === "dummy_user";
@@ -48,7 +48,7 @@ export function describe(info: FileInfo, trials: number): Pick<Run, "settings" |
     user_llm: user?.llm ?? UNKNOWN,
     user_llm_args: user?.llm_args ?? {},
     user_persona: Persona.safeParse(user?.persona_config).data ?? null,
-    // A call's is in ticks, and follows from max_steps_seconds.
+    // A voice call's limit is in ticks, and follows from max_steps_seconds.
     max_steps: (base.audio_native ? null : info.max_steps) ?? base.max_steps,
     max_errors: info.max_errors ?? base.max_errors,
     seed: info.seed ?? base.seed,
