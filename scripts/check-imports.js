@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import path from "node:path/posix";
 
-const ROOTS = ["src", "src/worker"];
+const ROOTS = ["src", "src/worker", "src/cli"];
 const SPECIFIER = /\b(?:from|import)\s*\(?\s*"(\.\.?\/[^"]+)"/g;
 
 /** For each folder or loose file directly under `root`, the others that it imports, each with one import that shows it. */

@@ -2,8 +2,7 @@
 import { readFileSync } from "node:fs";
 import { registerHooks } from "node:module";
 import { pathToFileURL } from "node:url";
-import { configFor } from "../src/cli/deploy/config.ts";
-import { Wrangler } from "../src/cli/deploy/wrangler.ts";
+import { configFor, Wrangler } from "../src/cli/hosting/wrangler.ts";
 
 const MIB = 2 ** 20;
 const WORKER = "dist/worker/index.js";

@@ -20,7 +20,9 @@ export async function main(args: string[]): Promise<void> {
   }
   try {
     for (const warning of loadDotenv(".env", process.env)) warn(warning);
-    await createProgram().parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
+    // The command is the first word, or the second after `help`.
+    const program = await createProgram(args.slice(0, ["help", "--"].includes(args[0] ?? "") ? 2 : 1));
+    await program.parseAsync(args.length > 0 ? args : ["--help"], { from: "user" });
   } catch (error) {
     process.exitCode = report(error);
   }

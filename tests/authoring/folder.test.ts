@@ -6,7 +6,7 @@ import { exportedFiles } from "../../src/authoring/export.ts";
 import { extending, readFolder } from "../../src/authoring/folder.ts";
 import { FolderError } from "../../src/authoring/remarks.ts";
 import { parseYaml, yamlText } from "../../src/authoring/yaml.ts";
-import { folderSource } from "../../src/cli/import/folder.ts";
+import { folderSource } from "../../src/cli/import/sources.ts";
 import { parseJson } from "../../src/core/values/parse.ts";
 import { dumps } from "../../src/core/values/python.ts";
 import { type BuiltPack, buildPack } from "../../src/packs/build.ts";

@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BUNDLED_LANGUAGES } from "../../languages/index.ts";
 import { planBenchmark } from "../../src/benchmarks/plan.ts";
-import { savePlan } from "../../src/cli/benchmark-folder.ts";
+import { savePlan } from "../../src/cli/jobs/benchmark-folder.ts";
 import { parseLanguage } from "../../src/packs/languages/parse.ts";
 import { browserPath, launchBrowser } from "../support/browser.ts";
 import { completion } from "../support/provider-replies.ts";

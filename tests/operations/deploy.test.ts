@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { configFor, resourcesOf } from "../../src/cli/deploy/config.ts";
+import { configFor, resourcesOf } from "../../src/cli/hosting/wrangler.ts";
 import { createClient } from "../../src/client/index.ts";
 import { startStandIn } from "../cli/stand-in.ts";
 import { createSandbox } from "../support/cli.ts";

@@ -109,8 +109,9 @@ describe("the HTTP API", async () => {
   });
 });
 
-describe("the command line", () => {
-  const today = grammarOf(createProgram());
+describe("the command line", async () => {
+  const program = await createProgram();
+  const today = grammarOf(program);
   const released = readFileSync(here("commands.txt"), "utf8")
     .trim()
     .split("\n")

@@ -24,7 +24,7 @@ try {
   await sandbox.close();
 }
 
-const program = (await load("src/cli/program.ts")).createProgram();
+const program = await (await load("src/cli/program.ts")).createProgram();
 const grammar = grammarOf(program, "tau-edge", { shownOnly: true });
 write(
   "commands.txt",

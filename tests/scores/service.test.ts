@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { findDomain } from "../../domains/index.ts";
-import { folderSource } from "../../src/cli/import/folder.ts";
+import { folderSource } from "../../src/cli/import/sources.ts";
 import { buildPacks } from "../../src/packs/release.ts";
 import { startService, type TestService } from "../support/service.ts";
 import { hasShared, SHARED } from "../support/shared.ts";

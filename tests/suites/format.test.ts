@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are a suite's placeholders
 import { expect, test } from "vitest";
 import { RunRequest } from "../../src/api/runs.ts";
-import { sourceOf } from "../../src/cli/ci/source.ts";
+import { sourceOf } from "../../src/cli/jobs/change.ts";
 import { expandSuite, requestOf } from "../../src/suites/expand.ts";
 import { fieldsAt } from "../../src/suites/json-schema.ts";
 import { parseSuite } from "../../src/suites/parse.ts";

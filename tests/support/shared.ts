@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 import { findDomain } from "../../domains/index.ts";
-import { folderSource } from "../../src/cli/import/folder.ts";
+import { folderSource } from "../../src/cli/import/sources.ts";
 import { bundledFiles } from "../../src/core/domain.ts";
 import { buildPack } from "../../src/packs/build.ts";
 import { Pack } from "../../src/packs/pack.ts";

@@ -4,10 +4,10 @@ import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import type { Agent, AgentAnswer } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { type AgentFlags, programOf } from "../flags/request.ts";
 import { note } from "../output/log.ts";
 import { truncate } from "../output/text.ts";
 import { packagePath } from "../package.ts";
-import { type AgentFlags, programOf } from "./flags.ts";
 
 const MODULE = /\.[cm]?[jt]s$/;
 const SHOWN_CHARACTERS = 500;

@@ -1,9 +1,10 @@
+import { spawnSync } from "node:child_process";
+import { totalmem } from "node:os";
 import { setTimeout } from "node:timers/promises";
 import { type Client, createClient } from "../../client/index.ts";
-import { CliError } from "../errors.ts";
-import { commandLine } from "../invocation.ts";
+import { CliError, EXIT } from "../errors.ts";
 import { note, warn } from "../output/log.ts";
-import { machineCapacity } from "./capacity.ts";
+import { commandLine } from "../output/text.ts";
 import { adminKey, encryptionSecret, homePath, prepareHome } from "./home.ts";
 import { currentGuests, currentOwner, type Lock, type Owner, registerGuest, tryLock } from "./lock.ts";
 import { digestVariables, providerVariables } from "./variables.ts";
@@ -71,7 +72,7 @@ async function host(home: string, lock: Lock, needs: Needs, env: NodeJS.ProcessE
     ...(needs.readOnly && { TAU_EDGE_READ_ONLY: "1" }),
   };
   // Loaded only here, because a command that visits another's service has no use for Miniflare.
-  const { boot } = await import("./boot.ts");
+  const { boot } = await import("./runtime.ts");
   const { url, stop } = await boot(home, lock, bindings, needs.port);
   const client = createClient({ url, key, fetch: uncompressed });
   lock.publish({ url, variables: digestVariables(variables, secret) });
@@ -143,4 +144,28 @@ function inUse(home: string, { command, url, readOnly }: Owner): CliError {
     `The data folder ${home} is in use: another tau-edge command (process ${command.pid}) ${activity}. ` +
       "End that command, or set TAU_EDGE_HOME to another folder.",
   );
+}
+
+/** Five for its storage, one for its connection to a model, and one to spare. */
+const FILES_A_TRIAL = 7;
+const FILES_OF_THE_SERVICE = 200;
+const BYTES_A_TRIAL = 1.5e6;
+const SHARE_OF_MEMORY = 0.5;
+
+/** Node raises its limit on open files as far as it may, and the runtime inherits that. */
+function openFileLimit(): number {
+  if (process.platform === "win32") return Number.POSITIVE_INFINITY;
+  const { stdout } = spawnSync("/bin/sh", ["-c", "ulimit -n"], { encoding: "utf8" });
+  return Number(stdout) || Number.POSITIVE_INFINITY;
+}
+
+/** How many trials this machine can have open at once. */
+export function machineCapacity({ TAU_EDGE_CAPACITY: given }: NodeJS.ProcessEnv): number {
+  if (given) {
+    if (/^[1-9]\d*$/.test(given.trim())) return Number(given);
+    throw new CliError("TAU_EDGE_CAPACITY must be a whole number of trials, such as 1000.", EXIT.usage);
+  }
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const byFiles = (openFileLimit() - FILES_OF_THE_SERVICE) / FILES_A_TRIAL;
+  return Math.max(1, Math.floor(Math.min(byFiles, (memory * SHARE_OF_MEMORY) / BYTES_A_TRIAL)));
 }

@@ -1,11 +1,13 @@
 import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare, type V4WorkerOptions } from "miniflare";
 import { CliError, EXIT, errorCode } from "../errors.ts";
+import { readIfPresent, writePrivately } from "../files.ts";
 import { logWorker } from "../output/log.ts";
 import { packagePath } from "../package.ts";
+import { otherVersion } from "./home.ts";
 import type { Lock } from "./lock.ts";
 import { identify, tether } from "./processes.ts";
 
@@ -59,4 +61,77 @@ function onWorkerdSpawn(listener: (pid: number) => void): () => void {
   };
   subscribe("child_process", onChild);
   return () => unsubscribe("child_process", onChild);
+}
+
+// The table is wrangler's own, and a batch is one transaction, so a migration is applied exactly once.
+const MIGRATOR = `export default {
+  async fetch(request, { DB }) {
+    try {
+      await DB.exec("CREATE TABLE IF NOT EXISTS d1_migrations (id INTEGER PRIMARY KEY AUTOINCREMENT, " +
+        "name TEXT UNIQUE, applied_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP NOT NULL)");
+      for (const { name, statements } of await request.json()) {
+        if (await DB.prepare("SELECT 1 FROM d1_migrations WHERE name = ?").bind(name).first()) continue;
+        const record = DB.prepare("INSERT INTO d1_migrations (name) VALUES (?)").bind(name);
+        await DB.batch([...statements.map((statement) => DB.prepare(statement)), record]);
+      }
+      return new Response();
+    } catch (error) {
+      return new Response(error.message, { status: 500 });
+    }
+  },
+};`;
+
+/**
+ * Brings the folder's D1 tables up to date. This has a short-lived runtime of its own, since the real Worker
+ * would answer requests and fire alarms before its tables were there.
+ */
+export async function migrate(home: string, lock: Lock): Promise<void> {
+  const names = readdirSync(packagePath("migrations")).filter((name) => name.endsWith(".sql"));
+  const record = join(home, "state", "migrations.txt");
+  const applied = readIfPresent(record)?.split("\n").filter(Boolean) ?? [];
+  const unknown = applied.find((name) => !names.includes(name));
+  if (unknown) throw otherVersion(home, `it has the migration ${unknown}, which this version lacks`);
+  if (applied.length === names.length) return;
+
+  const { name, compatibilityDate, d1Databases } = configuredWorker();
+  const runtime = await startRuntime(home, lock, {
+    name,
+    compatibilityDate,
+    d1Databases,
+    modules: true,
+    script: MIGRATOR,
+  });
+  try {
+    const body = JSON.stringify(names.sort().map(readMigration));
+    const response = await runtime.miniflare.dispatchFetch(runtime.url, { method: "POST", body });
+    const reason = await response.text();
+    if (!response.ok) throw new CliError(`The tables in ${home} could not be brought up to date: ${reason}`);
+  } finally {
+    await runtime.stop();
+  }
+  writePrivately(record, names.join("\n"));
+}
+
+function readMigration(name: string): { name: string; statements: string[] } {
+  const sql = readFileSync(packagePath(`migrations/${name}`), "utf8");
+  return { name, statements: sql.split("--> statement-breakpoint").filter((statement) => statement.trim()) };
+}
+
+/** Boots the Worker that is deployed to Cloudflare, on the data folder. */
+export async function boot(home: string, lock: Lock, bindings: Record<string, string>, port = 0): Promise<Runtime> {
+  await migrate(home, lock);
+  const worker = configuredWorker();
+  const modulesRoot = packagePath("dist/worker");
+  return startRuntime(
+    home,
+    lock,
+    {
+      ...worker,
+      bindings: { ...worker.bindings, ...bindings },
+      assets: { ...worker.assets, directory: packagePath("dist/web") },
+      modulesRoot,
+      modules: [{ type: "ESModule", path: packagePath("dist/worker/index.js") }],
+    },
+    port,
+  );
 }

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { existsSync } from "node:fs";
-import { keyFileText } from "../key-file.ts";
+import { keyFileText } from "../flags/request.ts";
 
 const PROVIDER_SUFFIX = /_(API_KEY|BASE_URL|API_BASE|API_VERSION)$/;
 const PERSONA_VOICE = /^TAU2_(VOICE_ID|SPEECH_VOICE)_/;

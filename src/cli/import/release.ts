@@ -11,10 +11,8 @@ import { CliError, EXIT } from "../errors.ts";
 import { note, warn } from "../output/log.ts";
 import { withProgress } from "../output/progress.ts";
 import { count, printable } from "../output/text.ts";
-import { folderSource } from "./folder.ts";
-import { isGitUrl, withCheckout } from "./git.ts";
-import { OFFICIAL_RELEASE } from "./official.ts";
 import { readPublicEntries } from "./public-entries.ts";
+import { folderSource, isGitUrl, OFFICIAL_RELEASE, withCheckout } from "./sources.ts";
 
 /** What is imported from a τ-bench release. */
 export interface Release {

@@ -1,6 +1,6 @@
 import { differenceClause } from "../../api/differences.ts";
 import type { Submission } from "../../api/submission.ts";
-import type { PrepareFlags } from "../commands/submit.ts";
+import type { JsonFlag } from "../flags/parsers.ts";
 import { count } from "../output/text.ts";
 import { resultOf, type Survey } from "./survey.ts";
 
@@ -117,4 +117,18 @@ export function submissionOf(
     model_release: flags.releaseDate ? { release_date: flags.releaseDate } : undefined,
     reasoning_effort: typeof effort === "string" && !surveys.some(droppedEffort) ? effort : undefined,
   };
+}
+
+export interface PrepareFlags extends JsonFlag {
+  output: string;
+  verify: boolean;
+  organization?: string;
+  submittingOrganization?: string;
+  modelName?: string;
+  email?: string;
+  contactName?: string;
+  github?: string;
+  type?: "standard" | "custom";
+  notes?: string;
+  releaseDate?: string;
 }

@@ -7,7 +7,7 @@ import { readText } from "../../packs/source.ts";
 import { fitted } from "../../results/errors.ts";
 import { type Piece, parsed } from "../../results/pieces.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { folderSource } from "../import/folder.ts";
+import { folderSource } from "../import/sources.ts";
 import { warn } from "../output/log.ts";
 import { printable } from "../output/text.ts";
 import { writeFolder as writeResultsFolder, writeSingle } from "../results/write.ts";

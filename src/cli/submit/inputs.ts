@@ -5,8 +5,8 @@ import { ApiError, type Client } from "../../client/index.ts";
 import { chunksOf } from "../../results/decode.ts";
 import { type Piece, piecesOf, piecesOfFolder } from "../../results/pieces.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { findRun } from "../find-run.ts";
-import { saveRecordings } from "../recordings.ts";
+import { findRun } from "../follow/find.ts";
+import { saveRecordings } from "../results/save.ts";
 import { filesOf, resultsUnder } from "../results/source.ts";
 
 /** One domain's results, which can be read more than once. */

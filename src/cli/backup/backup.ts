@@ -1,0 +1,132 @@
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Command } from "commander";
+import { LIMITS } from "../../api/limits.ts";
+import type { BackupManifest } from "../../client/index.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { withService } from "../host/connect.ts";
+import { note, warn } from "../output/log.ts";
+import { withProgress } from "../output/progress.ts";
+import { commandLine, count, print, printJson } from "../output/text.ts";
+import { type Entry, readBackup, writeBackup } from "./file.ts";
+import { collect, countInto, emptyTally, replay, type Tally } from "./transfer.ts";
+
+export interface BackupFlags extends JsonFlag {
+  force?: boolean;
+}
+
+export interface RestoreFlags extends JsonFlag {
+  merge?: boolean;
+  dryRun?: boolean;
+}
+
+const inWords = ({ runs, rows, objects }: Tally): string =>
+  `${count(runs, "run")}, ${count(rows, "other row")} and ${count(objects, "object")}`;
+
+function destination(given: string, force: boolean | undefined): string {
+  const isFolder = /[/\\]$/.test(given) || statSync(given, { throwIfNoEntry: false })?.isDirectory();
+  const stamp = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
+  const path = isFolder ? join(given, `tau-edge-${stamp}.jsonl.gz`) : given;
+  if (existsSync(path) && !force) throw new CliError(`${path} exists. Give --force to replace it.`, EXIT.usage);
+  mkdirSync(dirname(path), { recursive: true });
+  return path;
+}
+
+/** Writes all that the service stores to one file. */
+export async function backup(given: string, { force, json }: BackupFlags): Promise<void> {
+  const path = destination(given, force);
+  const held = emptyTally();
+  await withService({ readOnly: true }, async ({ client }) => {
+    async function* counted(): AsyncGenerator<Entry> {
+      for await (const entry of collect(client)) {
+        countInto(held, entry);
+        yield entry;
+      }
+    }
+    await writeBackup(path, counted());
+  });
+  if (json) return printJson({ path, bytes: statSync(path).size, ...held });
+  print(`Saved ${inWords(held)} to ${path}`);
+  note("Stored model keys are in it encrypted, and open only under this deployment's TAU_EDGE_SECRET, which is not.");
+}
+
+async function survey(path: string): Promise<{ manifest: BackupManifest; held: Tally; entries: number }> {
+  const held = emptyTally();
+  let [manifest, entries]: [BackupManifest | undefined, number] = [undefined, 0];
+  for await (const entry of readBackup(path)) {
+    if (entry.kind === "manifest") manifest = entry;
+    countInto(held, entry);
+    entries++;
+  }
+  // Reading fails unless a manifest comes first.
+  return { manifest: manifest as BackupManifest, held, entries };
+}
+
+/** Adds a backup to the service, once the whole file has been checked. */
+export async function restore(path: string, { merge, dryRun, json }: RestoreFlags): Promise<void> {
+  const { manifest, held, entries } = await survey(path);
+  await withService({ readOnly: true }, async ({ client }) => {
+    const { in_use, same_secret } = await client.backups.check(manifest);
+    if (in_use && !merge) {
+      throw new CliError(
+        "This deployment has runs or tenants already. Give --merge to add what it lacks, or to finish a restore " +
+          "that was cut short. Tenants of the same name then become one, and the keys of both open it.",
+        EXIT.usage,
+      );
+    }
+    if (!same_secret) {
+      warn(
+        "This deployment has another TAU_EDGE_SECRET, so any model keys and webhook secrets in the backup will not " +
+          "open. Store them again, or give this deployment the other's secret.",
+      );
+    }
+    let sent = 0;
+    const added = dryRun
+      ? emptyTally()
+      : await withProgress((show) => replay(client, path, () => show(++sent, entries, "restoring")));
+    if (json) return printJson({ held, added, same_secret });
+    print(`The backup of ${manifest.created_at} holds ${inWords(held)}.`);
+    if (dryRun) return print("It is whole, and fits this deployment. Nothing was restored.");
+    print(`Restored ${inWords(added)}. Anything else was here already.`);
+    note(`A run that was under way is paused. To go on with it: ${commandLine("resume RUN")}`);
+  });
+}
+
+/** Shows how long runs are kept, having set it if `days` is given. */
+export async function retention(days: number | "off" | undefined, { json }: JsonFlag): Promise<void> {
+  await withService({ readOnly: true }, async ({ client: { upkeep } }) => {
+    const rule = await (days === undefined
+      ? upkeep.retention()
+      : upkeep.setRetention({ days: days === "off" ? null : days }));
+    if (json) printJson(rule);
+    else if (rule.days === null) print("Runs are kept until they are deleted.");
+    else print(`A run is deleted ${count(rule.days, "day")} after it is over.`);
+  });
+}
+
+const daysOrOff = (text: string): number | "off" => (text === "off" ? text : integer(1, LIMITS.retentionDays)(text));
+
+export function backupCommand(command: Command): void {
+  command
+    .argument("[path]", "a file, or a folder for a dated one", ".")
+    .option("--force", "replace the file if it exists")
+    .addOption(jsonOption())
+    .action(backup);
+}
+
+export function restoreCommand(command: Command): void {
+  command
+    .argument("<file>", "what backup wrote")
+    .option("--merge", "go on although the service has runs or tenants; they are left as they are")
+    .option("--dry-run", "check the file and the service, and change nothing")
+    .addOption(jsonOption())
+    .action(restore);
+}
+
+export function retentionCommand(command: Command): void {
+  command
+    .argument("[days]", "delete a run this many days after it is over, or off", daysOrOff)
+    .addOption(jsonOption())
+    .action(retention);
+}

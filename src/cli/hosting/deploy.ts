@@ -1,0 +1,214 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import type { Command } from "commander";
+import { domains } from "../../../domains/index.ts";
+import { ApiError, type Client, createClient } from "../../client/index.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { readIfPresent } from "../files.ts";
+import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { adminKey, adminKeyPath, encryptionSecret, homePath, prepareHome } from "../host/home.ts";
+import { type Release, readRelease, storeRelease } from "../import/release.ts";
+import { OFFICIAL_RELEASE } from "../import/sources.ts";
+import { note } from "../output/log.ts";
+import { count, print, printJson } from "../output/text.ts";
+import { Account } from "./account.ts";
+import { type Config, configFor, resourcesOf, Wrangler } from "./wrangler.ts";
+
+export interface DeployFlags extends JsonFlag {
+  name?: string;
+  secret?: string[];
+  url?: string;
+  /** False with `--no-import`. */
+  import?: string | false;
+  ref?: string;
+  dryRun?: boolean;
+}
+
+/** Puts the service on a Cloudflare account. Each step is safe to repeat, so the same command upgrades or recovers. */
+export async function deploy(flags: DeployFlags): Promise<void> {
+  const { env } = process;
+  const config = configFor(flags.name);
+  const named = namedSecrets(flags.secret ?? [], env);
+  if (flags.url !== undefined && !/^https?:$/.test(URL.parse(flags.url)?.protocol ?? ""))
+    throw new CliError("--url must be an address such as https://bench.example.com.", EXIT.usage);
+  const wrangler = new Wrangler();
+  if (flags.dryRun) return rehearse(wrangler, config, flags);
+
+  // A source that is named is read first, so that a fault in it changes nothing.
+  const release = flags.import ? await readRelease(flags.import, flags.ref) : undefined;
+  const account = await Account.open(wrangler, env);
+  prepareHome(homePath(env));
+  const folder = join(homePath(env), "deployments", account.id, config.name);
+  const { secrets, key } = settleSecrets(named, await account.secretsOf(config.name), folder, env);
+
+  const created = await provision(account, config);
+  wrangler.configure({ ...config, account_id: account.id });
+  // Before the code, which needs its tables. A migration only adds, so the version that is running goes on working.
+  for (const { binding, database_name } of config.d1_databases.filter(({ migrations_dir }) => migrations_dir)) {
+    note(`Applying the migrations of ${database_name}…`);
+    await wrangler.run(["d1", "migrations", "apply", binding, "--remote"], "The migrations were not applied.");
+  }
+  note(`Deploying ${config.name}…`);
+  const { targets } = await wrangler.deploy(secrets);
+  const keyFile = !env.TAU_EDGE_API_KEY && existsSync(adminKeyPath(folder)) ? adminKeyPath(folder) : null;
+  note(`Administrator's key: ${keyFile ? `in ${keyFile}` : "the value of TAU_EDGE_API_KEY"}`);
+  const url = flags.url ?? targets.find((target) => target.startsWith("https://"));
+  if (!url) throw new CliError("The Worker is deployed, but has no workers.dev address. Run this again with --url.");
+
+  note(`Testing ${url}…`);
+  const client = createClient({ url, key });
+  const going = await awaitService(client, "TAU_EDGE_API_KEY" in secrets);
+  await smokeTest(client);
+  const imported = await importDomains(client, release, flags);
+  const secretsSet = Object.keys(secrets);
+  if (flags.json)
+    return printJson({ url, created, secrets: secretsSet, key_file: keyFile, imported, runs_under_way: going });
+  if (secretsSet.length > 0) note(`Secrets set: ${secretsSet.join(", ")}`);
+  if (imported.length > 0) note(`Imported: ${imported.join(", ")}`);
+  if (going.length > 0) note(`Going on: ${count(going.length, "run")}`);
+  print(`tau-edge is deployed at ${url}, and its smoke test passed.`);
+  note(`To use it, set TAU_EDGE_URL=${url} and TAU_EDGE_API_KEY.`);
+}
+
+/** Creates what is missing, and gives each database's binding its id. Returns what it created. */
+async function provision(account: Account, config: Config): Promise<string[]> {
+  const made: string[] = [];
+  for (const resource of resourcesOf(config)) {
+    const { kind, name } = resource;
+    const { id, created } = await account.ensure(resource);
+    if (created) made.push(`${kind} ${name}`);
+    note(`${created ? "Created" : "Found"} the ${kind} ${name}.`);
+    const database = config.d1_databases.find(({ database_name }) => kind === "database" && database_name === name);
+    if (database) database.database_id = id;
+  }
+  return made;
+}
+
+/** An upgrade keeps the release that was imported before, so that its scores stay comparable. */
+async function importDomains(client: Client, named: Release | undefined, flags: DeployFlags): Promise<string[]> {
+  if (flags.import === false) return [];
+  const { domains } = await client.domains.list();
+  const missing = domains.filter(({ pack }) => pack === null).map(({ name }) => name);
+  const replaces = named !== undefined || flags.ref !== undefined;
+  if (!replaces && missing.length === 0) return [];
+  const release = named ?? (await readRelease(OFFICIAL_RELEASE.url, flags.ref));
+  const packs = release.packs.filter(({ manifest }) => replaces || missing.includes(manifest.domain));
+  await storeRelease(client, { ...release, packs });
+  return packs.map(({ manifest }) => manifest.domain);
+}
+
+async function rehearse(wrangler: Wrangler, config: Config, flags: DeployFlags): Promise<void> {
+  wrangler.configure(config);
+  const { bundle_size } = await wrangler.deploy({}, ["--dry-run"]);
+  const steps = [
+    ...resourcesOf(config).map(({ kind, name }) => `create the ${kind} ${name}, unless it is there`),
+    "apply the migrations that the database lacks",
+    "set the secrets TAU_EDGE_API_KEY and TAU_EDGE_SECRET, unless they are set",
+    ...(flags.secret ?? []).map((name) => `set the secret ${name}`),
+    `deploy the Worker ${config.name} (${(bundle_size.raw_bytes / 2 ** 20).toFixed(1)} MiB)`,
+    "play one conversation as a smoke test",
+    ...(flags.import === false ? [] : [`import ${flags.import ?? "the official domains, unless they are stored"}`]),
+  ];
+  if (flags.json) printJson({ steps, ...bundle_size });
+  else print(`Nothing was changed. Without --dry-run, this would:\n${steps.map((step) => `  ${step}`).join("\n")}`);
+}
+
+/** The variables that `--secret` names. Nothing else in the environment is ever uploaded. */
+export function namedSecrets(names: string[], env: NodeJS.ProcessEnv): Record<string, string> {
+  const entries = names.map((name) => {
+    // Not repeated, since it may be a key.
+    if (!/^[A-Z][A-Z0-9_]*$/.test(name))
+      throw new CliError(
+        "--secret takes the names of environment variables, such as OPENAI_API_KEY, and no values.",
+        EXIT.usage,
+      );
+    const value = env[name]?.trim();
+    if (!value) throw new CliError(`--secret ${name}: that variable is not set.`, EXIT.usage);
+    return [name, value];
+  });
+  return Object.fromEntries(entries);
+}
+
+/**
+ * The secrets to upload, and the key that then opens the service. One that the Worker has is replaced only if it is
+ * named. One that is made here is saved in `folder` first, since Cloudflare never gives a secret back.
+ */
+export function settleSecrets(
+  named: Record<string, string>,
+  present: string[],
+  folder: string,
+  env: NodeJS.ProcessEnv,
+): { secrets: Record<string, string>; key: string } {
+  const secrets = { ...named };
+  for (const [name, make] of Object.entries({ TAU_EDGE_API_KEY: adminKey, TAU_EDGE_SECRET: encryptionSecret })) {
+    if (secrets[name] || present.includes(name)) continue;
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    secrets[name] = env[name]?.trim() || make(folder);
+  }
+  const key = secrets.TAU_EDGE_API_KEY || env.TAU_EDGE_API_KEY?.trim() || readIfPresent(adminKeyPath(folder))?.trim();
+  if (key) return { secrets, key };
+  throw new CliError(
+    "This Worker has an administrator's key already. Set TAU_EDGE_API_KEY to it or, if it is lost, " +
+      "to a new one, and give --secret TAU_EDGE_API_KEY.",
+    EXIT.usage,
+  );
+}
+
+/** A new address, version or key takes a while to reach every place. */
+const PATIENCE_MS = 120_000;
+const POLL_MS = 2000;
+
+/** Resolves once the service takes the key, with the runs under way, which it has told to go on at once. */
+export async function awaitService(client: Client, isKeyNew: boolean): Promise<string[]> {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      return (await client.service.wake()).runs;
+    } catch (error) {
+      const isRefused = error instanceof ApiError && [401, 403].includes(error.status) && !isKeyNew;
+      if (isRefused || Date.now() > deadline) throw error;
+      await setTimeout(POLL_MS);
+    }
+  }
+}
+
+/** Plays one conversation with no model, which takes the queue, both objects, D1 and R2. It leaves nothing if it passes. */
+export async function smokeTest(client: Client): Promise<void> {
+  const { id } = await client.runs.create({
+    name: "smoke test",
+    domain: domains.find(({ bundled }) => bundled)?.name ?? "",
+    agent_llm: "builtin/reference",
+    user_llm: "builtin/scripted",
+    num_tasks: 1,
+  });
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const run = await client.runs.wait(id, { signal }).catch(() => client.runs.get(id));
+  if (run.progress.passed !== 1) {
+    const outcome = run.message ?? `it is ${run.status}, and its trial has not passed`;
+    throw new CliError(`The Worker is deployed, but its smoke test failed: ${outcome}. Its log has ${id}.`);
+  }
+  await client.simulations.get(id, 0);
+  await client.runs.delete(id);
+}
+
+const DEPLOY_FOOTER = `
+Environment:
+  CLOUDFLARE_API_TOKEN    a token that edits Workers, D1, R2 and Queues (default: the sign-in of "wrangler login")
+  CLOUDFLARE_ACCOUNT_ID   the account, if there are several
+  TAU_EDGE_API_KEY        the administrator's key (default: one is made, and kept in the data folder)
+  TAU_EDGE_SECRET         encrypts stored keys in a new deployment (default: likewise)`;
+
+export function deployCommand(command: Command): void {
+  command
+    .option("--name <name>", "of the Worker, its database, bucket and queues (default: tau-edge)")
+    .option("--secret <names...>", "set these secrets from the environment, such as OPENAI_API_KEY")
+    .option("--url <url>", "where the Worker answers (default: its workers.dev address)")
+    .option("--import <source>", `a τ-bench checkout or git URL (default, if none is stored: ${OFFICIAL_RELEASE.url})`)
+    .option("--no-import", "import nothing")
+    .option("--ref <ref>", `the tag, branch or commit to import (default: ${OFFICIAL_RELEASE.ref})`)
+    .option("--dry-run", "check the upload and list the steps, with no account and no change")
+    .addOption(jsonOption())
+    .addHelpText("after", DEPLOY_FOOTER)
+    .action(deploy);
+}

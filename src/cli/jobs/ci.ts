@@ -1,0 +1,122 @@
+import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import { ApiError, type Client, type GateVerdict, type Job, type JobRequest } from "../../client/index.ts";
+import { AgentProcess } from "../agent/process.ts";
+import { CliError } from "../errors.ts";
+import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { followJob } from "../follow/follow.ts";
+import { withService } from "../host/connect.ts";
+import { OFFICIAL_RELEASE } from "../import/sources.ts";
+import { note } from "../output/log.ts";
+import { commandLine, print, printJson } from "../output/text.ts";
+import { type SourceFlags, sourceOf } from "./change.ts";
+import { jobText } from "./jobs.ts";
+import { readSuiteFile, SUITE_FILE, usualSuiteFile } from "./suites.ts";
+
+export interface CiFlags extends SourceFlags, JsonFlag {
+  agent?: string;
+  baseline?: string;
+  out: string;
+  resume?: string;
+  maxCost?: number;
+  import?: boolean;
+}
+
+const EXIT_CODES: Record<GateVerdict, number> = { passed: 0, failed: 1, inconclusive: 2 };
+const REPORTS = ["junit.xml", "summary.md", "job.json"] as const;
+
+async function create(client: Client, request: JobRequest, mayImport = false): Promise<Job> {
+  try {
+    return await client.jobs.create(request);
+  } catch (error) {
+    if (!(mayImport && error instanceof ApiError && error.problem.code === "domain_not_imported")) throw error;
+    const { readRelease, storeRelease } = await import("../import/release.ts");
+    await storeRelease(client, await readRelease(OFFICIAL_RELEASE.url, OFFICIAL_RELEASE.ref));
+    return client.jobs.create(request);
+  }
+}
+
+/** Checks all that can be checked before a service boots, and gives the call that sets the job going. */
+function prepare(file: string | undefined, flags: CiFlags): (client: Client) => Promise<Job> {
+  const { resume, maxCost, baseline } = flags;
+  if (resume) {
+    const own = file ?? usualSuiteFile();
+    const { suite, expanded } = own ? readSuiteFile(own) : {};
+    return async ({ jobs }) => {
+      const isItsSuite = expanded?.name === (await jobs.get(resume)).suite;
+      return jobs.resume(resume, { max_cost: maxCost, suite: isItsSuite ? suite : undefined });
+    };
+  }
+  if (maxCost) throw new CliError("--max-cost goes with --resume. A new job's cap is gate.max_cost in its suite.");
+  const { suite, files } = readSuiteFile(file);
+  const source = sourceOf(flags, ".", process.env);
+  return (client) => create(client, { suite, files, source, baseline }, flags.import);
+}
+
+async function writeReports(client: Client, job: Job, folder: string): Promise<void> {
+  const { id, verdict } = job;
+  const [junit, summary] = await Promise.all([client.jobs.export(id, "junit"), client.jobs.export(id, "markdown")]);
+  const texts = { "junit.xml": junit, "summary.md": summary, "job.json": `${JSON.stringify(job, null, 2)}\n` };
+  for (const name of REPORTS) writeFileSync(join(folder, name), texts[name]);
+  const { GITHUB_STEP_SUMMARY, GITHUB_OUTPUT } = process.env;
+  if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary);
+  if (GITHUB_OUTPUT) appendFileSync(GITHUB_OUTPUT, `verdict=${verdict}\njob=${id}\n`);
+}
+
+async function gate(file: string | undefined, flags: CiFlags): Promise<Job> {
+  // An earlier job's report must not stand in for this one's.
+  for (const name of REPORTS) rmSync(join(flags.out, name), { force: true });
+  const start = prepare(file, flags);
+  mkdirSync(flags.out, { recursive: true });
+  using agent = await AgentProcess.open(flags);
+  if (flags.agent && !agent) throw new CliError("--agent takes a module or a command, such as ./agent.ts.");
+  return await withService({ readOnly: false }, async ({ client }) => {
+    const started = await start(client);
+    const goOn = (): void =>
+      note(`To go on with it: ${commandLine(`ci --resume ${started.id}${agent ? " --agent …" : ""}`)}`);
+    note(`${started.id}: ${started.cells.map((cell) => cell.name).join(", ")}`);
+    process.once("exit", goOn);
+    const job = await followJob(client, started, agent);
+    process.off("exit", goOn);
+    await writeReports(client, job, flags.out);
+    if (job.status === "paused" || (job.status === "completed" && job.cells.some((cell) => cell.progress?.unscored)))
+      goOn();
+    return job;
+  });
+}
+
+/** Runs a suite. Exit code 1 always means that the agent failed the gate: any fault of ours is "could not tell". */
+export async function ci(file: string | undefined, flags: CiFlags): Promise<void> {
+  const job = await gate(file, flags).catch((error) => {
+    throw new CliError(error instanceof Error ? error.message : String(error), EXIT_CODES.inconclusive);
+  });
+  process.exitCode = EXIT_CODES[job.verdict ?? "inconclusive"];
+  if (flags.json) printJson(job);
+  else print(jobText(job));
+}
+
+function positiveDollars(text: string): number {
+  if (Number.isFinite(Number(text)) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Give US dollars, such as 20 or 2.50.");
+}
+
+export function ciCommand(command: Command): void {
+  command
+    .argument("[file]", `the suite, in YAML or JSON (default: ${SUITE_FILE})`)
+    .option("--agent <program>", "a module or a command that answers the cells with agent_protocol: pull")
+    .option("--baseline <id>", "a job or run to compare with (default: the base branch's latest comparable run)")
+    .option("--commit <sha>", "the commit under test (default, as for the next three: from CI or git)")
+    .option("--branch <name>", "its branch")
+    .option("--base-branch <name>", "the branch that gives the baseline")
+    .option("--pull-request <n>", "its pull request", integer(1))
+    .option("--preview-url <url>", "fills the suite's preview_url placeholder")
+    .option("--allow-forks", "spend on a fork's pull request too")
+    .option("--import", "import the official domains if the suite needs one that is missing")
+    .option("--out <folder>", "where junit.xml, summary.md and job.json go", "tau-edge-report")
+    .option("--resume <job>", "go on with an earlier job, and start none")
+    .option("--max-cost <dollars>", "with --resume, a new cap on its cost", positiveDollars)
+    .addOption(jsonOption())
+    .addHelpText("after", "\nExit codes: 0 passed, 1 failed, 2 could not tell")
+    .action(ci);
+}

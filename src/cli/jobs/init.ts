@@ -1,0 +1,154 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import type { Command } from "commander";
+import { stringify } from "yaml";
+import { SuiteError } from "../../suites/errors.ts";
+import { suiteJsonSchema } from "../../suites/json-schema.ts";
+import { parseSuite } from "../../suites/parse.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { note } from "../output/log.ts";
+import { commandLine, print } from "../output/text.ts";
+import { defaultBranch } from "./change.ts";
+import { SUITE_FILE } from "./suites.ts";
+
+export interface InitFlags {
+  name?: string;
+  domain: string[];
+  agentLlm: string;
+  action?: string;
+  gitlab?: boolean;
+  force?: boolean;
+}
+
+export const SCHEMA_FILE = "tau-edge.schema.json";
+
+const scalar = (text: string): string => stringify(text, { lineWidth: 0, blockQuote: false }).trim();
+const secret = (name: string): string => `\${{ secrets.${name} }}`;
+
+export function suiteTemplate(name: string, domains: string[], agent: string): string {
+  return `# yaml-language-server: $schema=./${SCHEMA_FILE}
+version: 1
+name: ${scalar(name)}
+
+# Any field of a run. Every cell starts from these.
+defaults:
+  agent_llm: ${scalar(agent)}
+  # agent_prompt_file: prompts/agent.md
+  num_trials: 4
+
+# One run each. A cell may set any field of a run too, and a gate of its own:
+#   gate: { must_pass: [TASK], flaky: [TASK] }
+cells:
+${domains.map((domain) => `  - domain: ${scalar(domain)}`).join("\n")}
+
+gate:
+  k: 1
+  min_pass: 0.5
+  no_regression: true
+  # max_cost: 20
+`;
+}
+
+export function workflowTemplate(action: string, branch: string): string {
+  return `name: tau-edge
+
+on:
+  pull_request:
+  # These runs are the baselines of pull requests.
+  push:
+    branches:
+      - ${scalar(branch)}
+
+permissions:
+  contents: read
+
+concurrency:
+  group: \${{ github.workflow }}-\${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  gate:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ${scalar(action)}
+        with:
+          # Without a server, the suite runs on this runner, with the keys below.
+          url: \${{ vars.TAU_EDGE_URL }}
+          api-key: ${secret("TAU_EDGE_API_KEY")}
+        env:
+          OPENAI_API_KEY: ${secret("OPENAI_API_KEY")}
+`;
+}
+
+export const GITLAB_TEMPLATE = `# Set these CI/CD variables: TAU_EDGE_REPOSITORY (the git URL of your copy of tau-edge),
+# TAU_EDGE_URL and TAU_EDGE_API_KEY.
+tau-edge:
+  image: node:24
+  interruptible: true
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    # These runs are the baselines of merge requests.
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - git clone --depth 1 "$TAU_EDGE_REPOSITORY" /tmp/tau-edge
+    - node /tmp/tau-edge/bin/tau-edge.js ci
+  artifacts:
+    when: always
+    paths: [tau-edge-report]
+    reports:
+      junit: tau-edge-report/junit.xml
+`;
+
+const WORKFLOW = ".github/workflows/tau-edge.yml";
+const GITLAB_JOB = ".gitlab/tau-edge.yml";
+const SOME_COPY = "OWNER/tau-edge@main";
+
+function suiteText({ name, domain, agentLlm }: InitFlags): string {
+  const folder = basename(process.cwd())
+    .match(/[A-Za-z0-9]+/g)
+    ?.join("-")
+    .slice(0, 100);
+  const text = suiteTemplate(name ?? folder ?? "agent", domain, agentLlm);
+  try {
+    parseSuite(text, process.env);
+    return text;
+  } catch (error) {
+    throw error instanceof SuiteError ? new CliError(error.message.replace(/^line \d+: /, ""), EXIT.usage) : error;
+  }
+}
+
+/** Writes a suite, its schema and a CI job. A file that the user may have edited is kept. */
+export function init(flags: InitFlags): void {
+  const { gitlab, action, force } = flags;
+  const files = {
+    [SUITE_FILE]: suiteText(flags),
+    [SCHEMA_FILE]: `${JSON.stringify(suiteJsonSchema(), null, 2)}\n`,
+    [gitlab ? GITLAB_JOB : WORKFLOW]: gitlab
+      ? GITLAB_TEMPLATE
+      : workflowTemplate(action ?? SOME_COPY, defaultBranch(".") ?? "main"),
+  };
+  for (const [path, text] of Object.entries(files)) {
+    if (existsSync(path) && !force && path !== SCHEMA_FILE) {
+      print(`Kept ${path}; --force replaces it.`);
+      continue;
+    }
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+    print(`Wrote ${path}`);
+  }
+  if (gitlab) note(`Add to .gitlab-ci.yml: include: [{ local: ${GITLAB_JOB} }]`);
+  else if (!action) note(`In the workflow, replace ${SOME_COPY} with your copy of tau-edge on GitHub.`);
+  note(`Name your agent in ${SUITE_FILE}, then try it: ${commandLine("ci")}`);
+}
+
+export function initCommand(command: Command): void {
+  command
+    .option("--name <name>", "the suite's name (default: the folder's)")
+    .option("-d, --domain <names...>", "its domains", ["hotel"])
+    .option("--agent-llm <model>", "its agent", "builtin/reference")
+    .option("--action <owner/repo@ref>", "your copy of tau-edge on GitHub, which the workflow uses")
+    .option("--gitlab", "write a GitLab job in the place of the GitHub workflow")
+    .option("--force", "replace files that exist")
+    .action(init);
+}

@@ -1,0 +1,98 @@
+import type { Command } from "commander";
+import { LIMITS } from "../../api/limits.ts";
+import type { Job, JobCell } from "../../client/index.ts";
+import { languageTable } from "../../suites/languages.ts";
+import {
+  changeOf,
+  checksOf,
+  notesOf,
+  SCORE_COLUMNS,
+  scoreRow,
+  TASK_COLUMNS,
+  taskLists,
+  taskRow,
+  VERDICT_WORDS,
+} from "../../suites/summary.ts";
+import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { withService } from "../host/connect.ts";
+import { languageText } from "../output/languages.ts";
+import { note } from "../output/log.ts";
+import { table } from "../output/table.ts";
+import { commandLine, minuteOf, print, printable, printJson } from "../output/text.ts";
+
+export interface JobListFlags extends JsonFlag {
+  suite?: string;
+  branch?: string;
+  limit: number;
+}
+
+function taskTables({ name, run_id, result }: JobCell): string[] {
+  return taskLists(result).map(({ title, tasks, more }) =>
+    [`${title}: ${name} (${run_id})`, table(TASK_COLUMNS, tasks.map(taskRow)), more > 0 ? `And ${more} more.` : []]
+      .flat()
+      .join("\n"),
+  );
+}
+
+export function outcomeOf({ verdict, status }: Job): string {
+  if (!verdict) return status;
+  return status === "completed" ? VERDICT_WORDS[verdict] : `${VERDICT_WORDS[verdict]} (${status})`;
+}
+
+/** What qualifies the scores of a job's cells, one paragraph each. */
+export function noteLines(job: Job): string[] {
+  return notesOf(job).map(({ cells, note }) => printable(`${cells.join(", ")}: ${note}`));
+}
+
+/** A job for a terminal. The verdict is the last line. */
+export function jobText(job: Job): string {
+  const scores = job.cells.map((cell) => [cell.name, ...scoreRow(cell)]);
+  const checks = checksOf(job).map(({ cell, rule, verdict, detail }) => [cell ?? "", rule, verdict, detail]);
+  const languages = languageTable(job);
+  const sections = [
+    table(SCORE_COLUMNS, scores),
+    noteLines(job),
+    languages ? languageText(languages) : [],
+    ...job.cells.flatMap(taskTables),
+    checks.length > 0 ? table(["Cell", "Rule", "Verdict", "Ground"], checks) : [],
+    `${outcomeOf(job)}: ${job.message ?? job.id}`,
+  ];
+  return printable(sections.flat().join("\n\n"));
+}
+
+export async function listJobs({ json, ...query }: JobListFlags): Promise<void> {
+  const page = await withService({ readOnly: true }, ({ client }) => client.jobs.list(query));
+  if (json) return printJson(page);
+  if (page.jobs.length === 0) return note(`There are no such jobs. Run a suite with: ${commandLine("ci")}`);
+  const rows = page.jobs.map((job) => [job.id, minuteOf(job.created_at), job.suite, changeOf(job), outcomeOf(job)]);
+  print(table(["Job", "Started (UTC)", "Suite", "Change", "Verdict"], rows));
+  if (page.next) note("There are older jobs; raise --limit to see them.");
+}
+
+const show = (job: Job, { json }: JsonFlag): void => (json ? printJson(job) : print(jobText(job)));
+
+export async function showJob(id: string, flags: JsonFlag): Promise<void> {
+  show(await withService({ readOnly: true }, ({ client }) => client.jobs.get(id)), flags);
+}
+
+export async function cancelJob(id: string, flags: JsonFlag): Promise<void> {
+  show(await withService({ readOnly: true }, ({ client }) => client.jobs.cancel(id)), flags);
+}
+
+export function jobsCommand(jobs: Command): void {
+  jobs
+    .command("list", { isDefault: true })
+    .description("list the jobs, newest first")
+    .option("--suite <name>", "only this suite's")
+    .option("--branch <name>", "only this branch's")
+    .option("--limit <n>", "how many", integer(1, LIMITS.pageSize), 20)
+    .addOption(jsonOption())
+    .action(listJobs);
+  jobs.command("show").description("show a job's verdict").argument("<job>").addOption(jsonOption()).action(showJob);
+  jobs
+    .command("cancel")
+    .description("stop a job and its runs for good")
+    .argument("<job>")
+    .addOption(jsonOption())
+    .action(cancelJob);
+}

@@ -1,0 +1,114 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import type { Command } from "commander";
+import { LIMITS } from "../../api/limits.ts";
+import type { SuiteDocument, SuiteFiles } from "../../client/index.ts";
+import { SuiteError } from "../../suites/errors.ts";
+import { type ExpandedSuite, expandSuite, filesOf, requestOf } from "../../suites/expand.ts";
+import { suiteJsonSchema } from "../../suites/json-schema.ts";
+import { parseSuite } from "../../suites/parse.ts";
+import { CliError, EXIT, errorCode } from "../errors.ts";
+import { decodeText } from "../files.ts";
+import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { withService } from "../host/connect.ts";
+import { note } from "../output/log.ts";
+import { table } from "../output/table.ts";
+import { commandLine, minuteOf, print, printJson } from "../output/text.ts";
+import { rootOf } from "./change.ts";
+
+export interface SuiteFile {
+  suite: SuiteDocument;
+  files: SuiteFiles;
+  /** With sample values in its placeholders. */
+  expanded: ExpandedSuite;
+}
+
+function readText(path: string): string {
+  try {
+    if (statSync(path).size <= LIMITS.requestBytes) return decodeText(readFileSync(path));
+  } catch (error) {
+    throw new CliError(`${path} cannot be read (${errorCode(error)}).`, EXIT.usage);
+  }
+  throw new CliError(`${path} has more than ${LIMITS.requestBytes} bytes.`, EXIT.usage);
+}
+
+/** The suite file of the current folder, if it has one. */
+export function usualSuiteFile(): string | undefined {
+  return [SUITE_FILE, "tau-edge.yaml", "tau-edge.json"].find((name) => existsSync(name));
+}
+
+/** Reads and checks a suite, with the prompt files that it names. */
+export function readSuiteFile(path = usualSuiteFile()): SuiteFile {
+  if (!path) throw new CliError(`There is no ${SUITE_FILE} here. Write one with: ${commandLine("init")}`, EXIT.usage);
+  try {
+    const suite = parseSuite(readText(path), process.env);
+    const expanded = expandSuite(suite);
+    const root = rootOf(dirname(resolve(path)));
+    const files = Object.fromEntries(filesOf(expanded.cells).map((name) => [name, readText(join(root, name))]));
+    for (const cell of expanded.cells) requestOf(cell, files);
+    return { suite, files, expanded };
+  } catch (error) {
+    throw error instanceof SuiteError ? new CliError(`${path}: ${error.message}`, EXIT.usage) : error;
+  }
+}
+
+export async function listSuites({ json }: JsonFlag): Promise<void> {
+  const page = await withService({ readOnly: true }, ({ client }) => client.suites.list({ limit: LIMITS.pageSize }));
+  if (json) return printJson(page);
+  if (page.suites.length === 0) return note(`No suite is stored. Store one with: ${commandLine("suites push")}`);
+  const rows = page.suites.map((suite) => [suite.name, minuteOf(suite.updated_at), minuteOf(suite.next_run_at)]);
+  print(table(["Suite", "Stored (UTC)", "Next run (UTC)"], rows));
+}
+
+/** Lists what a suite would run. It needs no service, so it does not know a domain's tasks. */
+export function checkSuite(file: string | undefined, { json }: JsonFlag): void {
+  const { name, cells, maxCost } = readSuiteFile(file).expanded;
+  const shown = cells.map(({ name, gate, request: { domain, agent_llm, num_trials, task_ids } }) => {
+    return { name, domain, agent_llm, num_trials: num_trials ?? 1, task_ids, gate };
+  });
+  const rows = shown.map((cell) => [cell.name, cell.agent_llm ?? "", cell.num_trials, JSON.stringify(cell.gate)]);
+  if (json) printJson({ name, cells: shown, max_cost: maxCost });
+  else print(table(["Cell", "Agent", "Trials", "Gate"], rows));
+}
+
+export async function pushSuite(file: string | undefined, { json }: JsonFlag): Promise<void> {
+  const { suite, files, expanded } = readSuiteFile(file);
+  const stored = await withService({ readOnly: true }, ({ client }) =>
+    client.suites.put(expanded.name, { suite, files }),
+  );
+  if (json) return printJson(stored);
+  print(`Stored ${stored.name}.${stored.next_run_at ? ` It next runs at ${minuteOf(stored.next_run_at)} UTC.` : ""}`);
+}
+
+export async function removeSuite(name: string): Promise<void> {
+  await withService({ readOnly: true }, ({ client }) => client.suites.delete(name));
+  note(`Removed ${name}.`);
+}
+
+export function printSchema(): void {
+  printJson(suiteJsonSchema());
+}
+
+export const SUITE_FILE = "tau-edge.yml";
+
+export function suitesCommand(suites: Command): void {
+  suites
+    .command("list", { isDefault: true })
+    .description("list the stored suites")
+    .addOption(jsonOption())
+    .action(listSuites);
+  suites
+    .command("check")
+    .description("check a suite file and list its cells, without running it")
+    .argument("[file]", `default: ${SUITE_FILE}`)
+    .addOption(jsonOption())
+    .action(checkSuite);
+  suites
+    .command("push")
+    .description("store a suite file, in the place of the suite of its name")
+    .argument("[file]", `default: ${SUITE_FILE}`)
+    .addOption(jsonOption())
+    .action(pushSuite);
+  suites.command("remove").description("remove a stored suite and its schedule").argument("<name>").action(removeSuite);
+  suites.command("schema").description("print the JSON Schema of a suite file").action(printSchema);
+}

@@ -1,0 +1,94 @@
+import { isCancel, select } from "@clack/prompts";
+import { type Command, Option } from "commander";
+import { EpisodeRequest } from "../../api/episodes.ts";
+import { ApiError, type Client, type Episode } from "../../client/index.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { integer, releaseOption } from "../flags/parsers.ts";
+import { requestOf } from "../flags/request.ts";
+import { domainOptions } from "../flags/run.ts";
+import { withService } from "../host/connect.ts";
+import { note } from "../output/log.ts";
+import { commandLine, isInteractive, print, printable } from "../output/text.ts";
+import { type Ask, openInput, readIntent, renderMessages, renderOpening, renderOutcome } from "./terminal.ts";
+
+/** The flags of `play`. The rest are fields of `POST /v1/episodes`. */
+export interface PlayFlags {
+  domain?: string;
+}
+
+/** Plays one episode, a line of standard input at a time. */
+export async function play(flags: PlayFlags): Promise<void> {
+  if (!flags.domain && !isInteractive())
+    throw new CliError(`--domain is required. To list the domains: ${commandLine("domain")}`, EXIT.usage);
+  const request = requestOf(EpisodeRequest.partial(), flags);
+  await withService({ readOnly: true, callsModels: true }, async ({ client }) => {
+    const domain = flags.domain ?? (await chooseDomain(client));
+    if (!domain) return;
+    const episode = await client.episodes.reset({ ...request, domain, agent_may_stop: request.role !== "user" });
+    print(renderOpening(episode));
+    const input = openInput();
+    const last = await converse(client, episode, input.ask).finally(input.close);
+    if (last.done) return print(renderOutcome(last));
+    note("You left before the end, so there is no reward.");
+    process.exitCode = EXIT.incomplete;
+  });
+}
+
+async function chooseDomain(client: Client): Promise<string | undefined> {
+  const { domains } = await client.domains.list();
+  const options = domains.flatMap(({ name, about, pack }) => (pack ? { value: name, hint: printable(about) } : []));
+  const name = await select({ message: "Which domain?", options });
+  return isCancel(name) ? undefined : name;
+}
+
+async function converse(client: Client, start: Episode, ask: Ask): Promise<Episode> {
+  let episode = start;
+  while (!episode.done) {
+    const intent = await readIntent(episode, ask);
+    if (intent === "quit") break;
+    try {
+      if (intent === "undo") {
+        episode = (await client.episodes.fork(episode.id, { step: episode.step - 1 }))[0] ?? episode;
+        print("Your last turn is taken back.");
+      } else {
+        const result = await client.episodes.step(episode.id, { ...intent, step: episode.step });
+        episode = { ...episode, ...result };
+        print(renderMessages(result.messages));
+      }
+    } catch (error) {
+      // A person can type the turn again. Piped lines would go on as if it had been taken.
+      if (!(error instanceof ApiError && error.status >= 500 && isInteractive())) throw error;
+      note(`error: ${error.message}`);
+    }
+  }
+  return episode;
+}
+
+const EXAMPLES = `
+Examples:
+  tau-edge play -d retail --task-id 3
+  tau-edge play -d hotel --role user --agent-llm builtin/reference`;
+
+export function playCommand(command: Command): void {
+  command
+    .option("-d, --domain <name>", "the domain (default: choose from a menu)")
+    .addOption(releaseOption())
+    .addOption(new Option("--role <role>", "whom you play (default: agent)").choices(["agent", "user"]))
+    .option("--task-id <id>", "the task (default: one drawn from the split)")
+    .option("--task-split-name <name>", "the split to draw from, such as train or test (default: base)")
+    .option("--seed <n>", "draw the same task each time", integer())
+    .option("--language <code>", "the conversation's language: a code such as es, or a file")
+    .option("--solo", "work from a ticket, with no customer")
+    .option("--user-llm <model>", "the customer's model, or builtin/scripted (default: gpt-4.1-2025-04-14)")
+    .option("--user-llm-args <json>", "its arguments")
+    .option("--agent-llm <model>", "with --role user, the agent's model (default: gpt-4.1-2025-04-14)")
+    .option("--agent-llm-args <json>", "its arguments")
+    .option("--judge-llm <model>", "the judge's model, or none (default: as for run)")
+    .option("--judge-llm-args <json>", "its arguments")
+    .option("--like-reference", "send models the reference's requests")
+    .option("--retrieval-config <name>", "how the agent reaches a domain's documents, such as bm25")
+    .option("--max-steps <n>", "end the conversation after this many steps (default: 200)", integer(1))
+    .addHelpText("after", EXAMPLES)
+    .action(play);
+  domainOptions(command);
+}

@@ -1,0 +1,106 @@
+import type { Command } from "commander";
+import { ApiError, type Client, type Run, type RunRequest } from "../../client/index.ts";
+import { AgentProcess } from "../agent/process.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { runRequest } from "../flags/request.ts";
+import { type RunFlags, runOptions } from "../flags/run.ts";
+import { follow } from "../follow/follow.ts";
+import { warnAbout } from "../follow/warnings.ts";
+import { withService } from "../host/connect.ts";
+import { wayToRun } from "../host/link.ts";
+import type { Service } from "../host/local-service.ts";
+import { OFFICIAL_RELEASE } from "../import/sources.ts";
+import { reviewRequest, reviewRun, reviewSummary } from "../inspect/review.ts";
+import { estimateText } from "../output/estimate.ts";
+import { note, setLogLevel } from "../output/log.ts";
+import { briefReport } from "../output/report.ts";
+import { headline, isWhole, tally } from "../output/score.ts";
+import { commandLine, isInteractive, print, printJson } from "../output/text.ts";
+import { prepareFolder, saveCallLogs, saveRecordings, saveResults } from "../results/save.ts";
+import { canGoOn, markFolder, resumeEarlier } from "./earlier-run.ts";
+
+/** Runs an agent on a domain and prints its score. Piped, stdout has the table and nothing else. */
+export async function run(flags: RunFlags): Promise<void> {
+  if (flags.benchmark && flags.benchmark !== "none")
+    return (await import("../jobs/benchmark.ts")).runBenchmark(flags.benchmark, flags);
+  if ([flags.domains, flags.languages].some((values) => (values?.length ?? 0) > 1))
+    return (await import("../jobs/matrix.ts")).runMatrix(flags);
+  const request = runRequest(flags);
+  const review = flags.autoReview && reviewRequest(flags);
+  setLogLevel(flags.logLevel);
+  if (flags.workers) note("--workers is not needed: one service runs every conversation, --max-concurrency at a time.");
+  if (flags.dryRun) return dryRun(request, flags);
+  if (flags.saveTo) await prepareFolder(flags.saveTo);
+  using agent = await AgentProcess.open(flags);
+  await withService({ readOnly: false }, async (service) => {
+    const { client } = service;
+    const started = (await resumeEarlier(client, request, flags)) ?? (await start(client, request));
+    await seeThrough(service, started, flags, agent);
+    if (review) note(`\n${reviewSummary(await reviewRun(client, started.id, review))}`);
+  });
+}
+
+async function dryRun(request: RunRequest, { json }: RunFlags): Promise<void> {
+  const estimate = await withService({ readOnly: true }, ({ client }) => client.runs.estimate(request));
+  if (json) printJson(estimate);
+  else print(estimateText(estimate));
+}
+
+/** Follows a run until it ends or pauses, then saves and prints what it has. */
+export async function seeThrough(
+  service: Service,
+  started: Run,
+  flags: Pick<RunFlags, "saveTo" | "json">,
+  agent?: AgentProcess,
+): Promise<void> {
+  const tell = process.stdout.isTTY ? note : () => {};
+  if (flags.saveTo) markFolder(flags.saveTo, started);
+  tell(`${headline(started)}\n`);
+  const ended = await follow(service, started, agent);
+  if (!isWhole(ended)) process.exitCode = EXIT.incomplete;
+  const saved = flags.saveTo && (await saveResults(service.client, ended.id, flags.saveTo));
+  if (flags.saveTo && ended.controls?.verbose_logs) await saveCallLogs(service.client, ended.id, flags.saveTo);
+  if (flags.saveTo && ended.controls?.verbose_logs && ended.settings.audio_native)
+    await saveRecordings(service.client, ended.id, flags.saveTo);
+
+  if (flags.json) printJson(ended);
+  else print(briefReport(await service.client.scores.report(ended.id)));
+  tell(`\n${tally(ended)}`);
+  await warnAbout(service.client, ended);
+  if (canGoOn(ended)) note(`To go on: ${commandLine(`resume ${ended.id}${agent ? " --agent …" : ""}`)}`);
+  if (saved) tell(`Saved to ${saved}`);
+  const { passed, finished } = ended.progress;
+  tell(`Read the conversations: ${commandLine(`view ${ended.id}${passed < finished ? " --only-show-failed" : ""}`)}`);
+  if (process.stdout.isTTY) note(`In the dashboard: ${await wayToRun(service, ended.id)}`);
+}
+
+/** Starts a run, offering to import its domain if that is missing. */
+export async function start(client: Client, request: RunRequest): Promise<Run> {
+  try {
+    return await client.runs.create(request);
+  } catch (error) {
+    if (!(error instanceof ApiError) || error.problem.code !== "domain_not_imported") throw error;
+    await offerImport(client, request.domain);
+    return client.runs.create(request);
+  }
+}
+
+async function offerImport(client: Client, domain: string): Promise<void> {
+  const { url, ref } = OFFICIAL_RELEASE;
+  const message = `The domain ${domain} is not imported. Fetch τ-bench ${ref} from ${url} now?`;
+  const accepted = isInteractive() && (await (await import("@clack/prompts")).confirm({ message })) === true;
+  if (!accepted) {
+    throw new CliError(`The domain ${domain} is not imported. Fetch it with: ${commandLine("import")}`, EXIT.usage);
+  }
+  const { readRelease, storeRelease } = await import("../import/release.ts");
+  await storeRelease(client, await readRelease(url, ref));
+}
+
+const EXAMPLES = `
+Examples:
+  tau-edge run -d hotel --agent-llm builtin/reference --user-llm builtin/scripted
+  tau-edge run -d retail --agent-llm gpt-4.1 --user-llm gpt-4.1 --num-trials 4 --save-to retail-run`;
+
+export function runCommand(command: Command): void {
+  runOptions(command).addHelpText("after", EXAMPLES).action(run);
+}

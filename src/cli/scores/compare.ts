@@ -1,0 +1,147 @@
+import { type Command, Option } from "commander";
+import { LIMITS } from "../../api/limits.ts";
+import type {
+  Board,
+  Client,
+  Comparison,
+  ComparisonVerdict,
+  LeaderboardMetric,
+  LeaderboardQuery,
+  Run,
+} from "../../client/index.ts";
+import { EXIT } from "../errors.ts";
+import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
+import { findRun } from "../follow/find.ts";
+import { withService } from "../host/connect.ts";
+import { note } from "../output/log.ts";
+import { range } from "../output/report.ts";
+import { figure } from "../output/score.ts";
+import { table } from "../output/table.ts";
+import { commandLine, count, dollars, print, printable, printJson, style, truncate } from "../output/text.ts";
+import { importResults, resultsAt } from "../results/source.ts";
+
+export interface CompareFlags extends JsonFlag {
+  k: number;
+}
+
+export type LeaderboardFlags = JsonFlag & LeaderboardQuery;
+
+const TASKS_SHOWN = 20;
+const PIN_WIDTH = 64;
+
+const EXIT_CODES: Record<ComparisonVerdict, number> = {
+  improved: 0,
+  no_clear_change: 0,
+  regressed: EXIT.failed,
+  inconclusive: EXIT.incomplete,
+  incomparable: EXIT.incomplete,
+};
+
+function sides({ run, baseline, k }: Comparison): string {
+  const rows = Object.entries({ run, baseline }).map(([role, { id, agent_llm, score, unscored, unpaired_tasks }]) => {
+    const notes = [
+      unscored > 0 && `${unscored} unscored`,
+      unpaired_tasks > 0 && `${count(unpaired_tasks, "task")} left out`,
+    ];
+    return [role, id, agent_llm, figure(score?.value), range(score), notes.filter(Boolean).join("; ")];
+  });
+  return table(["", "Id", "Agent", `pass^${k}`, "95% interval", ""], rows);
+}
+
+function pins({ differing_pins }: Comparison): string {
+  const text = (value: string | null) => truncate(value ?? "unknown", PIN_WIDTH);
+  const rows = differing_pins.map(({ pin, run, baseline, effect }) => [
+    pin,
+    text(run),
+    text(baseline),
+    effect === "none" ? "" : effect,
+  ]);
+  return rows.length > 0 ? table(["Pin", "Run", "Baseline", ""], rows) : "";
+}
+
+function changes({ changed_tasks: tasks }: Comparison): string {
+  if (tasks.length === 0) return "";
+  const rows = tasks
+    .toSorted((a, b) => Math.abs(b.difference) - Math.abs(a.difference))
+    .slice(0, TASKS_SHOWN)
+    .sort((a, b) => a.difference - b.difference)
+    .map(({ task_id, run, baseline }) => [
+      `${run.passed}/${run.trials}`,
+      `${baseline.passed}/${baseline.trials}`,
+      task_id,
+    ]);
+  const worse = tasks.filter(({ difference }) => difference < 0).length;
+  const rest = tasks.length > TASKS_SHOWN ? ` These are the ${TASKS_SHOWN} that moved most; --json has them all.` : "";
+  return `${table(["Run", "Baseline", "Task"], rows)}\n${worse} worse, ${tasks.length - worse} better.${rest}`;
+}
+
+/** A stored run, or results on disk, which are imported. */
+function runNamed(client: Client, name: string): Promise<Run> {
+  const results = resultsAt(name);
+  return results ? importResults(client, results) : findRun(client, name);
+}
+
+/** Compares a run with a baseline. The verdict is the last line, and the exit code. */
+export async function compare(name: string, baselineName: string, { k, json }: CompareFlags): Promise<void> {
+  const comparison = await withService({ readOnly: true }, async ({ client }) => {
+    // An import would itself become the latest run.
+    const latest = [name, baselineName].includes("latest") ? await findRun(client, "latest") : undefined;
+    const find = (given: string) => (given === "latest" && latest) || runNamed(client, given);
+    const [run, baseline] = await Promise.all([find(name), find(baselineName)]);
+    return client.scores.compare(run.id, baseline.id, { k });
+  });
+  process.exitCode = EXIT_CODES[comparison.verdict];
+  if (json) return printJson(comparison);
+  const sections = [sides(comparison), pins(comparison), changes(comparison), printable(comparison.summary)];
+  print(sections.filter(Boolean).join("\n\n"));
+}
+
+function boardText(board: Board, metric: LeaderboardMetric): string {
+  const { domain, release, modality, user_simulator, details, entries } = board;
+  const title = [domain, `release ${release ?? "not stated"}`, modality, `simulator ${user_simulator ?? "not stated"}`];
+  const rows = entries.map(({ rank, model, score, source, id, organization, date, notes }) => [
+    rank,
+    model,
+    metric === "cost" ? dollars(score.value) : figure(score.value),
+    range(score),
+    source === "run" ? id : `public: ${organization}`,
+    date,
+    notes.join(", "),
+  ]);
+  const head = ["Rank", "Model", metric.replace("_", "^"), "95% interval", "Source", "Date", ""];
+  return `${style.bold(printable([...title, ...details].join(", ")))}\n${table(head, rows)}`;
+}
+
+/** Prints one board for each benchmark. */
+export async function leaderboard({ json, ...query }: LeaderboardFlags): Promise<void> {
+  const answer = await withService({ readOnly: true }, ({ client }) => client.scores.leaderboard(query));
+  if (json) return printJson(answer);
+  if (answer.boards.length > 0) print(answer.boards.map((board) => boardText(board, answer.metric)).join("\n\n"));
+  else note(`There is nothing to rank yet. Run a whole domain, or fetch the public entries: ${commandLine("import")}`);
+  for (const [reason, runs] of Map.groupBy(answer.unranked, (run) => run.reason)) {
+    note(`Not ranked: ${runs.length === 1 ? runs[0]?.id : count(runs.length, "run")}. ${reason}`);
+  }
+}
+
+export function compareCommand(command: Command): void {
+  command
+    .argument("<run>", RUN_ARGUMENT)
+    .argument("<baseline>", "the run to measure it against")
+    .option("-k, --k <n>", "compare pass^n", integer(1, LIMITS.trialsPerTask), 1)
+    .addOption(jsonOption())
+    .addHelpText("after", "\nExit codes: 0 improved or no clear change, 1 regressed, 3 inconclusive or incomparable")
+    .action(compare);
+}
+
+export function leaderboardCommand(command: Command): void {
+  command
+    .option("-d, --domain <name>", "only this domain")
+    .addOption(
+      new Option("-m, --metric <name>", "what to rank by")
+        .choices(["pass_1", "pass_2", "pass_3", "pass_4", "cost"])
+        .default("pass_1"),
+    )
+    .option("-n, --limit <n>", "entries on each board", integer(1, LIMITS.pageSize))
+    .addOption(jsonOption())
+    .action(leaderboard);
+}

@@ -1,0 +1,152 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { allPages, type Key, type Scope } from "../../client/index.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { type JsonFlag, jsonOption, readSecret } from "../flags/parsers.ts";
+import { withService } from "../host/connect.ts";
+import { note } from "../output/log.ts";
+import { table } from "../output/table.ts";
+import { commandLine, print, printable, printJson } from "../output/text.ts";
+import { type TenantFlags, tenantOption } from "./tenants.ts";
+
+export interface KeyFlags extends JsonFlag {
+  name?: string;
+  scope: Scope;
+  expires?: string;
+}
+
+function standing({ revoked_at, expires_at }: Key): string {
+  if (revoked_at) return `revoked ${revoked_at.slice(0, 10)}`;
+  if (!expires_at) return "active";
+  return `${Date.parse(expires_at) > Date.now() ? "expires" : "expired"} ${expires_at.slice(0, 10)}`;
+}
+
+/** Lists every key that the caller manages. */
+export async function listKeys({ json }: JsonFlag): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const pages = await Array.fromAsync(allPages((cursor) => client.keys.list({ cursor })));
+    const keys = pages.flatMap((page) => page.keys);
+    if (json) return printJson({ keys });
+    if (keys.length === 0) return note(`There are no keys yet. Make one with: ${commandLine("keys create TENANT")}`);
+    const rows = keys.map((key) => [key.id, key.tenant, key.name ?? "-", key.scopes.at(-1) ?? "", standing(key)]);
+    print(table(["Key", "Tenant", "Name", "Scope", "Status"], rows));
+  });
+}
+
+/** Prints the key alone on stdout, so that it can be piped to where it is kept. */
+export async function createKey(tenant: string | undefined, { name, scope, expires, json }: KeyFlags): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const made = await client.keys.create({ tenant, name, scopes: [scope], expires_at: expires });
+    if (json) return printJson(made);
+    note(`${made.id} of ${made.tenant} may ${made.scopes.join(", ")}. Its key is shown only this once:`);
+    print(printable(made.key));
+  });
+}
+
+/** Revokes a key. */
+export async function revokeKey(id: string, { json }: JsonFlag): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const key = await client.keys.revoke(id);
+    if (json) printJson(key);
+    else print(printable(`${key.id} of ${key.tenant} is revoked.`));
+  });
+}
+
+/** Says whose key is in use. */
+export async function whoami({ json }: JsonFlag): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const caller = await client.keys.whoami();
+    if (json) printJson(caller);
+    else print(printable(`${caller.tenant}: ${caller.scopes.join(", ")}`));
+  });
+}
+
+/** Lists a tenant's provider keys, without their values. */
+export async function listSecrets({ tenant, json }: TenantFlags): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const { secrets } = await client.secrets.list(tenant);
+    if (json) return printJson({ secrets });
+    if (secrets.length === 0) return note(`There are no secrets. Store one with: ${commandLine("secrets set NAME")}`);
+    const rows = secrets.map(({ name, origin, updated_at }) => [name, origin, updated_at.slice(0, 10)]);
+    print(table(["Secret", "Sent only to", "Stored"], rows));
+  });
+}
+
+/** Stores a provider key. It is never an argument, which the shell's history and `ps` would show. */
+export async function setSecret(name: string, flags: TenantFlags & { host?: string }, hasMore: boolean): Promise<void> {
+  const remedy = `Pipe it in, as in: printenv OPENAI_API_KEY | ${commandLine("secrets set OPENAI_API_KEY")}`;
+  if (hasMore || !/^\w{1,100}$/.test(name))
+    throw new CliError(`Give the secret's name alone: its value is not an argument. ${remedy}`, EXIT.usage);
+  const value = await readSecret(name);
+  if (!value) throw new CliError(`No value was given for ${name}. ${remedy}`, EXIT.usage);
+  await withService({ readOnly: true }, async ({ client }) => {
+    const secret = await client.secrets.set(name, { value, host: flags.host }, flags.tenant);
+    if (flags.json) printJson(secret);
+    else print(printable(`${secret.name} is stored, and is sent only to ${secret.origin}.`));
+  });
+}
+
+/** Deletes a provider key. */
+export async function deleteSecret(name: string, { tenant, json }: TenantFlags): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const secret = await client.secrets.delete(name, tenant);
+    if (json) printJson(secret);
+    else print(printable(`${secret.name} is deleted.`));
+  });
+}
+
+const HOUR_MS = 3_600_000;
+function expiry(given: string): string {
+  const text = given.trim();
+  const [, amount, unit] = /^(\d+) ?([hd])$/i.exec(text) ?? [];
+  // A time without a zone, or a date such as 01/02, could be read two ways.
+  const [day] = /^\d{4}-\d\d-\d\d(?=$|T.+(Z|[+-]\d\d:\d\d)$)/.exec(text) ?? [];
+  const isDay = day !== undefined && new Date(day).toJSON()?.startsWith(day);
+  const time = unit ? Date.now() + Number(amount) * HOUR_MS * (/d/i.test(unit) ? 24 : 1) : isDay ? text : Number.NaN;
+  const iso: string | null = new Date(time).toJSON();
+  if (iso) return iso;
+  throw new InvalidArgumentError("Give a span such as 90d or 12h, or a date in UTC such as 2027-03-31.");
+}
+
+export function keysCommand(keys: Command): void {
+  keys
+    .command("list", { isDefault: true })
+    .description("list the keys, newest first")
+    .addOption(jsonOption())
+    .action(listKeys);
+  keys
+    .command("create")
+    .description("make a key, and its tenant if that is new")
+    .argument("[tenant]", "by default your own")
+    .option("--name <text>", "what it is for")
+    .addOption(
+      new Option("--scope <scope>", "each includes those before it")
+        .choices(["read", "run", "administer"])
+        .default("run"),
+    )
+    .option("--expires <when>", "such as 90d, 12h or 2027-03-31 (default: never)", expiry)
+    .addOption(jsonOption())
+    .action(createKey);
+  keys
+    .command("revoke")
+    .description("make a key stop working")
+    .argument("<id>", "the key's id, which begins with key_")
+    .addOption(jsonOption())
+    .action(revokeKey);
+  keys.command("whoami").description("show the tenant and scopes of your key").addOption(jsonOption()).action(whoami);
+}
+
+export function secretsCommand(secrets: Command): void {
+  const subcommand = (name: string, description: string): Command =>
+    secrets
+      .command(name, { isDefault: name === "list" })
+      .description(description)
+      .addOption(tenantOption())
+      .addOption(jsonOption());
+  subcommand("list", "list their names and hosts").action(listSecrets);
+  subcommand("set", "store one, read from standard input or asked for")
+    .argument("<name>", "such as OPENAI_API_KEY")
+    .option("--host <host>", "the one host that may be sent it (default: the provider's own)")
+    .allowExcessArguments()
+    .action((name: string, flags: TenantFlags, { args }: Command) => setSecret(name, flags, args.length > 1));
+  subcommand("delete", "delete one").argument("<name>").action(deleteSecret);
+}

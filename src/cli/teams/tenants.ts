@@ -1,0 +1,164 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { LIMITS } from "../../api/limits.ts";
+import { QUOTAS, quotaText } from "../../api/quota-text.ts";
+import { type Allowance, allPages, type Tenant } from "../../client/index.ts";
+import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { withService } from "../host/connect.ts";
+import { note } from "../output/log.ts";
+import { table } from "../output/table.ts";
+import { commandLine, dollars, print, printJson } from "../output/text.ts";
+
+/** The flags of a command that the administrator may aim at one tenant. */
+export interface TenantFlags extends JsonFlag {
+  tenant?: string;
+}
+
+export interface QuotaFlags extends JsonFlag {
+  liveSimulations?: number | "off";
+  trials?: number | "off";
+  spend?: number | "off";
+  storage?: number | "off";
+  requestsPerMinute?: number | "off";
+  grant?: string[];
+}
+
+function tenantTable(tenants: Tenant[]): string {
+  const rows = tenants.map(({ name, quotas, grants }) => [
+    name,
+    ...QUOTAS.map(([quota]) => quotaText(quota, quotas[quota])),
+    grants.join(",") || "none",
+  ]);
+  return table(["Tenant", ...QUOTAS.map(([, label]) => label), "Grants"], rows);
+}
+
+/** Lists every tenant with its quotas. */
+export async function listTenants({ json }: JsonFlag): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const pages = await Array.fromAsync(allPages((cursor) => client.tenants.list({ cursor })));
+    const tenants = pages.flatMap((page) => page.tenants);
+    if (json) return printJson({ tenants });
+    if (tenants.length > 0) return print(tenantTable(tenants));
+    note(`There are no tenants yet. A tenant's first key creates it: ${commandLine("keys create TENANT")}`);
+  });
+}
+
+/** Changes the quotas that the flags name, and keeps the others. */
+export async function setTenant(name: string, flags: QuotaFlags): Promise<void> {
+  const named = Object.entries({
+    live_simulations: flags.liveSimulations,
+    trials: flags.trials,
+    spend: flags.spend,
+    storage_bytes: flags.storage,
+    requests_per_minute: flags.requestsPerMinute,
+  }).flatMap(([quota, value]) => (value === undefined ? [] : [[quota, value === "off" ? null : value]]));
+  await withService({ readOnly: true }, async ({ client }) => {
+    const quotas = { ...(await client.tenants.get(name)).quotas, ...Object.fromEntries(named) };
+    const tenant = await client.tenants.change(name, { quotas, grants: flags.grant });
+    if (flags.json) printJson(tenant);
+    else print(tenantTable([tenant]));
+  });
+}
+
+function quotaTable({ tenant, quotas, used }: Allowance): string {
+  const rows = QUOTAS.map(([name, label]) => [
+    label,
+    name === "requests_per_minute" ? "-" : quotaText(name, used[name]),
+    quotaText(name, quotas[name]),
+  ]);
+  return table([tenant, "Used", "Quota"], rows);
+}
+
+/** Shows each month's usage, and what is left of the quotas. */
+export async function showUsage({ month, tenant, json }: TenantFlags & { month?: string }): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const pages = await Array.fromAsync(allPages((cursor) => client.usage.months({ month, cursor }, tenant)));
+    const usage = pages.flatMap((page) => page.usage);
+    const allowance = await client.usage.quotas(tenant);
+    if (json) return printJson({ usage, ...allowance });
+    const rows = usage.map((row) => [row.month, row.tenant, row.runs, row.trials, dollars(row.spend)]);
+    if (rows.length > 0) print(`${table(["Month", "Tenant", "Runs", "Trials", "Spend"], rows)}\n`);
+    print(quotaTable(allowance));
+  });
+}
+
+/** Shows the latest entries of the audit log. */
+export async function showAudit({ limit, tenant, json }: TenantFlags & { limit: number }): Promise<void> {
+  await withService({ readOnly: true }, async ({ client }) => {
+    const page = await client.usage.audit({ limit }, tenant);
+    if (json) return printJson(page);
+    if (page.entries.length === 0) return note("Nothing has been changed yet.");
+    const rows = page.entries.map((entry) => [
+      entry.at.slice(0, 19).replace("T", " "),
+      entry.tenant,
+      entry.actor,
+      `${entry.method} ${entry.path}`,
+      entry.status,
+      entry.detail ?? "",
+    ]);
+    print(table(["Time (UTC)", "Tenant", "Key", "Request", "Status", "Detail"], rows));
+    if (page.next) note("There are older entries; raise --limit to see them.");
+  });
+}
+
+const BYTES: Record<string, number> = { "": 1, k: 1e3, m: 1e6, g: 1e9, t: 1e12 };
+
+function quota(example: string, read: (text: string) => number): (text: string) => number | "off" {
+  return (given) => {
+    const text = given.trim().toLowerCase();
+    if (text === "off") return "off";
+    const value = read(text.replace(/[,_](?=\d{3}(?!\d))/g, ""));
+    if (value >= 0) return value;
+    throw new InvalidArgumentError(`Give a number such as ${example}, or off.`);
+  };
+}
+
+const whole = quota("500", (text) => Number(/^\d+$/.exec(text)?.[0]));
+const spend = quota("250 or 0.5", (text) => Number(/^\$?(\d+\.?\d*|\.\d+)$/.exec(text)?.[1]));
+const bytes = quota("500MB or 2GB", (text) => {
+  const [, amount, unit = ""] = /^(\d+\.?\d*) ?([kmgt]?)b?$/.exec(text) ?? [];
+  return Math.round(Number(amount) * (BYTES[unit] ?? 1));
+});
+
+const providers = (text: string): string[] =>
+  text
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .filter((name) => name && name !== "none");
+
+export const tenantOption = (): Option => new Option("--tenant <name>", "for the administrator: whose");
+
+export function tenantsCommand(tenants: Command): void {
+  tenants
+    .command("list", { isDefault: true })
+    .description("list the tenants")
+    .addOption(jsonOption())
+    .action(listTenants);
+  tenants
+    .command("set")
+    .description("set quotas, each to a number or off, and grants. What is not named stays")
+    .argument("<tenant>")
+    .option("--live-simulations <n>", "conversations at once", whole)
+    .option("--trials <n>", "trials a month", whole)
+    .option("--spend <dollars>", "model costs a month", spend)
+    .option("--storage <size>", "runs and packs, such as 2GB", bytes)
+    .option("--requests-per-minute <n>", "requests to the API", whole)
+    .option("--grant <providers>", "whose deployment keys serve it, such as openai,anthropic or none", providers)
+    .addOption(jsonOption())
+    .action(setTenant);
+}
+
+export function usageCommand(command: Command): void {
+  command
+    .option("--month <month>", "such as 2026-12")
+    .addOption(tenantOption())
+    .addOption(jsonOption())
+    .action(showUsage);
+}
+
+export function auditCommand(command: Command): void {
+  command
+    .option("--limit <n>", "how many entries", integer(1, LIMITS.pageSize), 50)
+    .addOption(tenantOption())
+    .addOption(jsonOption())
+    .action(showAudit);
+}

@@ -1,0 +1,125 @@
+import { constants, existsSync } from "node:fs";
+import { copyFile, rename, rm } from "node:fs/promises";
+import { basename, dirname, extname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { type Command, Option } from "commander";
+import { FileError, fitted } from "../../results/errors.ts";
+import { type Piece, parsed, piecesOf, piecesOfFolder } from "../../results/pieces.ts";
+import { FileInfo } from "../../results/record.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { findRun } from "../follow/find.ts";
+import { withService } from "../host/connect.ts";
+import { note } from "../output/log.ts";
+import { count, print } from "../output/text.ts";
+import { filesOf, type ResultsOnDisk, reportingFaults, resultsAt } from "../results/source.ts";
+import { writeFolder, writeSingle, writeWhole } from "../results/write.ts";
+
+export interface ConvertFlags {
+  to?: "json" | "dir";
+  backup: boolean;
+}
+
+export interface ExportFlags {
+  format?: (typeof FORMATS)[number];
+  output?: string;
+}
+
+const BY_ENDING: Record<string, ExportFlags["format"]> = {
+  ".jsonl": "jsonl",
+  ".csv": "csv",
+  ".xml": "junit",
+  ".md": "markdown",
+};
+
+/** Streams a run to a file, a folder or standard output. */
+export async function exportRun(name: string, { output, ...flags }: ExportFlags): Promise<void> {
+  const format = flags.format ?? BY_ENDING[extname(output ?? "").toLowerCase()] ?? "json";
+  if (
+    format === "dir" &&
+    (!output || ["results.json", "simulations"].some((entry) => existsSync(join(output, entry))))
+  ) {
+    throw new CliError("--format dir needs --output with a folder that holds no results yet.", EXIT.usage);
+  }
+  await withService({ readOnly: true }, async ({ client }) => {
+    const { id } = await findRun(client, name);
+    const bytes = await client.files.export(id, format === "dir" ? "json" : format);
+    if (!output) return pipeline(bytes, process.stdout, { end: false });
+    await (format === "dir" ? reportingFaults(writeFolder(output, piecesOf(bytes))) : writeWhole(output, bytes));
+    note(`Saved to ${output}`);
+  });
+}
+
+/** `PATH.bak`, or the first of `PATH.bak2` … that is free. */
+function backupOf(path: string, number = 1): string {
+  const name = `${path}.bak${number > 1 ? number : ""}`;
+  return existsSync(name) ? backupOf(path, number + 1) : name;
+}
+
+function piecesOn(results: ResultsOnDisk): AsyncGenerator<Piece> {
+  const { head, simulations } = filesOf(results);
+  return piecesOfFolder(head, simulations);
+}
+
+/** Reads the whole of the results before anything is changed. Returns how many simulations they have. */
+async function check(results: ResultsOnDisk): Promise<number> {
+  let [simulations, hasInfo] = [0, false];
+  for await (const { key, item, text } of piecesOn(results)) {
+    const value = parsed(text, key === "simulations" ? `${key}.${simulations}` : key);
+    if (key === "info") hasInfo = Boolean(fitted(FileInfo, value, key));
+    if (key === "simulations" && item) simulations++;
+  }
+  if (!hasInfo) throw new FileError(`${results.head} is not a results file: it has no "info".`);
+  return simulations;
+}
+
+/** Converts between the reference's two formats, in place. It needs no service. */
+export async function convert(path: string, { to, backup }: ConvertFlags): Promise<void> {
+  const results = resultsAt(path);
+  if (!results) throw new CliError(`${path} is not a results file, or a folder with a results.json.`, EXIT.usage);
+  const { head } = results;
+  const format = results.simulations ? "dir" : "json";
+  if (to === format) return print(`${path} is already in the ${format} format.`);
+  const simulations = await reportingFaults(check(results));
+
+  // The folder format's file is always results.json, so a file of another name gets a folder of that name.
+  const stem = basename(head).replace(/(\.json)?(\.gz)?$/i, "");
+  const folder = stem === "results" ? dirname(head) : join(dirname(head), stem);
+  const target = join(folder, "results.json");
+  const inPlace = target === join(head);
+  if (!inPlace && existsSync(stem === "results" ? target : folder)) {
+    throw new CliError(
+      `${stem === "results" ? target : folder} is in the way. Move it, then convert again.`,
+      EXIT.usage,
+    );
+  }
+  if (backup && inPlace) {
+    const copy = backupOf(head);
+    await copyFile(head, copy, constants.COPYFILE_FICLONE);
+    note(`The original is in ${copy}`);
+  }
+  if (format === "json") await reportingFaults(writeFolder(folder, piecesOn(results)));
+  else {
+    await reportingFaults(writeSingle(target, piecesOn(results)));
+    const old = join(folder, "simulations");
+    await (backup ? rename(old, backupOf(old)) : rm(old, { recursive: true }));
+  }
+  print(`Converted ${count(simulations, "simulation")} to ${format === "json" ? folder : target}`);
+}
+
+const FORMATS = ["json", "dir", "jsonl", "csv", "junit", "markdown", "chat"] as const;
+
+export function convertResultsCommand(command: Command): void {
+  command
+    .argument("<path>", "a results file or folder")
+    .addOption(new Option("--to <format>", "by default the other one").choices(["json", "dir"]))
+    .option("--no-backup", "keep no copy of the original")
+    .action(convert);
+}
+
+export function exportCommand(command: Command): void {
+  command
+    .argument("<run>", "a run's id, or latest")
+    .addOption(new Option("--format <format>", "by default from the output's ending, else json").choices(FORMATS))
+    .option("-o, --output <path>", "the file or, for dir, the folder to write (default: standard output)")
+    .action(exportRun);
+}
