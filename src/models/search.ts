@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { endpointKeyOf, type ModelCaller } from "./caller.ts";
 import { meaningOfError } from "./decisions.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError } from "./errors.ts";
@@ -9,29 +10,29 @@ import { send } from "./send.ts";
 
 const TIMEOUT_MS = 120_000;
 
+type Route = "embeddings" | "chat/completions";
+
 const Usage = z
   .object({ prompt_tokens: z.number(), completion_tokens: z.number().default(0) })
   .nullish()
   .catch(null);
 const Embeddings = z.object({
   data: z.array(z.object({ index: z.number().default(0), embedding: z.array(z.number()).min(1) })),
-  usage: Usage,
 });
 const Completion = z.object({
   choices: z.array(z.object({ message: z.object({ content: z.string().nullish() }) })).min(1),
-  usage: Usage,
 });
 
-/** What a call gave, and what it cost in US dollars as far as that is known. */
-export interface Paid<T> {
+/** What a call gave, and what it cost in US dollars, if that is known. */
+interface Paid<T> {
   value: T;
-  cost: number;
+  cost: number | undefined;
 }
 
-function failureOf(endpoint: Endpoint, error: unknown): ModelError {
+function failureOf(endpoint: Endpoint, error: unknown, cost: number | undefined): ModelError {
   if (!(error instanceof Refusal)) {
     const cause = error instanceof z.ZodError ? "the answer is not in OpenAI's format" : String(error);
-    return new ModelError("transient", describe(endpoint, cause));
+    return new ModelError("transient", describe(endpoint, cause), { cost });
   }
   const { status, headers, message } = error;
   const { kind, rateLimited } = meaningOfError(status, message);
@@ -39,59 +40,76 @@ function failureOf(endpoint: Endpoint, error: unknown): ModelError {
   return new ModelError(kind, describe(endpoint, `${status ?? ""} ${message}`), details);
 }
 
-async function post<T>(
+async function attempt<T>(
   endpoint: Endpoint,
-  route: "embeddings" | "chat/completions",
+  route: Route,
   fields: object,
   signal: AbortSignal,
-  read: (answer: unknown) => { value: T; usage?: z.infer<typeof Usage> },
+  read: (answer: unknown) => T,
 ): Promise<Paid<T>> {
+  let cost: number | undefined;
   try {
     const body = { model: endpoint.model, ...fields };
     const request = { url: openAiUrl(endpoint, route), body, openAi: true as const };
     const response = await send(endpoint, request, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]));
-    const answer = (await response.json()) as { error?: unknown };
+    const answer = (await response.json()) as { error?: unknown; usage?: unknown };
     if (answer.error) throw refusalIn(answer.error);
-    const { value, usage } = read(answer);
-    return { value, cost: (usage && endpoint.price?.(usage)) || 0 };
+    const usage = Usage.parse(answer.usage);
+    const dollars = usage ? endpoint.price?.(usage) : undefined;
+    cost = Number.isFinite(dollars) ? dollars : undefined;
+    return { value: read(answer), cost };
   } catch (error) {
     signal.throwIfAborted();
-    throw failureOf(endpoint, error);
+    throw failureOf(endpoint, error, cost);
   }
 }
 
-/** One attempt at a vector for each text. Throws a `ModelError`, or the signal's reason. */
-export function embed(
+/** A search is part of a turn that is already paid for, so a halt does not bar it. A refused permit does. */
+async function post<T>(
+  caller: ModelCaller,
   endpoint: Endpoint,
-  input: readonly string[],
-  signal: AbortSignal,
-): Promise<Paid<Float32Array[]>> {
-  return post(endpoint, "embeddings", { input }, signal, (answer) => {
-    const { data, usage } = Embeddings.parse(answer);
+  route: Route,
+  fields: object,
+  read: (answer: unknown) => T,
+): Promise<T> {
+  const signal = caller.signals.abandon;
+  const { value } = await caller.send({
+    endpointKey: endpointKeyOf(endpoint),
+    signal,
+    attempt: () => attempt(endpoint, route, fields, signal, read),
+    costOf: ({ cost }) => cost,
+  });
+  return value;
+}
+
+/** A vector for each text. */
+export function embed(caller: ModelCaller, endpoint: Endpoint, input: readonly string[]): Promise<Float32Array[]> {
+  return post(caller, endpoint, "embeddings", { input }, (answer) => {
+    const { data } = Embeddings.parse(answer);
     if (data.length !== input.length) throw new Error(`${data.length} vectors came for ${input.length} texts`);
     if (new Set(data.map(({ embedding }) => embedding.length)).size > 1)
       throw new Error("the vectors differ in length");
-    return { value: data.sort((a, b) => a.index - b.index).map(({ embedding }) => new Float32Array(embedding)), usage };
+    return data.sort((a, b) => a.index - b.index).map(({ embedding }) => new Float32Array(embedding));
   });
 }
 
-/** One attempt at an answer in JSON that fits a schema. Null if the model declines. Throws as `embed` does. */
+/** An answer in JSON that fits a schema. Null if the model declines. */
 export function answerInJson(
+  caller: ModelCaller,
   endpoint: Endpoint,
   prompt: string,
   format: { name: string; schema: object },
-  signal: AbortSignal,
-): Promise<Paid<string | null>> {
+): Promise<string | null> {
   const fields = {
     messages: [{ role: "user", content: prompt }],
     response_format: { type: "json_schema", json_schema: { ...format, strict: true } },
     ...(endpoint.model.startsWith("gpt-5") && { reasoning_effort: "low" }),
   };
-  return post(endpoint, "chat/completions", fields, signal, (answer) => {
-    const { choices, usage } = Completion.parse(answer);
+  return post(caller, endpoint, "chat/completions", fields, (answer) => {
+    const { choices } = Completion.parse(answer);
     const value = choices[0]?.message.content || null;
     // A server that ignores the format would otherwise empty every search, and the agent would be blamed.
     if (value !== null) JSON.parse(value);
-    return { value, usage };
+    return value;
   });
 }

@@ -1,3 +1,4 @@
+import type { Reply } from "../core/participant.ts";
 import type { ModelRequest } from "./request.ts";
 
 /** The one form of thinking that the reference takes out of a reply, in chat completions and from Ollama. */
@@ -16,4 +17,11 @@ export function visibleText(text: string, { endpoint, likeReference, departures 
   const visible = likeReference ? byReference : withoutThinking(byReference);
   if (visible !== byReference) departures.add("thinking_hidden");
   return visible;
+}
+
+/** A reply that came from a team's own agent or an episode's caller, as it would be had a model sent it. */
+export function withoutReasoning(reply: Reply, likeReference: boolean | null | undefined): Reply {
+  if (!reply.content) return reply;
+  const byReference = reply.content.replace(LEADING, "");
+  return { ...reply, content: (likeReference ? byReference : withoutThinking(byReference)) || null };
 }

@@ -9,6 +9,7 @@ import { totalCost } from "../core/results.ts";
 import { rulesOf } from "../core/rules.ts";
 import type { Task } from "../core/tasks.ts";
 import type { Say } from "../core/wording.ts";
+import { askUntil } from "../models/caller.ts";
 import type { Tick } from "./tick.ts";
 import { tickTable } from "./tick-table.ts";
 
@@ -78,16 +79,23 @@ export async function checkFacts(
   const { resultLength, corrections } = rulesOf(files).calls.factCheck;
   const prompt = promptAbout(wording.say, task, tickTable(ticks, resultLength));
   const mend = phrase(localisationOf(files)?.phrases, "json_correction");
-  let [history, cost]: [Prompt["history"], number | null] = [prompt.history, 0];
-  for (let ask = 0; ask <= corrections; ask++) {
-    const { content, cost: more } = await checker({ ...prompt, history });
-    cost = totalCost([cost, more]);
-    if (corrections === 0 || WholeAnswer.safeParse(objectIn(content)).success) return readHallucinations(content, cost);
-    // Providers refuse a turn with no text, so after an empty answer the question is put again as it was.
-    if (content?.trim())
-      history = [...history, { role: "assistant", content, tool_calls: null }, { role: "user", content: mend }];
-  }
-  return { ...readHallucinations(null, cost), hallucination_found: null, review_status: "failed" };
+  let cost: number | null = 0;
+  const { value } = await askUntil(checker, {
+    prompt,
+    asks: corrections + 1,
+    read({ content, cost: more }) {
+      cost = totalCost([cost, more]);
+      const isReadable = corrections === 0 || WholeAnswer.safeParse(objectIn(content)).success;
+      return isReadable ? readHallucinations(content, cost) : undefined;
+    },
+    beforeRetry({ content }, asked) {
+      // Providers refuse a turn with no text, so after an empty answer the question is put again as it was.
+      if (!content?.trim()) return undefined;
+      const answer = { role: "assistant", content, tool_calls: null } as const;
+      return { ...asked, history: [...asked.history, answer, { role: "user", content: mend }] };
+    },
+  });
+  return value ?? { ...readHallucinations(null, cost), hallucination_found: null, review_status: "failed" };
 }
 
 /** What follows the caller's scenario when its last call was set aside. */

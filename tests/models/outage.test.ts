@@ -3,7 +3,7 @@ import { Outage } from "../../src/core/retrieval.ts";
 import { Simulation } from "../../src/core/simulation.ts";
 import { Task } from "../../src/core/tasks.ts";
 import { ModelError } from "../../src/models/errors.ts";
-import { emptyMeter } from "../../src/worker/conversations/ledger.ts";
+import { CostLedger } from "../../src/models/ledger.ts";
 import { takeTurn } from "../../src/worker/conversations/turns.ts";
 import { smallLibrary } from "../retrieval/support.ts";
 
@@ -33,14 +33,14 @@ test.for([
     );
     await simulation.submit({ content: "Hello", tool_calls: [] });
     const agent = vi.fn(async () => ({ content: null, tool_calls: [search], cost: 0.5 }));
-    const meter = emptyMeter();
-    const turn = () => takeTurn(simulation, "assistant", () => agent, meter, { keep });
+    const ledger = new CostLedger();
+    const turn = () => takeTurn(simulation, { agent, user: agent }, ledger, { keepsReply: keep });
 
     await expect(turn()).rejects.toThrow("down");
     await expect(turn()).rejects.toThrow("down");
     down = false;
     expect(await turn()).toMatchObject({ turn: { cost: 0.5 }, results: [{ error: false }] });
     expect(agent).toHaveBeenCalledTimes(replies);
-    expect([meter.pending, meter.aside]).toEqual([undefined, aside]);
+    expect([ledger.record.pending, ledger.record.aside]).toEqual([undefined, aside]);
   },
 );

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
-import { oversize } from "../../src/worker/conversations/size.ts";
+import { oversize } from "../../src/worker/conversations/turns.ts";
 import { emptyScore } from "../../src/worker/runs/score.ts";
 import { RunState } from "../../src/worker/runs/state.ts";
 import { emptyTrialTable, TrialTable } from "../../src/worker/runs/trial-table.ts";

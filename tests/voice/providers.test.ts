@@ -439,7 +439,8 @@ describe.each(["default", "openai"])("the cascade %s", (cascadedConfig) => {
       expect.stringMatching(/^Found it\. Aa+…$/),
       "2 s of speech",
     ]);
-    expect(line.of("usage").filter(({ cost }) => cost === 1)).toHaveLength(3);
+    // The text model is counted by whoever calls it, so the session must not report it again.
+    expect(line.of("usage").filter(({ cost }) => cost === 1)).toHaveLength(0);
   });
 
   test("a refused key needs a person", async () => {

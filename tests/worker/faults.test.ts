@@ -3,13 +3,13 @@ import { env, exports } from "cloudflare:workers";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
 import { chance } from "../../src/core/random.ts";
-import { TrialLog } from "../../src/worker/conversations/log.ts";
 import { RunCoordinator } from "../../src/worker/runs/coordinator.ts";
 import { Lifecycle } from "../../src/worker/runs/lifecycle.ts";
 import { planRun } from "../../src/worker/runs/plan.ts";
 import { consumeStarts } from "../../src/worker/runs/queue.ts";
 import { ResultWriter } from "../../src/worker/runs/result-writer.ts";
 import { createRun } from "../../src/worker/runs/service.ts";
+import { TrialLog } from "../../src/worker/trials/log.ts";
 import { args, CALLS, DOLLARS_A_CALL, keys, REQUEST, refusal, scripted, standIn, TASK, VERDICT } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, send, settled } from "./support.ts";
 

@@ -107,7 +107,6 @@ export class CascadeSession implements Session {
       this.#line.signal.throwIfAborted();
       const history = this.#history.map((message) => ({ ...message }));
       const reply = await this.#think({ system, history, tools, toolChoice: tools.length > 0 ? "auto" : null });
-      this.#events.push({ type: "usage", usage: reply.usage ?? null, cost: reply.cost ?? null });
       if (this.#unheard > 0) return;
       if (reply.tool_calls.length === 0) return this.#say(reply.content ?? "");
       await this.#call(reply);

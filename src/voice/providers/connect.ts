@@ -1,4 +1,5 @@
 import type { Participant } from "../../core/participant.ts";
+import type { ModelCaller } from "../../models/caller.ts";
 import type { AgentBrief, VoiceAgent } from "../agent.ts";
 import type { Limiter } from "../speech/request.ts";
 import type { Access } from "../speech/service.ts";
@@ -11,11 +12,12 @@ import type { Dialling } from "./wire.ts";
 import { xai } from "./xai.ts";
 
 export interface ConnectOptions extends Dialling {
-  /** A cascade's text model. */
+  /** A cascade's text model, which counts its own usage. */
   think?: Participant | undefined;
   /** How a cascade reaches its voice, if not as it reaches its transcription. */
   voiceAccess?: Access | undefined;
   limiter?: Limiter | undefined;
+  caller?: ModelCaller | undefined;
   /** False only for a server that does not keep time itself. */
   paced?: boolean | undefined;
 }

@@ -48,8 +48,8 @@ function voiceOf(own: OwnVoice): (typeof VOICES)[string] | undefined {
 export interface CallerVoiceOptions extends SpeechLine {
   own?: OwnVoice | undefined;
   variables: Readonly<Record<string, string | undefined>>;
-  /** Told the cost of each utterance, if the model's price is known. */
-  onCost?(dollars: number): void;
+  /** Told the cost of each utterance, or null if the model's price is unknown. */
+  onCost?(dollars: number | null): void;
 }
 
 /** A persona's voice. It throws a `ModelError` once the service has refused, or has failed too often. */
@@ -72,8 +72,7 @@ export function callerVoice(settings: SpeechSettings, persona: string, options: 
       const samples = await (settings.provider === "openai"
         ? openAiSpeech(options, { model, voice, input, ...manner }, SPEECH_RATE)
         : elevenLabsSpeech(options, model, voice, input, own?.language));
-      const cost = speechCost(model, input, samples.length / SPEECH_RATE);
-      if (cost !== null) options.onCost?.(cost);
+      options.onCost?.(speechCost(model, input, samples.length / SPEECH_RATE));
       return samples;
     } catch (error) {
       const isUnknown = error instanceof ModelError && /voice_not_found|voice_access_denied/.test(error.message);

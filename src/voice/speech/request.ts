@@ -1,5 +1,7 @@
+import { ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
-import { backoffMs, sleep, withRetries } from "../../models/model.ts";
+import { CostLedger } from "../../models/ledger.ts";
+import { backoffMs, sleep } from "../../models/model.ts";
 import { Refusal } from "../../models/refusal.ts";
 import { type Access, refused, report } from "./service.ts";
 
@@ -25,6 +27,8 @@ export interface SpeechLine {
   /** The first wait before another attempt. */
   retryDelayMs?: number;
   limiter?: Limiter | undefined;
+  /** Gives each request its permit. Speech is priced by its length, so whoever asked for it records the cost. */
+  caller?: ModelCaller | undefined;
   /** Told of each wait for a slot, and of each after a 429. */
   onThrottle?(wait: Promise<unknown>): void;
 }
@@ -107,7 +111,7 @@ export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechLine): P
       }
     }
   };
-  const ignore = async (): Promise<void> => {};
-  const patience = { retries: RETRIES, delayMs: retryDelayMs, tries: { failures: 0 } };
-  return withRetries(attempt, { ...patience, signal, adapt: ignore, onFailure: ignore });
+  const retry = { max_retries: RETRIES, retry_delay: retryDelayMs / 1000 };
+  const caller = line.caller ?? new ModelCaller({ ledger: new CostLedger(), retry });
+  return caller.send({ endpointKey: `${line.access.url} ${request.model}`, attempt, retry, signal });
 }

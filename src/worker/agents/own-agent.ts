@@ -5,42 +5,42 @@ import { type AgentTurn, CUSTOM } from "../../api/agents.ts";
 import type { Reply } from "../../core/participant.ts";
 import { safeLine } from "../../core/secrets.ts";
 import type { Simulation } from "../../core/simulation.ts";
+import { Halted, type ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
-import type { CostLedger } from "../conversations/ledger.ts";
-import { Halted, type ModelCaller, type Signals } from "../conversations/model-caller.ts";
+import { withoutReasoning } from "../../models/thinking.ts";
 import { AgentUnavailable } from "../conversations/run-port.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import { AgentFault } from "../conversations/turns.ts";
 import { serviceOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
+import type { CallLog } from "../storage/calls.ts";
 import { mcpToken } from "./credentials.ts";
 import { linkFor, secretsOf } from "./links.ts";
 
 /** How often an agent that has never answered in this trial is tried before the run pauses. */
 const FIRST_CONTACTS = 3;
 
-interface Stage {
+interface OwnAgentContext {
   env: Env;
-  job: TrialSpec;
+  spec: TrialSpec;
   simulation: Simulation;
-  line: ModelCaller;
-  meter: CostLedger;
-  signals: Signals;
+  caller: ModelCaller;
+  callLog: CallLog | undefined;
 }
 
 /** A team's own agent in one trial. A turn of its own may be many replies: its calls over MCP, then its answer. */
 export class OwnAgent {
   readonly desk: Desk;
-  readonly #stage: Stage;
+  readonly #context: OwnAgentContext;
   readonly #closed = new AbortController();
   #reach: Promise<[Link, string | undefined]> | undefined;
   #answer: Promise<Reply> | undefined;
   /** Since when the agent has been working towards its next reply. */
   #since = Date.now();
 
-  constructor(stage: Stage) {
-    this.#stage = stage;
-    this.desk = new Desk(stage.simulation);
+  constructor(context: OwnAgentContext) {
+    this.#context = context;
+    this.desk = new Desk(context.simulation);
   }
 
   /** Whether the agent is at work. That is paid for, so a halt waits for it. */
@@ -50,7 +50,7 @@ export class OwnAgent {
 
   /** JSON text. */
   get tools(): string {
-    return JSON.stringify(this.#stage.simulation.prompt("assistant").tools);
+    return JSON.stringify(this.#context.simulation.prompt("assistant").tools);
   }
 
   async reply(): Promise<Reply> {
@@ -59,7 +59,7 @@ export class OwnAgent {
     const { reply, isAnswer } = await this.desk.next(this.#answer);
     if (isAnswer) this.#answer = undefined;
     const seconds = Math.min((Date.now() - this.#since) / 1000, reply.generation_time_seconds ?? Infinity);
-    return { ...reply, generation_time_seconds: seconds };
+    return { ...withoutReasoning(reply, this.#context.spec.settings.like_reference), generation_time_seconds: seconds };
   }
 
   close(): void {
@@ -70,7 +70,7 @@ export class OwnAgent {
 
   /** Makes attempts at the turn, and says whose failure it is if none gives an answer. */
   async #ask(): Promise<Reply> {
-    const { job, line, meter, simulation } = this.#stage;
+    const { spec, caller, simulation } = this.#context;
     let isKnown = simulation.messages.slice(simulation.openingLength).some(({ role }) => role === "assistant");
     let unreached: Unreached | undefined;
     let misses = 0;
@@ -91,11 +91,11 @@ export class OwnAgent {
         throw !isKnown && misses >= FIRST_CONTACTS ? new ModelError("fatal", "") : error;
       }
     };
+    const endpointKey = `agent ${spec.settings.agent_origin}`;
     try {
-      return await line.persist("agent", `agent ${job.settings.agent_origin}`, attempt);
+      return await caller.send({ role: "agent", endpointKey, attempt, costOf: ({ cost }) => cost });
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      meter.failures = 0;
       if (error instanceof AgentUnavailable) throw error;
       if (unreached)
         throw new AgentUnavailable("agent_unreachable", `${this.#safe(unreached.message)} Resume once it is up.`);
@@ -105,8 +105,9 @@ export class OwnAgent {
   }
 
   async #attempt(): Promise<Reply> {
-    const { env, job, line, meter, simulation, signals } = this.#stage;
-    this.#reach ??= Promise.all([linkFor(env, job, signals.halt), serviceOrigin(env)]);
+    const { env, spec, caller, callLog, simulation } = this.#context;
+    const { signals } = caller;
+    this.#reach ??= Promise.all([linkFor(env, spec, signals.halt), serviceOrigin(env)]);
     const [link, origin] = await this.#reach;
     const signal = AbortSignal.any([signals.abandon, this.#closed.signal]);
     signal.throwIfAborted();
@@ -115,8 +116,8 @@ export class OwnAgent {
     const began = Date.now();
     this.#since = began;
     const log = (response: Reply | null, error: ModelError | null): void =>
-      line.calls?.add("agent", {
-        url: job.settings.agent_origin ?? "pull",
+      callLog?.add("agent", {
+        url: spec.settings.agent_origin ?? "pull",
         request: { ...turn, mcp: null },
         status: error?.status ?? null,
         response,
@@ -125,7 +126,6 @@ export class OwnAgent {
       });
     try {
       const reply = await link(turn, simulation.prompt("assistant").history, signal);
-      meter.spent += reply.cost ?? 0;
       log(reply, null);
       return reply;
     } catch (error) {
@@ -135,8 +135,8 @@ export class OwnAgent {
   }
 
   #turn(origin: string | undefined): AgentTurn {
-    const { env, job, simulation } = this.#stage;
-    const { runId, index, settings, seed } = job;
+    const { env, spec, simulation } = this.#context;
+    const { runId, index, settings, seed } = spec;
     const { system, history, tools, toolChoice } = simulation.prompt("assistant");
     return {
       id: `${runId}-${index}-${turnStart(simulation.messages)}`,
@@ -156,8 +156,8 @@ export class OwnAgent {
 
   /** One line, safe to store and to print. */
   #safe(message: string): string {
-    const { env, job } = this.#stage;
-    const secrets = [mcpToken(env, job.runId, job.index), ...secretsOf(job)];
+    const { env, spec } = this.#context;
+    const secrets = [mcpToken(env, spec.runId, spec.index), ...secretsOf(spec)];
     return safeLine(message, secrets);
   }
 }

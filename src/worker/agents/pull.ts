@@ -1,7 +1,7 @@
 import { type Link, timedOut } from "../../agents/link.ts";
 import { readAnswer } from "../../agents/turn.ts";
+import { Halted } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
-import { Halted } from "../conversations/model-caller.ts";
 import { AgentUnavailable } from "../conversations/run-port.ts";
 import type { Env } from "../platform/env.ts";
 import { stubOf } from "../platform/env.ts";

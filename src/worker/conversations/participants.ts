@@ -1,44 +1,67 @@
 import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
 import { BUILTIN_USERS } from "../../core/builtin/user.ts";
 import type { Participant } from "../../core/participant.ts";
-import type { Simulation } from "../../core/simulation.ts";
+import { Simulation, type Step } from "../../core/simulation.ts";
 import { find } from "../../core/values/value.ts";
-import type { Endpoint } from "../../models/endpoint.ts";
+import { type Judges, Unscorable } from "../../grading/grade.ts";
+import { Halted, type ModelCaller } from "../../models/caller.ts";
+import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
+import { servicesFor } from "../retrieval/services.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
-import type { ModelCaller } from "./model-caller.ts";
-import type { Role } from "./roles.ts";
+import { NO_JUDGE } from "./roles.ts";
 import type { TrialSpec } from "./spec.ts";
 
-export type Participants = (role: Role | "communicate") => Participant;
-
-/** Who plays each role of a trial. The calls of the semantic scorer are counted as the judge's. */
-export function participantsFor(
-  job: Pick<TrialSpec, "settings" | "secrets" | "seed">,
-  simulation: Simulation,
+/** Opens a conversation after `steps`. Trials, voice calls and episodes get their environment only here. */
+export async function openSimulation(
   env: Env,
-  line: Pick<ModelCaller, "call">,
-  ownAgent?: { reply: Participant },
+  { pack: hash, taskId, settings, secrets }: Pick<TrialSpec, "pack" | "taskId" | "settings" | "secrets">,
+  caller: ModelCaller,
+  steps: Step[],
+): Promise<Simulation> {
+  const pack = await openPack(env, hash);
+  const [world, task] = await Promise.all([pack.world(), pack.task(taskId)]);
+  try {
+    const services = servicesFor(env, pack.domain, settings, caller, secrets.retrieval);
+    return await Simulation.open(world, task, settings, steps, services);
+  } catch (error) {
+    if (error instanceof Halted) throw error;
+    throw new Unscorable(`The task could not be set up: ${error instanceof Error ? error.message : error}`);
+  }
+}
+
+export type Participants = Record<"agent" | "user", Participant>;
+
+/** The built-in or the model that the settings name for each side. */
+export function participantsFor(
+  env: Env,
+  { settings, secrets, seed }: Pick<TrialSpec, "settings" | "secrets" | "seed">,
+  caller: ModelCaller,
+  simulation: Simulation,
 ): Participants {
-  const endpoints: Partial<Record<Role, Endpoint>> = {};
-  return (role) => {
-    if (role === "communicate") {
-      const { model = "", model_args } = job.settings.communicate_judge ?? {};
-      const endpoint = endpointFor(env, model, { ...model_args, ...job.secrets.communicate });
-      return (prompt) => line.call("judge", endpoint, prompt);
-    }
-    if (role === "agent" && ownAgent) return (prompt) => ownAgent.reply(prompt);
-    const model = job.settings[`${role}_llm`];
-    const builtin = find(role === "agent" ? BUILTIN_AGENTS : BUILTIN_USERS, model)?.(simulation, job.seed);
-    if (builtin) return async (prompt) => ({ ...(await builtin(prompt)), cost: 0 });
-    const args = {
-      ...job.settings[`${role}_llm_args`],
-      ...job.secrets[role],
-      ...(role !== "judge" && { seed: job.seed }),
-    };
-    return (prompt) => {
-      endpoints[role] ??= endpointFor(env, model, args);
-      return line.call(role, endpoints[role], prompt);
-    };
+  function participant(role: keyof Participants): Participant {
+    const model = settings[`${role}_llm`];
+    const builtin = find(role === "agent" ? BUILTIN_AGENTS : BUILTIN_USERS, model);
+    if (builtin) return async (prompt) => ({ ...(await builtin(simulation, seed)(prompt)), cost: 0 });
+    const args = { ...settings[`${role}_llm_args`], ...secrets[role], seed };
+    return caller.participant(role, () => endpointFor(env, model, args));
+  }
+  return { agent: participant("agent"), user: participant("user") };
+}
+
+/** The judges that the settings name. The semantic scorer's requests are counted as the judge's. */
+export function judgesFor(
+  env: Env,
+  { settings, secrets }: Pick<TrialSpec, "settings" | "secrets">,
+  caller: ModelCaller,
+): Judges {
+  const { judge_llm, judge_llm_args, communicate_judge: scorer, language, audio_native } = settings;
+  const judge = (model: string, args: Record<string, unknown>): Participant =>
+    caller.participant("judge", () => endpointFor(env, model, args));
+  return {
+    assertions: judge_llm === NO_JUDGE ? undefined : judge(judge_llm, { ...judge_llm_args, ...secrets.judge }),
+    facts: scorer
+      ? { model: judge(scorer.model, { ...scorer.model_args, ...secrets.communicate }), language, audio_native }
+      : undefined,
   };
 }

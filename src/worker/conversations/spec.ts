@@ -1,6 +1,7 @@
 import type { Controls } from "../../api/controls.ts";
 import type { Pins, RunSettings } from "../../api/runs.ts";
-import type { Role, RunSecrets } from "./roles.ts";
+import type { Adaptations } from "../../models/caller.ts";
+import type { RunSecrets } from "./roles.ts";
 
 /** A stored trial whose conversation another trial begins from. */
 export interface Origin {
@@ -26,9 +27,6 @@ export interface RunSpec {
   providers?: string[];
   origin?: Origin;
 }
-
-/** The changes to its requests that each role's model has demanded, such as `drop:temperature`. */
-export type Adaptations = Partial<Record<Role, string[]>>;
 
 /** All that a Simulation object needs to run one trial. It asks for it at each start and never stores it. */
 export interface TrialSpec {

@@ -1,39 +1,37 @@
+import { Buffer } from "node:buffer";
+import { LIMITS } from "../../api/limits.ts";
 import type { Ending } from "../../core/conversation.ts";
-import { diagnose } from "../../core/explain/explain.ts";
-import { grade } from "../../core/grading/grade.ts";
-import { judgePrompt, noVerdictMessage, readVerdicts } from "../../core/grading/judge.ts";
-import type { CommunicateCheck, RewardInfo, Verdict } from "../../core/grading/reward.ts";
-import type { Side } from "../../core/messages.ts";
 import type { Participant, Prompt, Reply } from "../../core/participant.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
-import { addUsage } from "../../core/usage.ts";
+import { Unscorable } from "../../grading/grade.ts";
+import { askUntil, Halted } from "../../models/caller.ts";
 import { ASKS, CONSEQUENCES, isEmpty } from "../../models/decisions.ts";
 import { ModelError } from "../../models/errors.ts";
-import { addOverhead, type CostLedger, noteDeparture } from "./ledger.ts";
+import type { CostLedger } from "../../models/ledger.ts";
 import type { Participants } from "./participants.ts";
-import type { Role } from "./roles.ts";
-
-/** The trial cannot be scored, for a cause that is not the agent's. */
-export class Unscorable extends Error {}
 
 /** A team's own agent has failed in a way that counts against it. */
 export class AgentFault extends Error {}
 
-/** Asks until the reply is not empty. The last reply is returned whatever it holds. */
-async function askedUntilSaid(
+/** Asks a model until its reply is not empty. The agent's last reply stands even if it is. */
+export async function askForTurn(
+  role: keyof Participants,
   model: Participant,
   prompt: Prompt,
-  role: Role,
-  meter: CostLedger,
-  asks: number,
+  ledger: CostLedger,
 ): Promise<Reply> {
-  for (let ask = 1; ; ask++) {
-    const reply = await model(prompt);
-    if (!isEmpty(reply)) return reply;
-    if (role === "agent" && asks > 1) meter.emptyReplies = (meter.emptyReplies ?? 0) + 1;
-    if (ask >= asks) return reply;
-    addOverhead(meter, role, reply.cost);
-  }
+  const { value, reply } = await askUntil(model, {
+    prompt,
+    read(reply) {
+      if (!isEmpty(reply)) return reply;
+      if (role === "agent") ledger.addEmptyReply();
+      return undefined;
+    },
+    beforeRetry: ({ cost }) => void ledger.addOverhead(role, cost),
+  });
+  if (value || role === "agent") return reply;
+  ledger.addOverhead(role, reply.cost);
+  throw new Unscorable(`The user simulator sent an empty reply ${ASKS} times.`);
 }
 
 /** A blank id has no meaning to the model, but one that it chose and then repeated may. */
@@ -42,41 +40,43 @@ function replacesIds({ tool_calls }: Reply, step: Step): boolean {
   return kept?.some(({ id }, at) => tool_calls[at]?.id.trim() && tool_calls[at].id !== id) ?? false;
 }
 
-/**
- * Has the speaker take a turn. Returns the step to store. With `keep`, the agent's reply outlasts an outage of its
- * search. `agentAsks` is how often an agent that says nothing is asked.
- */
+/** The ending that a failure in the agent's turn earns it, if the failure is its own. */
+function endingFor(error: unknown): Ending | undefined {
+  if (error instanceof AgentFault) return { reason: "agent_error", detail: error.message };
+  if (!(error instanceof ModelError)) return undefined;
+  const reason = CONSEQUENCES[error.kind].agent;
+  return reason === "pause" || reason === "unscored" ? undefined : { reason, detail: error.message };
+}
+
+export interface TurnOptions {
+  /** The agent is a team's own, which is asked once a turn. */
+  isOwnAgent?: boolean;
+  /** If the agent's tool calls are interrupted, its reply waits in the ledger and is not paid for again. */
+  keepsReply?: boolean;
+}
+
+/** Has the speaker take a turn. Returns the step to store. */
 export async function takeTurn(
   simulation: Simulation,
-  side: Side,
-  cast: Participants,
-  meter: CostLedger,
-  { keep = false, agentAsks = ASKS } = {},
+  participants: Participants,
+  ledger: CostLedger,
+  { isOwnAgent = false, keepsReply = false }: TurnOptions = {},
 ): Promise<Step> {
-  const role = side === "user" ? "user" : "agent";
-  let reply: Reply | undefined;
+  const role = simulation.speaker === "user" ? "user" : "agent";
+  let reply = role === "agent" ? ledger.takePendingReply() : undefined;
   try {
-    if (role === "agent") [reply, meter.pending] = [meter.pending, undefined];
-    reply ??= await askedUntilSaid(
-      cast(role),
-      simulation.prompt(side),
-      role,
-      meter,
-      role === "agent" ? agentAsks : ASKS,
-    );
-    if (role === "user" && isEmpty(reply))
-      throw new Unscorable(`The user simulator sent an empty reply ${ASKS} times.`);
+    const [model, prompt] = [participants[role], simulation.prompt(role === "user" ? "user" : "assistant")];
+    reply ??= await (role === "agent" && isOwnAgent ? model(prompt) : askForTurn(role, model, prompt, ledger));
     const step = await simulation.submit({ ...reply, timestamp: new Date().toISOString() });
-    if (replacesIds(reply, step) && reply.raw_data?.finish_reason) noteDeparture(meter, role, "call_ids_replaced");
+    if (replacesIds(reply, step) && reply.raw_data?.finish_reason) ledger.addDeparture(role, "call_ids_replaced");
     return step;
   } catch (error) {
-    const consequence = role === "agent" && error instanceof ModelError ? CONSEQUENCES[error.kind].agent : undefined;
-    const isOutage = consequence === "pause" || consequence === "unscored";
-    if (reply && keep && isOutage) meter.pending = reply;
-    else if (reply) addOverhead(meter, role, reply.cost);
-    if (error instanceof AgentFault) return simulation.end({ reason: "agent_error", detail: error.message });
-    if (!consequence || isOutage) throw error;
-    return simulation.end({ reason: consequence, detail: (error as ModelError).message });
+    const ending = role === "agent" ? endingFor(error) : undefined;
+    const isInterrupted = !ending && (error instanceof ModelError || error instanceof Halted);
+    if (reply && role === "agent" && keepsReply && isInterrupted) ledger.savePendingReply(reply);
+    else if (reply) ledger.addOverhead(role, reply.cost);
+    if (!ending) throw error;
+    return simulation.end(ending);
   }
 }
 
@@ -86,61 +86,35 @@ export function secondsTaken({ messages, openingLength }: Simulation): number {
   return turns.reduce((sum, turn) => sum + (turn.generation_time_seconds ?? 0), 0);
 }
 
-/** A finished conversation or call. `messages` are what a judge reads. */
-export type Gradable = Pick<Simulation, "environment" | "messages" | "ending" | "outcome">;
-
-export async function judge(
-  simulation: Gradable,
-  assertions: string[],
-  cast: Participants,
-  meter: CostLedger,
-): Promise<Verdict[]> {
-  const prompt = judgePrompt(simulation.environment.world.wording.say, assertions, simulation.messages);
-  return rulingOf(cast("judge"), prompt, (text) => readVerdicts(text, assertions), meter, "every assertion");
+/** Ends a conversation that is past its time limit, and returns the step to store. */
+export function endIfLate(simulation: Simulation, timeout: number | null): Step | undefined {
+  return timeout !== null && secondsTaken(simulation) > timeout ? simulation.end({ reason: "timeout" }) : undefined;
 }
 
-/** Asks a judge until `read` can use its answer. */
-export async function rulingOf<Ruling>(
-  model: Participant,
-  prompt: Prompt,
-  read: (text: string | null) => Ruling | undefined,
-  meter: CostLedger,
-  subject: string,
-): Promise<Ruling> {
-  for (let ask = 1; ; ask++) {
-    const reply = await model(prompt);
-    addOverhead(meter, "judge", reply.cost);
-    meter.judged = addUsage(meter.judged, reply);
-    const ruling = read(reply.content);
-    if (ruling) return ruling;
-    if (ask >= ASKS) throw new Unscorable(noVerdictMessage(reply.content, subject, ASKS));
-  }
-}
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
-/** How a trial came out. It has no reward if it could not be scored. */
-export interface Conclusion {
-  ending: Ending;
-  rewardInfo: RewardInfo | null;
-}
+/** UTF-8, since a row's limit is in bytes and a stored string can take two for each character. */
+export const encodeStep = (step: Step): Uint8Array => encoder.encode(JSON.stringify(step));
+export const decodeStep = (bytes: Uint8Array): Step => JSON.parse(decoder.decode(bytes));
 
-export function unscored(error: unknown): Conclusion {
-  const detail = (error instanceof Error ? error.message : String(error)).slice(0, 1000);
-  return { ending: { reason: "infrastructure_error", detail }, rewardInfo: null };
-}
+const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
-export async function conclude(
-  simulation: Gradable,
-  verdicts: Verdict[] | null,
-  facts?: CommunicateCheck[],
-): Promise<Conclusion> {
-  try {
-    const { outcome, ending } = simulation;
-    const graded = await grade(outcome, verdicts, facts);
-    // A fault in explaining a failure must not cost the trial its reward. The cause is then sought when asked for.
-    const cause = await diagnose(outcome, graded).catch(() => null);
-    const rewardInfo = cause ? { ...graded, info: { ...graded.info, cause } } : graded;
-    return { ending: ending ?? { reason: outcome.reason }, rewardInfo };
-  } catch (error) {
-    return unscored(error);
-  }
+/**
+ * Why a step of `bytes` cannot join a conversation that has `bytesBefore`, if it cannot. The local runtime does not
+ * enforce Cloudflare's limits on rows and memory, so these are checked here. They count against whoever took the turn.
+ */
+export function oversize(step: Step, bytes: number, bytesBefore: number): Ending | undefined {
+  if (!("turn" in step)) return undefined;
+  const isAgent = step.turn.role === "assistant";
+  const past = (what: string, limit: number, reason: Ending["reason"]): Ending => ({
+    reason: isAgent ? reason : "infrastructure_error",
+    detail: `${what} past the limit of ${limit} bytes, on the ${isAgent ? "agent" : "user"}'s turn.`,
+  });
+  if (bytes > LIMITS.replyBytes && sizeOf(step.turn) > LIMITS.replyBytes)
+    return past("A reply is", LIMITS.replyBytes, "agent_error");
+  if (bytes > LIMITS.toolResultBytes && sizeOf(step.results) > LIMITS.toolResultBytes)
+    return past("The results of a reply's tool calls are", LIMITS.toolResultBytes, "agent_error");
+  if (bytesBefore + bytes > LIMITS.conversationBytes)
+    return past("The conversation is", LIMITS.conversationBytes, "context_window_exceeded");
+  return undefined;
 }

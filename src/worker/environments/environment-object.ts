@@ -5,7 +5,9 @@ import { Environment } from "../../core/environment.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { RetrievalOptions, RetrievalRequest } from "../../core/retrieval.ts";
 import type { DomainOptions } from "../../core/variant.ts";
+import { ModelCaller } from "../../models/caller.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
+import { CostLedger } from "../../models/ledger.ts";
 import { openPack } from "../packs/store.ts";
 import { type Env, ownedName, stubOf } from "../platform/env.ts";
 import { unseal } from "../platform/secrets.ts";
@@ -24,18 +26,28 @@ export interface EnvironmentSpec extends RetrievalRequest, DomainOptions {
   keys?: { owner: string; sealed: string };
 }
 
+interface OpenEnvironment {
+  environment: Environment;
+  writes: number;
+  /** As its tenant. */
+  env: Env;
+  ledger: CostLedger;
+  /** How much of the ledger the tenant has been charged. */
+  charged: number;
+}
+
 const WRITE = "write:";
 const IDLE_MS = 24 * 60 * 60_000;
 /** Moving the alarm is a commit, so it is set this much late and then left alone for as long. */
 const SLACK_MS = 60 * 60_000;
 /** The caller is waiting, and can ask again. */
-const PATIENCE = { max_retries: 2, retry_delay: 1 };
+const RETRY = { max_retries: 2, retry_delay: 1 };
 
 /** An environment with no conversation. It stores the calls that can change state, and replays them on waking. */
 export class EnvironmentObject extends DurableObject<Env> {
   readonly #kv = this.ctx.storage.kv;
-  readonly #inTurn = pLimit(1);
-  #open: { environment: Environment; writes: number } | undefined;
+  readonly #mutex = pLimit(1);
+  #open: OpenEnvironment | undefined;
 
   async create(spec: EnvironmentSpec): Promise<void> {
     this.#kv.put("spec", spec);
@@ -53,7 +65,7 @@ export class EnvironmentObject extends DurableObject<Env> {
 
   /** Undefined if there is no such environment, as with `changes`. */
   call(call: ToolCall): Promise<CallResult | { outage: string } | undefined> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       const open = await this.#load();
       if (!open) return undefined;
       try {
@@ -64,26 +76,29 @@ export class EnvironmentObject extends DurableObject<Env> {
       } catch (error) {
         if (error instanceof ModelError || error instanceof EndpointError) return { outage: error.message };
         throw error;
+      } finally {
+        this.ctx.waitUntil(charge(open.env, open.ledger.spent - open.charged));
+        open.charged = open.ledger.spent;
       }
     });
   }
 
   /** As JSON text, which keeps `2.0` apart from `2`. */
   changes(): Promise<string | undefined> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       const open = await this.#load();
       return open && JSON.stringify(open.environment.changes());
     });
   }
 
   remove(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       this.#open = undefined;
       await this.ctx.storage.deleteAll();
     });
   }
 
-  async #load(): Promise<{ environment: Environment; writes: number } | undefined> {
+  async #load(): Promise<OpenEnvironment | undefined> {
     const spec = this.#open ? undefined : this.#kv.get<EnvironmentSpec>("spec");
     if (spec || this.#open) await this.#postponeExpiry();
     if (!spec) return this.#open;
@@ -91,13 +106,12 @@ export class EnvironmentObject extends DurableObject<Env> {
     const task = spec.taskId === null ? null : await pack.task(spec.taskId);
     const keys = spec.keys && (await unseal<RetrievalOptions>(this.env, spec.keys.owner, spec.keys.sealed));
     const env = await actingFor(this.env, spec.tenant);
-    const spend = (dollars: number): void => this.ctx.waitUntil(charge(env, dollars));
-    const searcher = { keys, patience: PATIENCE, signal: new AbortController().signal, spend };
-    const services = servicesFor(env, pack.domain, spec, searcher);
+    const caller = new ModelCaller({ ledger: new CostLedger(), retry: RETRY });
+    const services = servicesFor(env, pack.domain, spec, caller, keys);
     const environment = await Environment.start(await pack.world(), { ...spec, task, services });
     const writes = [...this.#kv.list<ToolCall>({ prefix: WRITE })];
     for (const [, call] of writes) await environment.call(call);
-    this.#open = { environment, writes: writes.length };
+    this.#open = { environment, writes: writes.length, env, ledger: caller.ledger, charged: 0 };
     return this.#open;
   }
 }

@@ -1,7 +1,7 @@
 import type { ProblemDocument } from "../../api/problem.ts";
 import { DomainFault } from "../../core/domain.ts";
+import { Unscorable } from "../../grading/grade.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
-import { Unscorable } from "../conversations/turns.ts";
 import { Problem } from "../platform/problem.ts";
 
 /** What an Episode object gives its route. An error would lose its class on the way, and a value its floats. */

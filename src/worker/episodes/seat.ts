@@ -8,7 +8,8 @@ import { DONE_TOOL, scenarioText } from "../../core/prompts.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
 import { toolSpec } from "../../core/tool-spec.ts";
 import { parseJson } from "../../core/values/parse.ts";
-import type { Conclusion } from "../conversations/turns.ts";
+import type { Conclusion } from "../../grading/grade.ts";
+import { withoutReasoning } from "../../models/thinking.ts";
 import type { EpisodeSpec } from "./plan.ts";
 import { expiryOf, type Standing } from "./store.ts";
 
@@ -26,7 +27,7 @@ export function digestOf(reply: Reply): string {
 /** Takes the caller's turn. An agent that may stop does so as in the reference's gym: by `done`, or the stop token. */
 export async function takeCallersTurn(spec: EpisodeSpec, simulation: Simulation, reply: Reply): Promise<Step[]> {
   const isDone = spec.agentMayStop && reply.tool_calls.some(({ name }) => name === DONE_TOOL.name);
-  const turn = isDone ? { content: STOP, tool_calls: [] } : reply;
+  const turn = isDone ? { content: STOP, tool_calls: [] } : withoutReasoning(reply, spec.settings.like_reference);
   const step = await simulation.submit({ ...turn, cost: null, timestamp: new Date().toISOString() });
   const stops = spec.agentMayStop && turn.tool_calls.length === 0 && turn.content?.includes(STOP);
   return stops && !simulation.ending ? [step, simulation.end({ reason: "agent_stop" })] : [step];

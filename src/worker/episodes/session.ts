@@ -1,23 +1,19 @@
-import { assertionsToJudge } from "../../core/grading/grade.ts";
 import type { Reply } from "../../core/participant.ts";
-import { Simulation, type Step } from "../../core/simulation.ts";
-import { judgeFacts } from "../conversations/facts.ts";
-import { encodeStep } from "../conversations/log.ts";
-import { type Participants, participantsFor } from "../conversations/participants.ts";
-import { isBuiltin, NO_JUDGE, NO_SECRETS, type RunSecrets } from "../conversations/roles.ts";
-import { oversize } from "../conversations/size.ts";
-import { conclude, judge, secondsTaken, takeTurn, Unscorable } from "../conversations/turns.ts";
-import { openPack } from "../packs/store.ts";
+import type { Simulation, Step } from "../../core/simulation.ts";
+import { gradeConversation, Unscorable } from "../../grading/grade.ts";
+import { ModelCaller } from "../../models/caller.ts";
+import { CostLedger } from "../../models/ledger.ts";
+import { judgesFor, openSimulation, participantsFor } from "../conversations/participants.ts";
+import { isBuiltin, NO_SECRETS, type RunSecrets } from "../conversations/roles.ts";
+import { decodeStep, encodeStep, endIfLate, oversize, takeTurn } from "../conversations/turns.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
 import { Problem } from "../platform/problem.ts";
 import { unseal } from "../platform/secrets.ts";
-import { servicesFor } from "../retrieval/services.ts";
 import { charge } from "../tenants/usage.ts";
-import { directLine } from "./line.ts";
 import type { EpisodeSpec } from "./plan.ts";
 import { digestOf, sideOf, takeCallersTurn } from "./seat.ts";
-import { countStored, decodeStep, type EpisodeStore, type Mark, type Standing } from "./store.ts";
+import { countStored, type EpisodeStore, type Mark, type Standing } from "./store.ts";
 
 /** A move that is being made. `mark` counts the entries that are `unsaved` too. */
 interface Draft {
@@ -30,6 +26,8 @@ interface Draft {
 export class EpisodeSession {
   readonly spec: EpisodeSpec;
   readonly standing: Standing;
+  readonly ledger: CostLedger;
+  readonly #caller: ModelCaller;
   readonly #env: Env;
   readonly #store: EpisodeStore;
   #secrets: RunSecrets | undefined;
@@ -38,6 +36,14 @@ export class EpisodeSession {
   constructor(env: Env, store: EpisodeStore, spec: EpisodeSpec, standing: Standing) {
     this.spec = spec;
     this.standing = standing;
+    this.ledger = new CostLedger(standing.meter);
+    standing.meter = this.ledger.record;
+    this.#caller = new ModelCaller({
+      ledger: this.ledger,
+      retry: spec.controls,
+      adaptations: standing.adaptations,
+      likeReference: spec.settings.like_reference,
+    });
     this.#env = env;
     this.#store = store;
   }
@@ -49,28 +55,25 @@ export class EpisodeSession {
   }
 
   async replay(entries: readonly Uint8Array[]): Promise<Simulation> {
-    const { taskId, settings, controls } = this.spec;
-    const pack = await openPack(this.#env, this.spec.pack);
-    const [world, task, secrets] = await Promise.all([pack.world(), pack.task(taskId), this.#keys()]);
-    const spend = (dollars: number): void => {
-      this.standing.meter.spent += dollars;
-    };
-    const searcher = { keys: secrets.retrieval, patience: controls, signal: new AbortController().signal, spend };
-    const services = servicesFor(this.#env, pack.domain, settings, searcher);
-    return Simulation.open(world, task, settings, entries.map(decodeStep), services).catch((error: Error) => {
-      throw new Problem(409, "not_playable", `The task could not be set up: ${error.message}`);
-    });
+    return openSimulation(this.#env, await this.#specWithSecrets(), this.#caller, entries.map(decodeStep)).catch(
+      (error) => {
+        throw error instanceof Unscorable ? new Problem(409, "not_playable", error.message) : error;
+      },
+    );
   }
 
   /** Takes the caller's turn, and plays on until it has the next or is graded. With no `reply`, plays the opening. */
   async move(reply?: Reply): Promise<void> {
-    const { meter } = this.standing;
-    const before = meter.spent;
+    const before = this.ledger.spent;
     try {
       await this.#move(reply);
       await countStored(this.#env, this.spec, this.standing);
+    } catch (error) {
+      // The failed requests belong in the episode's record. A failed opening leaves no episode.
+      if (this.ledger.spent > before && this.standing.moves.length > 0) this.#store.save(this.standing, 0, []);
+      throw error;
     } finally {
-      await charge(this.#env, meter.spent - before).catch(logFailure("episode.not_charged"));
+      await charge(this.#env, this.ledger.spent - before).catch(logFailure("episode.not_charged"));
     }
   }
 
@@ -96,10 +99,11 @@ export class EpisodeSession {
     const { timeout, agent_llm, user_llm } = this.spec.settings;
     for (let side = draft.simulation.speaker; side; side = draft.simulation.speaker) {
       const { simulation } = draft;
-      if (timeout !== null && secondsTaken(simulation) > timeout)
-        return this.#add(draft, [simulation.end({ reason: "timeout" })]);
+      const timedOut = endIfLate(simulation, timeout);
+      if (timedOut) return this.#add(draft, [timedOut]);
       if (side === sideOf(this.spec)) return;
-      await this.#add(draft, [await takeTurn(simulation, side, await this.#cast(simulation), this.standing.meter)]);
+      const participants = participantsFor(this.#env, await this.#specWithSecrets(), this.#caller, simulation);
+      await this.#add(draft, [await takeTurn(simulation, participants, this.ledger)]);
       // Unless another model call follows, this joins the move's own commit. A failed opening leaves no episode.
       if (!isBuiltin(side === "user" ? user_llm : agent_llm) && this.standing.moves.length > 0)
         this.#save(draft, { ...draft.mark });
@@ -130,29 +134,19 @@ export class EpisodeSession {
   }
 
   async #grade(simulation: Simulation): Promise<string> {
-    const assertions = this.spec.settings.judge_llm === NO_JUDGE ? [] : assertionsToJudge(simulation.outcome);
-    const { meter } = this.standing;
-    const verdicts = assertions.length
-      ? await judge(simulation, assertions, await this.#cast(simulation), meter)
-      : null;
-    const facts = await judgeFacts(simulation.outcome, this.spec.settings, await this.#cast(simulation), meter);
-    const { ending, rewardInfo } = await conclude(simulation, verdicts, facts);
+    const judges = judgesFor(this.#env, await this.#specWithSecrets(), this.#caller);
+    const { ending, rewardInfo } = await gradeConversation(simulation, judges);
     if (!rewardInfo) throw new Unscorable(`The episode could not be graded: ${ending.detail}`);
     return JSON.stringify(rewardInfo);
   }
 
-  async #cast(simulation: Simulation): Promise<Participants> {
-    const line = directLine(this.spec, this.standing);
-    return participantsFor({ ...this.spec, secrets: await this.#keys() }, simulation, this.#env, line);
-  }
-
-  async #keys(): Promise<RunSecrets> {
+  async #specWithSecrets(): Promise<EpisodeSpec & { secrets: RunSecrets }> {
     const { keys } = this.spec;
     this.#secrets ??= keys
       ? await unseal<RunSecrets>(this.#env, keys.owner, keys.sealed).catch(() => {
           throw new Problem(409, "keys_lost", "This episode's model keys no longer decrypt. Start another episode.");
         })
       : NO_SECRETS;
-    return this.#secrets;
+    return { ...this.spec, secrets: this.#secrets };
   }
 }

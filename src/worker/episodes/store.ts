@@ -1,6 +1,6 @@
-import type { Step } from "../../core/simulation.ts";
-import { type CostLedger, emptyLedger } from "../conversations/ledger.ts";
-import type { Adaptations } from "../conversations/spec.ts";
+import type { Adaptations } from "../../models/caller.ts";
+import { CostLedger, type LedgerRecord } from "../../models/ledger.ts";
+
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
 import { countEpisode } from "../tenants/storage.ts";
@@ -27,7 +27,7 @@ export interface Standing {
   unfinished?: Mark;
   /** JSON text, which keeps its floats. Set once the episode is over. */
   rewardInfo?: string;
-  meter: CostLedger;
+  meter: LedgerRecord;
   adaptations: Adaptations;
   startedAt: number;
   movedAt: number;
@@ -41,7 +41,7 @@ export interface Snapshot {
 }
 
 export function newStanding(): Standing {
-  return { moves: [], meter: emptyLedger(), adaptations: {}, startedAt: Date.now(), movedAt: Date.now() };
+  return { moves: [], meter: new CostLedger().record, adaptations: {}, startedAt: Date.now(), movedAt: Date.now() };
 }
 
 export function expiryOf(spec: EpisodeSpec, standing: Standing): number {
@@ -53,8 +53,6 @@ export function countStored(env: Env, spec: EpisodeSpec, standing: Standing): Pr
   const bytes = JSON.stringify(spec).length + (standing.moves.at(-1)?.bytes ?? 0);
   return countEpisode(env, spec.id, bytes, expiryOf(spec, standing)).catch(logFailure("episode.not_counted"));
 }
-
-export const decodeStep = (entry: Uint8Array): Step => JSON.parse(new TextDecoder().decode(entry));
 
 const ENTRY = "entry:";
 

@@ -4,11 +4,10 @@ import type { Run } from "../../api/runs.ts";
 import { explain } from "../../core/explain/explain.ts";
 import { type ReviewMode, readLabel, reviewPrompt } from "../../core/explain/review.ts";
 import type { Participant } from "../../core/participant.ts";
-import { totalCost } from "../../core/results.ts";
-import { callModel } from "../../models/call.ts";
-import { type Endpoint, EndpointError } from "../../models/endpoint.ts";
+import { askUntil, ModelCaller } from "../../models/caller.ts";
+import { EndpointError } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
-import { withRetries } from "../../models/model.ts";
+import { CostLedger } from "../../models/ledger.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { countFailed, failedIndexes, saveReview, unreviewed } from "../storage/failures.ts";
@@ -21,43 +20,27 @@ const DEFAULT_REVIEWER = "claude-opus-4-5";
 /** A Worker may have six connections waiting at once. */
 const REVIEWS_A_REQUEST = 6;
 const ASKS = 2;
+const RETRY = { max_retries: 3, retry_delay: 1 };
 
-function reviewer(endpoint: Endpoint, signal: AbortSignal): Participant {
-  const adaptations: string[] = [];
-  const adapt = async (adaptation: string) => void adaptations.push(adaptation);
-  return (prompt) =>
-    withRetries(() => callModel(endpoint, prompt, { signal, adaptations }), {
-      retries: 3,
-      delayMs: 1000,
-      tries: { failures: 0 },
-      signal,
-      adapt,
-      onFailure: async () => {},
-    });
-}
-
-async function label(
+/** Null if the reviewer gave no label that can be read, or the conversation is too long for it. */
+async function labelOf(
   { outcome, rewardInfo }: StoredTrial,
   mode: ReviewMode,
-  ask: Participant,
-): Promise<Pick<Review, "label" | "cost">> {
-  const brief = {
-    ...outcome,
-    policy: outcome.environment.policy,
-    headline: (await explain(outcome, rewardInfo)).headline,
-  };
-  const costs: (number | null | undefined)[] = [];
+  reviewer: Participant,
+): Promise<Review["label"]> {
+  const { headline } = await explain(outcome, rewardInfo);
+  const brief = { ...outcome, policy: outcome.environment.policy, headline };
   try {
-    while (costs.length < ASKS) {
-      const reply = await ask(reviewPrompt(brief, mode));
-      costs.push(reply.cost);
-      const found = readLabel(reply.content, brief, mode);
-      if (found) return { label: found, cost: totalCost(costs) };
-    }
+    const { value } = await askUntil(reviewer, {
+      prompt: reviewPrompt(brief, mode),
+      read: ({ content }) => readLabel(content, brief, mode) ?? undefined,
+      asks: ASKS,
+    });
+    return value ?? null;
   } catch (error) {
-    if (!(error instanceof ModelError) || error.kind !== "context") throw error;
+    if (error instanceof ModelError && error.kind === "context") return null;
+    throw error;
   }
-  return { label: null, cost: totalCost(costs) };
 }
 
 /** Reviews the next few failed trials. Each review is stored as it comes, so none is paid for twice. */
@@ -73,13 +56,19 @@ export async function reviewSome(
   const pack = await requireRunPack(env, run);
   await requireSpendLeft(env);
   try {
-    const ask = reviewer(endpointFor(env, model, request.review_model_args ?? {}), signal);
+    const endpoint = endpointFor(env, model, request.review_model_args ?? {});
+    const shared = { retry: RETRY, adaptations: {}, signals: { halt: signal, abandon: signal } };
     const reviews = (await failedIndexes(env, run.id, open, REVIEWS_A_REQUEST)).map(async (index) => {
       const stored = await openTrial(env, run, pack, index);
       const { task_id, trial } = stored.record;
-      const found = await label(stored, mode, ask);
-      await saveReview(env, run.id, { index, task_id, trial: trial ?? 0, model, mode, ...found });
-      await charge(env, found.cost);
+      const ledger = new CostLedger();
+      const reviewer = new ModelCaller({ ...shared, ledger }).participant("judge", () => endpoint);
+      try {
+        const label = await labelOf(stored, mode, reviewer);
+        await saveReview(env, run.id, { index, task_id, trial: trial ?? 0, model, mode, label, cost: ledger.total });
+      } finally {
+        await charge(env, ledger.spent);
+      }
     });
     await Promise.allSettled(reviews);
     await Promise.all(reviews);

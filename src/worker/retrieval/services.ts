@@ -8,25 +8,16 @@ import {
   type RetrievalRequest,
   type SearchServices,
 } from "../../core/retrieval.ts";
+import { endpointKeyOf, type ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
-import { answerInJson, embed, type Paid } from "../../models/search.ts";
+import { answerInJson, embed } from "../../models/search.ts";
 import { PromiseCache } from "../../packs/cache.ts";
 import { oncePer } from "../../retrieval/documents.ts";
 import type { Env } from "../platform/env.ts";
 import { stubOf } from "../platform/env.ts";
 import type { EmbedderObject } from "./embedder-object.ts";
-import { type Patience, patiently } from "./retries.ts";
 import { searchEndpoint } from "./settings.ts";
 import { batchesOf, missingBatches, readVectors } from "./store.ts";
-
-/** Who is searching: how long they wait, when they stop, and what hears of the cost. */
-export interface Searcher {
-  /** The secret options, which settings never hold. */
-  keys?: RetrievalOptions;
-  patience: Patience;
-  signal: AbortSignal;
-  spend?(dollars: number): void;
-}
 
 /** All the objects of an isolate share these. One model's vectors can take over 10 MB, so few are kept. */
 const loaded = new PromiseCache<Float32Array[]>(2);
@@ -40,17 +31,12 @@ const outage = (error: unknown): Promise<never> => Promise.reject(new Outage(err
 /** A query that is too long for the model is the agent's own doing. */
 const isOverflow = (error: unknown): boolean => error instanceof ModelError && error.kind === "context";
 
-function searchServices(env: Env, retrieval: Retrieval, { patience, signal, spend }: Searcher): SearchServices {
+function searchServices(env: Env, retrieval: Retrieval, caller: ModelCaller): SearchServices {
   let width: number | undefined;
 
-  async function call<T>(attempt: () => Promise<Paid<T>>): Promise<T> {
-    const { value, cost } = await patiently(patience, signal, attempt);
-    spend?.(cost);
-    return value;
-  }
-
   async function documentVectors(texts: readonly string[]): Promise<Float32Array[]> {
-    const { baseUrl, model, apiKey } = searchEndpoint(env, retrieval, "embedding");
+    const endpoint = searchEndpoint(env, retrieval, "embedding");
+    const { baseUrl, model, apiKey } = endpoint;
     // The address is part of the name, or anyone's server could supply the vectors that all runs use.
     const name = digest([
       digestOfTexts(texts),
@@ -58,11 +44,13 @@ function searchServices(env: Env, retrieval: Retrieval, { patience, signal, spen
       model,
       ...(retrieval.options.embedding_truncate ? ["truncated"] : []),
     ]);
+    // Other conversations share the load below, and one that is refused a permit must not fail them.
+    if (width === undefined) await caller.permit(endpointKeyOf(endpoint), caller.signals.abandon);
     await filled.get(digest([name, apiKey]), async () => {
       if ((await missingBatches(env, name, texts)).length === 0) return;
-      const job = { name, texts, retrieval, patience, tenant: env.tenant?.name };
-      const { cost, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(job);
-      spend?.(cost);
+      const job = { name, texts, retrieval, retry: caller.retry, tenant: env.tenant?.name };
+      const { costs, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(job);
+      for (const cost of costs) caller.ledger.recordCost(cost);
       if (failure) throw new ModelError(failure.kind, failure.message);
     });
     const read = async () => (await Promise.all(batchesOf(name, texts).map((batch) => readVectors(env, batch)))).flat();
@@ -73,31 +61,32 @@ function searchServices(env: Env, retrieval: Retrieval, { patience, signal, spen
 
   async function queryVector(text: string): Promise<Float32Array> {
     const endpoint = searchEndpoint(env, retrieval, "embedding");
-    const [vector] = await call(() => embed(endpoint, [text], signal));
+    const [vector] = await embed(caller, endpoint, [text]);
     if (vector && vector.length === (width ?? vector.length)) return vector;
     const detail = `${endpoint.model} now gives ${vector?.length} dimensions, and gave ${width} for the documents.`;
     throw new ModelError("fatal", `${detail} Serve a different model under a different name.`);
   }
 
+  const rate: SearchServices["rate"] = async (prompt, format) =>
+    answerInJson(caller, searchEndpoint(env, retrieval, "reranker"), prompt, format);
+
   return {
     embedDocuments: (texts) => documentVectors(texts).catch(outage),
     embedQuery: (text) =>
       queryVector(text).catch((error) => (isOverflow(error) ? Promise.reject(error) : outage(error))),
-    rate: (prompt, format) =>
-      call(() => answerInJson(searchEndpoint(env, retrieval, "reranker"), prompt, format, signal)).catch((error) =>
-        isOverflow(error) ? null : outage(error),
-      ),
+    rate: (prompt, format) => rate(prompt, format).catch((error) => (isOverflow(error) ? null : outage(error))),
   };
 }
 
-/** What the tools of a run or an environment search with. Undefined for a domain without documents. */
+/** What the tools of a run or an environment search with, if its domain has documents. `keys` are the secret options. */
 export function servicesFor(
   env: Env,
   domain: Domain,
   settings: RetrievalRequest,
-  searcher: Searcher,
+  caller: ModelCaller,
+  keys: RetrievalOptions | undefined,
 ): SearchServices | undefined {
   const retrieval = chooseRetrieval(domain, settings);
   if (!retrieval) return undefined;
-  return searchServices(env, { ...retrieval, options: { ...retrieval.options, ...searcher.keys } }, searcher);
+  return searchServices(env, { ...retrieval, options: { ...retrieval.options, ...keys } }, caller);
 }

@@ -1,7 +1,7 @@
 import type { TrialResult } from "../../api/runs.ts";
-import { recordOf, resultOf } from "../conversations/record.ts";
+import { unscored } from "../../grading/grade.ts";
+import { recordOf, resultOf } from "../../grading/record.ts";
 import { NO_SECRETS } from "../conversations/roles.ts";
-import { unscored } from "../conversations/turns.ts";
 import type { Env } from "../platform/env.ts";
 import { eachResult } from "../storage/results.ts";
 import { saveTrajectory } from "../storage/trajectories.ts";
@@ -11,7 +11,9 @@ import type { RunState } from "./state.ts";
 
 /** The result of a trial that cannot give its own. A trajectory that is already stored keeps its messages. */
 export async function givenUp(env: Env, run: RunState, index: number, cause: string): Promise<TrialResult> {
-  const blank = recordOf(run.job(index, NO_SECRETS, []), Date.now(), [], unscored(cause), {});
+  const { taskId, trial, seed } = run.job(index, NO_SECRETS, []);
+  const [id, now] = [`${run.spec.id}-${index}`, Date.now()];
+  const blank = recordOf({ id, taskId, trial, seed, startedAt: now, endedAt: now, conclusion: unscored(cause) });
   const { termination_reason, reward_info, info } = blank;
   const kept = await trialRecord(env, { id: run.spec.id, kind: "played" }, index);
   const record = kept

@@ -3,8 +3,8 @@ import { FileNumber, fromFileMessage } from "../../core/messages.ts";
 import type { Reply } from "../../core/participant.ts";
 import { type SimulationRecord, totalCost } from "../../core/results.ts";
 import { type Step, stepsOf } from "../../core/simulation.ts";
-import type { CostLedger } from "../conversations/ledger.ts";
-import { RequestNotes } from "../conversations/record.ts";
+import { RequestNotes } from "../../grading/record.ts";
+import type { LedgerRecord } from "../../models/ledger.ts";
 import type { Origin } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { findRun } from "../storage/runs.ts";
@@ -25,7 +25,7 @@ export async function loadPrefix(
   env: Env,
   origin: Origin,
   openingLength: number,
-): Promise<{ steps: Step[] } & Pick<CostLedger, "aside" | "pending" | "departures" | "emptyReplies">> {
+): Promise<{ steps: Step[] } & Pick<LedgerRecord, "aside" | "pending" | "departures" | "emptyReplies">> {
   const source = await findRun(env, origin.runId);
   const record = source && (await trialRecord(env, source, origin.index));
   if (!record) throw new Error(`The conversation of trial ${origin.index} of ${origin.runId} is not stored`);

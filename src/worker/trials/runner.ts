@@ -1,210 +1,212 @@
+import type { Ending } from "../../core/conversation.ts";
 import { DomainFault } from "../../core/domain.ts";
-import { assertionsToJudge } from "../../core/grading/grade.ts";
-import type { CommunicateCheck } from "../../core/grading/reward.ts";
 import type { Message } from "../../core/messages.ts";
-import { Simulation, type Step } from "../../core/simulation.ts";
-import { ASKS, CONSEQUENCES } from "../../models/decisions.ts";
-import { EndpointError } from "../../models/endpoint.ts";
-import { ModelError } from "../../models/errors.ts";
-import { OwnAgent } from "../agents/own-agent.ts";
-import { judgeFacts } from "../conversations/facts.ts";
-import { addOverhead, type CostLedger } from "../conversations/ledger.ts";
-import { encodeStep, type TrialLog } from "../conversations/log.ts";
-import { Halted, ModelCaller, type Signals } from "../conversations/model-caller.ts";
-import { type Participants, participantsFor } from "../conversations/participants.ts";
-import { recordOf, resultOf } from "../conversations/record.ts";
-import { NO_JUDGE } from "../conversations/roles.ts";
-import { AgentUnavailable, runPort } from "../conversations/run-port.ts";
-import { oversize } from "../conversations/size.ts";
-import type { TrialSpec } from "../conversations/spec.ts";
+import type { Simulation, Step } from "../../core/simulation.ts";
 import {
   type Conclusion,
-  conclude,
-  type Gradable,
-  judge,
-  secondsTaken,
-  takeTurn,
+  type FinishedConversation,
+  gradeConversation,
   Unscorable,
   unscored,
-} from "../conversations/turns.ts";
-import { openPack } from "../packs/store.ts";
+} from "../../grading/grade.ts";
+import { recordOf, resultOf } from "../../grading/record.ts";
+import { Halted, ModelCaller, type Signals } from "../../models/caller.ts";
+import { CONSEQUENCES } from "../../models/decisions.ts";
+import { EndpointError, ModelError } from "../../models/errors.ts";
+import { CostLedger } from "../../models/ledger.ts";
+import { OwnAgent } from "../agents/own-agent.ts";
+import { judgesFor, openSimulation, participantsFor } from "../conversations/participants.ts";
+import { AgentUnavailable, runPort } from "../conversations/run-port.ts";
+import type { TrialSpec } from "../conversations/spec.ts";
+import { encodeStep, endIfLate, oversize, secondsTaken, takeTurn } from "../conversations/turns.ts";
 import type { Env } from "../platform/env.ts";
-import { servicesFor } from "../retrieval/services.ts";
+import { CallLog } from "../storage/calls.ts";
 import { saveTrajectory } from "../storage/trajectories.ts";
-import type { CallTrial } from "../voice/trial.ts";
+import type { VoiceTrial } from "../voice/trial.ts";
+import type { Totals, TrialLog } from "./log.ts";
 import { loadPrefix, savePendingReply } from "./prefix.ts";
+import { RunGate } from "./run-gate.ts";
 
-/** The work of one alarm on a trial: it takes up the stored log, plays on, and reports if it reaches the end. */
+/** The work of one alarm on a trial: it resumes from the stored log, plays on, and reports if it reaches the end. */
 export class TrialRunner {
-  readonly meter: CostLedger;
-  readonly line: ModelCaller;
+  readonly ledger: CostLedger;
+  readonly gate: RunGate;
   /** A team's own agent, once the conversation is open. */
   ownAgent: OwnAgent | undefined;
   readonly #env: Env;
-  readonly #job: TrialSpec;
+  readonly #spec: TrialSpec;
   readonly #log: TrialLog;
-  readonly #signals: Signals;
+  readonly #caller: ModelCaller;
+  readonly #callLog: CallLog | undefined;
+  readonly #resumedAt = Date.now();
+  #earlierMs: number | undefined;
   #simulation: Simulation | undefined;
-  #call: CallTrial | undefined;
+  #voice: VoiceTrial | undefined;
   #stored = { steps: 0, bytes: 0 };
 
-  constructor(env: Env, job: TrialSpec, log: TrialLog, signals: Signals) {
-    this.meter = log.meter;
-    this.line = new ModelCaller(env, job, this.meter, signals);
+  constructor(env: Env, spec: TrialSpec, log: TrialLog, signals: Signals) {
+    const { runId, index, controls, adaptations, settings } = spec;
+    const { ledger, activeMs } = log.totals;
+    const callLog = controls.verbose_logs ? new CallLog(env, runId, index, controls.llm_log_mode) : undefined;
+    this.ledger = new CostLedger(ledger);
+    this.gate = new RunGate(env, spec, this.ledger);
+    this.#caller = new ModelCaller({
+      ledger: this.ledger,
+      gate: this.gate,
+      retry: controls,
+      signals,
+      adaptations,
+      likeReference: settings.like_reference,
+      onExchange: callLog?.add.bind(callLog),
+    });
+    this.#callLog = callLog;
+    this.#earlierMs = activeMs;
     this.#env = env;
-    this.#job = job;
+    this.#spec = spec;
     this.#log = log;
-    this.#signals = signals;
   }
 
   get messages(): readonly Message[] | undefined {
-    return (this.#call ?? this.#simulation)?.messages;
+    return (this.#voice ?? this.#simulation)?.messages;
   }
 
-  /** A call cannot be put down and taken up again, so it outlasts its alarm. */
+  /** A voice call cannot be suspended and resumed, so it outlasts its alarm. */
   get isCall(): boolean {
-    return Boolean(this.#job.settings.audio_native);
+    return Boolean(this.#spec.settings.audio_native);
+  }
+
+  get #totals(): Totals & { activeMs: number } {
+    return { ledger: this.ledger.record, activeMs: (this.#earlierMs ?? 0) + Date.now() - this.#resumedAt };
   }
 
   /** Resolves once the run has the result. Throws `Halted` if the trial is to go on later, and any failure of storage. */
   async work(startedAt: number): Promise<void> {
-    const { runId, index } = this.#job;
+    const { runId, index, taskId, trial, seed } = this.#spec;
+    const { ledger } = this;
     const conclusion = await this.#attempt();
-    this.#signals.abandon.throwIfAborted();
-    const plain = recordOf(this.#job, startedAt, this.messages ?? [], conclusion, this.meter);
-    const { complication } = this.#simulation?.environment.setting ?? {};
-    const record = Object.assign(this.#call?.completed(plain) ?? plain, { complication });
-    if (this.#simulation?.language) record.language_context = this.#simulation.language.record;
-    if (this.meter.pending) savePendingReply(record, this.meter.pending);
+    this.#caller.signals.abandon.throwIfAborted();
+    const plain = recordOf({
+      ...{ id: `${runId}-${index}`, taskId, trial, seed },
+      ...{ startedAt, endedAt: Date.now(), activeMs: this.#totals.activeMs },
+      ...{ simulation: this.#simulation, messages: this.messages, conclusion, ledger },
+    });
+    const record = this.#voice?.completed(plain) ?? plain;
+    if (ledger.record.pending) savePendingReply(record, ledger.record.pending);
     await saveTrajectory(this.#env, runId, index, record);
-    await runPort(this.#env, runId).report(resultOf(index, record), this.meter.spent);
-    if (conclusion.rewardInfo) await this.#call?.clear();
+    await runPort(this.#env, runId).report(resultOf(index, record), ledger.spent);
+    if (conclusion.rewardInfo) await this.#voice?.clear();
   }
 
   async #attempt(): Promise<Conclusion> {
     try {
-      if (this.isCall) return await this.#playCall();
-      const simulation = await this.#takeUp();
-      const [env, job, signals] = [this.#env, this.#job, this.#signals];
-      const { line, meter } = this;
-      if (job.settings.agent_protocol) this.ownAgent = new OwnAgent({ env, job, simulation, line, meter, signals });
-      const cast = participantsFor(job, simulation, env, line, this.ownAgent);
-      const cutShort = await this.#play(simulation, cast).finally(() => this.ownAgent?.close());
-      return cutShort ?? (await this.#grade(simulation, cast));
+      return await (this.isCall ? this.#playVoice() : this.#playText());
     } catch (error) {
       if (
         error instanceof EndpointError ||
         (error instanceof ModelError && CONSEQUENCES[error.kind].other === "pause")
       ) {
-        await runPort(this.#env, this.#job.runId).pause(
-          error instanceof AgentUnavailable ? error.reason : "provider",
-          error.message,
-        );
+        const reason = error instanceof AgentUnavailable ? error.reason : "provider";
+        await runPort(this.#env, this.#spec.runId).pause(reason, error.message);
         throw new Halted();
       }
       if (!(error instanceof ModelError || error instanceof Unscorable || error instanceof DomainFault)) throw error;
-      this.meter.failures = 0;
       return unscored(error);
     } finally {
-      if (!this.#signals.abandon.aborted) this.#log.saveMeter(this.meter);
-      await this.line.calls?.flush();
+      this.#saveTotals();
+      await this.#callLog?.flush();
     }
   }
 
-  async #playCall(): Promise<Conclusion> {
-    const { CallTrial } = await import("../voice/trial.ts");
-    const [env, job, signals, { line, meter }] = [this.#env, this.#job, this.#signals, this];
-    const saveMeter = () => signals.abandon.aborted || this.#log.saveMeter(meter);
-    this.#call = new CallTrial({ env, job, line, meter, signals, saveMeter }, () => this.#open([]));
-    const { simulation, call } = await this.#call.play();
-    return this.#grade(call, participantsFor(job, simulation, env, line));
+  async #playVoice(): Promise<Conclusion> {
+    const { VoiceTrial } = await import("../voice/trial.ts");
+    const context = { env: this.#env, spec: this.#spec, caller: this.#caller, saveLedger: () => this.#saveTotals() };
+    this.#voice = new VoiceTrial(context, () => this.#open([]));
+    return this.#grade(await this.#voice.play());
+  }
+
+  async #playText(): Promise<Conclusion> {
+    const [env, spec, caller] = [this.#env, this.#spec, this.#caller];
+    const simulation = await this.#resume();
+    const participants = participantsFor(env, spec, caller, simulation);
+    if (spec.settings.agent_protocol) {
+      const ownAgent = new OwnAgent({ env, spec, simulation, caller, callLog: this.#callLog });
+      participants.agent = () => ownAgent.reply();
+      this.ownAgent = ownAgent;
+    }
+    // A team's own agent has its own record of an interrupted turn, so it is asked again.
+    const options = { isOwnAgent: Boolean(this.ownAgent), keepsReply: !this.ownAgent };
+    try {
+      while (simulation.speaker) {
+        if (!this.ownAgent?.isMidTurn) caller.signals.halt.throwIfAborted();
+        const step =
+          endIfLate(simulation, spec.settings.timeout) ??
+          (await takeTurn(simulation, participants, this.ledger, options));
+        const encoded = encodeStep(step);
+        const ending = oversize(step, encoded.length, this.#stored.bytes);
+        if (ending) return await this.#endWithout(step, ending);
+        this.#append(encoded);
+      }
+    } finally {
+      this.ownAgent?.close();
+    }
+    return this.#grade(simulation);
+  }
+
+  /** Ends the conversation before a step that is too large to keep. */
+  async #endWithout(step: Step, ending: Ending): Promise<Conclusion> {
+    if ("turn" in step) this.ledger.addOverhead(step.turn.role === "user" ? "user" : "agent", step.turn.cost);
+    if (ending.reason !== "infrastructure_error") this.#append(encodeStep({ ending }));
+    const shortened = await this.#open(this.#log.read().steps);
+    return shortened.ending ? this.#grade(shortened) : unscored(ending.detail);
   }
 
   async #open(steps: Step[]): Promise<Simulation> {
-    const job = this.#job;
-    const pack = await openPack(this.#env, job.pack);
-    const [world, task] = await Promise.all([pack.world(), pack.task(job.taskId)]);
-    try {
-      const services = servicesFor(this.#env, pack.domain, job.settings, {
-        keys: job.secrets.retrieval,
-        patience: job.controls,
-        signal: this.#signals.abandon,
-        spend: (dollars) => {
-          this.meter.spent += dollars;
-        },
-      });
-      this.#simulation = await Simulation.open(world, task, job.settings, steps, services);
-      return this.#simulation;
-    } catch (error) {
-      throw new Unscorable(`The task could not be set up: ${error instanceof Error ? error.message : error}`);
-    }
+    this.#simulation = await openSimulation(this.#env, this.#spec, this.#caller, steps);
+    return this.#simulation;
   }
 
   /** Opens the conversation at its last stored step. A trial that has none begins from its origin's. */
-  async #takeUp(): Promise<Simulation> {
+  async #resume(): Promise<Simulation> {
     const { steps, bytes } = this.#log.read();
     this.#stored = { steps: steps.length, bytes };
     const simulation = await this.#open(steps);
-    for (const origin of steps.length === 0 ? this.#job.origins : []) {
-      const inherited = await loadPrefix(this.#env, origin, simulation.openingLength);
-      this.meter.aside = { ...inherited.aside, ...this.meter.aside };
-      this.meter.departures ??= inherited.departures;
-      this.meter.emptyReplies ??= inherited.emptyReplies;
-      for (const step of inherited.steps) this.#store(encodeStep(step));
-      this.meter.pending ??= inherited.pending;
-      if (inherited.pending && !this.#signals.abandon.aborted) this.#log.saveMeter(this.meter);
-      if (inherited.steps.length > 0) return this.#open(inherited.steps);
+    this.#earlierMs ??= secondsTaken(simulation) * 1000;
+    for (const origin of steps.length === 0 ? this.#spec.origins : []) {
+      const prefix = await loadPrefix(this.#env, origin, simulation.openingLength);
+      this.ledger.carryOver(prefix);
+      for (const step of prefix.steps) this.#append(encodeStep(step));
+      if (prefix.pending && !this.ledger.record.pending) {
+        this.ledger.savePendingReply(prefix.pending);
+        this.#saveTotals();
+      }
+      if (prefix.steps.length > 0) return this.#open(prefix.steps);
     }
     return simulation;
   }
 
-  #store(step: Uint8Array): void {
-    this.#signals.abandon.throwIfAborted();
-    this.#log.append(this.#stored.steps++, step, this.meter);
+  #append(step: Uint8Array): void {
+    this.#caller.signals.abandon.throwIfAborted();
+    this.#log.append(this.#stored.steps++, step, this.#totals);
     this.#stored.bytes += step.length;
   }
 
-  /** Plays to the end. Gives a conclusion only if a step was too large to keep. */
-  async #play(simulation: Simulation, cast: Participants): Promise<Conclusion | undefined> {
-    const { timeout } = this.#job.settings;
-    // A team's own agent has its own record of the turn, so it is asked again.
-    const keep = !this.ownAgent;
-    const agentAsks = this.ownAgent ? 1 : ASKS;
-    for (let side = simulation.speaker; side; side = simulation.speaker) {
-      if (!this.ownAgent?.isMidTurn) this.#signals.halt.throwIfAborted();
-      const isLate = timeout !== null && secondsTaken(simulation) > timeout;
-      const step = isLate
-        ? simulation.end({ reason: "timeout" })
-        : await takeTurn(simulation, side, cast, this.meter, { keep, agentAsks });
-      const encoded = encodeStep(step);
-      const ending = oversize(step, encoded.length, this.#stored.bytes);
-      if (!ending) {
-        this.#store(encoded);
-        continue;
-      }
-      if ("turn" in step) addOverhead(this.meter, side === "user" ? "user" : "agent", step.turn.cost);
-      if (ending.reason !== "infrastructure_error") this.#store(encodeStep({ ending }));
-      const shortened = await this.#open(this.#log.read().steps);
-      return shortened.ending ? conclude(shortened, null) : unscored(ending.detail);
-    }
-    return undefined;
+  /** An abandoned trial's storage has been cleared, and must stay so. */
+  #saveTotals(): void {
+    if (!this.#caller.signals.abandon.aborted) this.#log.saveTotals(this.#totals);
   }
 
-  async #grade(simulation: Gradable, cast: Participants): Promise<Conclusion> {
-    const saveFacts = (checks: CommunicateCheck[]): void => {
-      this.#signals.abandon.throwIfAborted();
-      this.#log.saveFacts(checks, this.meter);
+  #grade(conversation: FinishedConversation): Promise<Conclusion> {
+    const log = this.#log;
+    const save = (write: () => void): void => {
+      this.#caller.signals.abandon.throwIfAborted();
+      write();
+      this.#saveTotals();
     };
-    const { settings } = this.#job;
-    const kept = settings.communicate_judge ? { facts: this.#log.facts, saveFacts } : undefined;
-    const facts = await judgeFacts(simulation.outcome, settings, cast, this.meter, kept);
-    if (settings.judge_llm === NO_JUDGE) return conclude(simulation, null, facts);
-    const assertions = assertionsToJudge(simulation.outcome);
-    const known = assertions.length === 0 ? [] : this.#log.verdicts;
-    if (known) return conclude(simulation, known, facts);
-    const verdicts = await judge(simulation, assertions, cast, this.meter);
-    this.#signals.abandon.throwIfAborted();
-    this.#log.saveVerdicts(verdicts, this.meter);
-    return conclude(simulation, verdicts, facts);
+    return gradeConversation(conversation, judgesFor(this.#env, this.#spec, this.#caller), {
+      verdicts: log.verdicts,
+      facts: log.facts,
+      saveVerdicts: (verdicts) => save(() => log.saveVerdicts(verdicts)),
+      saveFacts: (facts) => save(() => log.saveFacts(facts)),
+    });
   }
 }

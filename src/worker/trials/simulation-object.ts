@@ -1,14 +1,14 @@
 import { DurableObject } from "cloudflare:workers";
 import { type Outcome, STOPPED } from "../../agents/desk.ts";
 import { type Message, toFileMessage } from "../../core/messages.ts";
-import { type Header, TrialLog } from "../conversations/log.ts";
-import { Halted } from "../conversations/model-caller.ts";
+import { Halted } from "../../models/caller.ts";
 import { runPort } from "../conversations/run-port.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
 import { actingFor } from "../tenants/tenancy.ts";
+import { type Header, TrialLog } from "./log.ts";
 import { TrialRunner } from "./runner.ts";
 
 /** An alarm may run for 15 minutes. After this long, the next call is left to a fresh one. */
@@ -66,12 +66,12 @@ export class SimulationObject extends DurableObject<Env> {
 
   /** From now on, calls on this lane wait for the run's permit. */
   pace(lane: string): void {
-    this.#duty?.shift?.line.pace(lane);
+    this.#duty?.shift?.gate.pace(lane);
   }
 
   /** US dollars. */
   spent(): number {
-    return (this.#duty?.shift?.meter ?? this.#log.meter).spent;
+    return (this.#duty?.shift?.ledger ?? this.#log.totals.ledger)?.spent ?? 0;
   }
 
   /** The messages so far, as JSON text. */

@@ -1,5 +1,5 @@
 import { BUILTIN_PLANS } from "../../core/builtin/agents.ts";
-import { type Ending, hasText } from "../../core/conversation.ts";
+import type { Ending } from "../../core/conversation.ts";
 import type { ProviderFault } from "../../core/explain/provider-faults.ts";
 import type { Generation } from "../../core/messages.ts";
 import type { Participant } from "../../core/participant.ts";
@@ -8,7 +8,9 @@ import type { Simulation } from "../../core/simulation.ts";
 import type { Task } from "../../core/tasks.ts";
 import { addUsage, type UsageTotal } from "../../core/usage.ts";
 import { find } from "../../core/values/value.ts";
-import { ASKS } from "../../models/decisions.ts";
+import { Unscorable } from "../../grading/grade.ts";
+import { askUntil, type ModelCaller } from "../../models/caller.ts";
+import { ASKS, isEmpty } from "../../models/decisions.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
 import type { VoiceAgent } from "../../voice/agent.ts";
@@ -28,12 +30,9 @@ import { stageCaller } from "../../voice/stage.ts";
 import type { Tick } from "../../voice/tick.ts";
 import { type Timing, TimingSettings, timingOf } from "../../voice/timing.ts";
 import type { Synthesise } from "../../voice/utterance.ts";
-import { addOverhead, type CostLedger } from "../conversations/ledger.ts";
-import type { ModelCaller, Signals } from "../conversations/model-caller.ts";
 import { participantsFor } from "../conversations/participants.ts";
 import { isBuiltin } from "../conversations/roles.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
-import { Unscorable } from "../conversations/turns.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { agentKeyOf, agentSettingsOf, listenerEndpoint, speechSettingsOf, thinkerEndpoint } from "./endpoints.ts";
@@ -45,16 +44,14 @@ import { sceneOf } from "./scenes.ts";
 /** What a trial's calls are made with. */
 export interface CallContext {
   env: Env;
-  job: TrialSpec;
-  line: ModelCaller;
-  meter: CostLedger;
-  signals: Signals;
-  /** Stores the meter, so that a restart forgets little of what was spent. */
-  saveMeter(): void;
+  spec: TrialSpec;
+  caller: ModelCaller;
+  /** Stores the ledger, so that a restart forgets little of what was spent. */
+  saveLedger(): void;
 }
 
 /** A call that reached its end. */
-export interface Finished {
+export interface FinishedCall {
   startedAt: number;
   tickSeconds: number;
   ticks: Tick[];
@@ -69,26 +66,26 @@ export interface Finished {
 }
 
 /** A caller that may answer nothing asks its model again at each tick, so one that always does would never stop paying. */
-const LONGEST_MUTENESS = 50;
+const MAX_SILENT_TICKS = 50;
 
 /** One attempt at a call, from dialling to hanging up. It cannot be taken up again, since a provider's session cannot. */
 export class CallAttempt {
-  readonly #studio: CallContext;
+  readonly #context: CallContext;
   readonly #simulation: Simulation;
   readonly #seed: number;
   readonly #timing: Timing;
   readonly #rules: Rules;
-  readonly #usage: Finished["usage"] = {};
+  readonly #usage: FinishedCall["usage"] = {};
   #speechCost: number | undefined;
   #call: Call | undefined;
   /** The caller takes a listener's failure for a no, but one that will last must stop the call. */
   #listenerFault: ModelError | undefined;
 
-  constructor(studio: CallContext, simulation: Simulation, seed: number) {
-    this.#studio = studio;
+  constructor(context: CallContext, simulation: Simulation, seed: number) {
+    this.#context = context;
     this.#simulation = simulation;
     this.#seed = seed;
-    this.#timing = timingOf(TimingSettings.parse(studio.job.settings));
+    this.#timing = timingOf(TimingSettings.parse(context.spec.settings));
     this.#rules = rulesOf(simulation.environment.setting.files);
   }
 
@@ -97,27 +94,28 @@ export class CallAttempt {
   }
 
   /** `task` is as the caller is told it, and `postscript` follows its scenario. */
-  async play(task: Task, postscript?: string): Promise<Finished> {
-    const { env, job, signals, meter } = this.#studio;
+  async play(task: Task, postscript?: string): Promise<FinishedCall> {
+    const { env, spec } = this.#context;
+    const { signals, ledger } = this.#context.caller;
     const [{ environment, language }, timing, seed] = [this.#simulation, this.#timing, this.#seed];
-    const pack = await openPack(env, job.pack);
-    const level = job.settings.speech_complexity ?? "regular";
-    const scene = sceneIn((await sceneOf(pack, job.taskId, level, seed)).scene, language, this.#rules.calls);
-    const plan = find(BUILTIN_PLANS, job.settings.agent_llm)?.(this.#simulation, seed);
-    const { caller, channel } = await stageCaller({
+    const pack = await openPack(env, spec.pack);
+    const level = spec.settings.speech_complexity ?? "regular";
+    const scene = sceneIn((await sceneOf(pack, spec.taskId, level, seed)).scene, language, this.#rules.calls);
+    const plan = find(BUILTIN_PLANS, spec.settings.agent_llm)?.(this.#simulation, seed);
+    const { caller: customer, channel } = await stageCaller({
       ...{ environment, task, scene, timing, seed, language, postscript },
-      ...this.#callerMinds(scriptedCaller(task, seed, plan?.closing, language?.greeting)),
+      ...this.#userModels(scriptedCaller(task, seed, plan?.closing, language?.greeting)),
       synthesise: this.#voice(scene.persona_name),
       recording: (name) => pack.recording(name),
     });
-    const recorder = await Recorder.begin(env, job.runId, job.index);
+    const recorder = await Recorder.begin(env, spec.runId, spec.index);
     const agent = plan ? new BuiltinVoiceAgent(plan, () => this.ticks.at(-1)) : await this.#connect();
     const call = new Call({
       environment,
-      caller,
+      caller: customer,
       agent,
       timing,
-      maxErrors: job.settings.max_errors,
+      maxErrors: spec.settings.max_errors,
       greeting: language?.greeting,
     });
     const startedAt = Date.now();
@@ -130,12 +128,12 @@ export class CallAttempt {
         if (this.#listenerFault) throw this.#listenerFault;
         const { callerAudio, agentAudio, usage } = await call.step();
         for (const report of usage) {
-          meter.spent += report.cost ?? 0;
+          ledger.recordCost(report.cost);
           this.#count("agent", report);
         }
         signals.abandon.throwIfAborted();
-        if (await recorder.add(callerAudio, agentAudio)) this.#studio.saveMeter();
-        const isLate = call.ticks.length * timing.tickSeconds > (job.settings.timeout ?? Number.POSITIVE_INFINITY);
+        if (await recorder.add(callerAudio, agentAudio)) this.#context.saveLedger();
+        const isLate = call.ticks.length * timing.tickSeconds > (spec.settings.timeout ?? Number.POSITIVE_INFINITY);
         ending = call.ending ?? (isLate ? { reason: "timeout" } : null);
       }
       await recorder.flush();
@@ -156,59 +154,68 @@ export class CallAttempt {
     }
   }
 
+  /** A call has no messages to carry its costs, so all of them are overhead. */
   #count(role: "agent" | "user", generation: Generation): void {
-    addOverhead(this.#studio.meter, role, generation.cost);
+    this.#context.caller.ledger.addOverhead(role, generation.cost);
     this.#usage[role] = addUsage(this.#usage[role], generation);
   }
 
-  #callerMinds(scripted: Record<"speaker" | "listener", Participant>): typeof scripted {
-    const { env, job, line } = this.#studio;
-    const model = participantsFor({ ...job, seed: this.#seed }, this.#simulation, env, line);
+  #counted(role: "agent" | "user", model: Participant): Participant {
+    return async (prompt) => {
+      const reply = await model(prompt);
+      this.#count(role, reply);
+      return reply;
+    };
+  }
+
+  #userModels(scripted: Record<"speaker" | "listener", Participant>): typeof scripted {
+    const { env, spec, caller } = this.#context;
+    const { user } = participantsFor(env, { ...spec, seed: this.#seed }, caller, this.#simulation);
     const listens = this.#rules.calls.emptyReply === "listens";
     let empties = 0;
     const speaker: Participant = async (prompt) => {
-      for (;;) {
-        const reply = await model("user")(prompt);
-        this.#count("user", reply);
-        empties = hasText(reply) || reply.tool_calls.length > 0 ? 0 : empties + 1;
-        if (empties === (listens ? LONGEST_MUTENESS : ASKS))
-          throw new Unscorable(`The user simulator sent an empty reply ${empties} times.`);
-        if (empties === 0 || listens) return reply;
-      }
-    };
-    const listenerModel = job.settings.listener_llm ?? job.settings.user_llm;
-    let endpoint: Endpoint | undefined;
-    const listener: Participant = async (prompt) => {
-      endpoint ??= listenerEndpoint(env, listenerModel, job, this.#rules.calls);
-      const reply = await line.call("user", endpoint, prompt).catch((error) => {
-        if (error instanceof ModelError && error.kind === "fatal") this.#listenerFault = error;
-        // This question is answered no, and the next call has its own retries.
-        this.#studio.meter.failures = 0;
-        throw error;
+      const { reply } = await askUntil(this.#counted("user", user), {
+        prompt,
+        asks: listens ? 1 : ASKS,
+        read(reply) {
+          empties = isEmpty(reply) ? empties + 1 : 0;
+          return empties === 0 ? reply : undefined;
+        },
       });
-      this.#count("user", reply);
+      if (empties >= (listens ? MAX_SILENT_TICKS : ASKS))
+        throw new Unscorable(`The user simulator sent an empty reply ${empties} times.`);
       return reply;
     };
+    const listenerModel = spec.settings.listener_llm ?? spec.settings.user_llm;
+    const endpoint = (): Endpoint => listenerEndpoint(env, listenerModel, spec, this.#rules.calls);
+    const listen = this.#counted("user", caller.participant("user", endpoint));
+    const listener: Participant = (prompt) =>
+      listen(prompt).catch((error) => {
+        if (error instanceof ModelError && error.kind === "fatal") this.#listenerFault = error;
+        throw error;
+      });
     return {
-      speaker: isBuiltin(job.settings.user_llm) ? scripted.speaker : speaker,
+      speaker: isBuiltin(spec.settings.user_llm) ? scripted.speaker : speaker,
       listener: isBuiltin(listenerModel) ? scripted.listener : listener,
     };
   }
 
   #voice(persona: string): Synthesise {
-    const { env, job, signals, meter } = this.#studio;
-    const speech = speechSettingsOf(job.settings);
+    const { env, spec, caller } = this.#context;
+    const speech = speechSettingsOf(spec.settings);
     if (speech) {
       const access = accessTo(env, speechService(speech));
       return callerVoice(speech, persona, {
         access,
         own: voiceIn(this.#simulation.language),
         variables: voiceIds(env),
-        signal: signals.halt,
+        signal: caller.signals.halt,
+        caller,
         limiter: speechLimiter(env),
         onCost: (dollars) => {
-          meter.spent += dollars;
-          addOverhead(meter, "user", dollars);
+          caller.ledger.recordCost(dollars);
+          if (dollars === null) return;
+          caller.ledger.addOverhead("user", dollars);
           this.#speechCost = (this.#speechCost ?? 0) + dollars;
         },
       });
@@ -217,12 +224,12 @@ export class CallAttempt {
     return async (text) => voice(text);
   }
 
-  #connect(): Promise<VoiceAgent> {
-    const { env, job, signals } = this.#studio;
+  async #connect(): Promise<VoiceAgent> {
+    const { env, spec, caller } = this.#context;
     const { environment } = this.#simulation;
-    const agent = agentSettingsOf(job.settings);
-    if (!agent) throw new Unscorable(`${job.settings.agent_llm} cannot take a call.`);
-    const style = { xml: job.settings.xml_prompt ?? false, cascaded: isCascaded(agent), rules: this.#rules };
+    const agent = agentSettingsOf(spec.settings);
+    if (!agent) throw new Unscorable(`${spec.settings.agent_llm} cannot take a call.`);
+    const style = { xml: spec.settings.xml_prompt ?? false, cascaded: isCascaded(agent), rules: this.#rules };
     const brief = {
       instructions: voiceAgentPrompt(
         environment.world.wording.say,
@@ -236,22 +243,18 @@ export class CallAttempt {
       locale: this.#simulation.language?.pack.language,
       rules: this.#rules.calls,
     };
-    const access = accessTo(env, agentService(agent), agentKeyOf(agent, job.secrets));
+    const access = accessTo(env, agentService(agent), agentKeyOf(agent, spec.secrets));
     const think = style.cascaded ? this.#thinker(agent) : undefined;
     const voice = cascadeVoiceService(agent, this.#rules.calls);
     const voiceAccess = voice && accessTo(env, voice);
-    const cascade = { think, voiceAccess, limiter: speechLimiter(env) };
-    return connectAgent(agent, brief, { access, openSocket, signal: signals.abandon, ...cascade });
+    const cascade = { think, voiceAccess, limiter: speechLimiter(env), caller };
+    if (!style.cascaded) await caller.permit(`${access.url} ${agent.model}`);
+    return connectAgent(agent, brief, { access, openSocket, signal: caller.signals.abandon, ...cascade });
   }
 
   #thinker(agent: AgentSettings): Participant {
-    const { env, job, line, meter } = this.#studio;
-    const endpoint = thinkerEndpoint(env, agent, job);
-    return async (prompt) => {
-      const reply = await line.call("agent", endpoint, prompt);
-      // The cascade reports this cost with the rest of its usage, and it is counted then.
-      meter.spent -= reply.cost ?? 0;
-      return reply;
-    };
+    const { env, spec, caller } = this.#context;
+    const endpoint = thinkerEndpoint(env, agent, spec);
+    return this.#counted("agent", (prompt) => caller.call("agent", endpoint, prompt));
   }
 }

@@ -1,9 +1,9 @@
 import type { Message } from "../../core/messages.ts";
-import type { Participant } from "../../core/participant.ts";
 import type { SimulationRecord } from "../../core/results.ts";
 import { rulesOf } from "../../core/rules.ts";
 import type { Simulation } from "../../core/simulation.ts";
 import { tallySpelling } from "../../core/spelling.ts";
+import { type FinishedConversation, Unscorable } from "../../grading/grade.ts";
 import { ModelError } from "../../models/errors.ts";
 import { backoffMs, sleep } from "../../models/model.ts";
 import { CallDropped } from "../../voice/agent.ts";
@@ -11,10 +11,8 @@ import { spokenTurns } from "../../voice/call.ts";
 import { checkFacts, type HallucinationCheck, warningOf } from "../../voice/hallucination.ts";
 import { tallyCall } from "../../voice/interaction.ts";
 import { DEFAULT_TICK_SECONDS } from "../../voice/tick.ts";
-import { addOverhead } from "../conversations/ledger.ts";
-import { type Gradable, Unscorable } from "../conversations/turns.ts";
 import { log } from "../platform/log.ts";
-import { CallAttempt, type CallContext, type Finished } from "./attempt.ts";
+import { CallAttempt, type CallContext, type FinishedCall } from "./attempt.ts";
 import { helperEndpoint } from "./endpoints.ts";
 import { storedTicks, transcriptMessages } from "./ticks.ts";
 
@@ -26,36 +24,36 @@ const SEEDS_APART = 1000;
 interface Progress {
   format: 1;
   discarded: HallucinationCheck[];
-  finished?: Finished;
+  finished?: FinishedCall;
   check?: HallucinationCheck;
 }
 
 /** A trial of a voice run. It dials until it has a whole call in which the caller kept to its facts. */
-export class CallTrial {
-  readonly #studio: CallContext;
+export class VoiceTrial {
+  readonly #context: CallContext;
   readonly #open: () => Promise<Simulation>;
   readonly #key: string;
   #progress: Progress = { format: 1, discarded: [] };
-  #take: CallAttempt | undefined;
+  #attempt: CallAttempt | undefined;
   #redials = 0;
   #measuresSpelling = false;
 
   /** `open` sets the task up afresh. */
-  constructor(studio: CallContext, open: () => Promise<Simulation>) {
-    this.#studio = studio;
+  constructor(context: CallContext, open: () => Promise<Simulation>) {
+    this.#context = context;
     this.#open = open;
-    this.#key = `runs/${studio.job.runId}/v1/takes/${studio.job.index}.json`;
+    this.#key = `runs/${context.spec.runId}/v1/takes/${context.spec.index}.json`;
   }
 
   get messages(): Message[] {
     const { finished } = this.#progress;
     if (finished) return transcriptMessages(finished.ticks, finished.startedAt, finished.tickSeconds);
-    return transcriptMessages(this.#take?.ticks ?? [], Date.now(), DEFAULT_TICK_SECONDS);
+    return transcriptMessages(this.#attempt?.ticks ?? [], Date.now(), DEFAULT_TICK_SECONDS);
   }
 
-  /** Resolves to what is graded, and the simulation that it was played in. */
-  async play(): Promise<{ simulation: Simulation; call: Gradable }> {
-    const { env, job } = this.#studio;
+  /** Resolves to the call that is graded. */
+  async play(): Promise<FinishedConversation> {
+    const { env, spec } = this.#context;
     this.#progress = (await (await env.BUCKET.get(this.#key))?.json<Progress>()) ?? this.#progress;
     for (;;) {
       const { discarded, finished: kept } = this.#progress;
@@ -64,7 +62,7 @@ export class CallTrial {
       this.#measuresSpelling = Boolean(environment.world.domain.spellingDetector?.(environment.setting));
       const { messages } = this;
       const { calls } = rulesOf(environment.world.files);
-      const retries = job.settings.hallucination_retries ?? 0;
+      const retries = spec.settings.hallucination_retries ?? 0;
       const mayRetry = discarded.length < retries;
       const isChecked = mayRetry || (retries > 0 && calls.factCheck.checksLastCall);
       const check = this.#progress.check ?? (isChecked ? await this.#check(simulation, finished) : undefined);
@@ -80,10 +78,7 @@ export class CallTrial {
         reason: finished.ending.reason,
         providerFaults: finished.providerFaults,
       };
-      return {
-        simulation,
-        call: { environment, messages: spokenTurns(finished.ticks, calls), ending: finished.ending, outcome },
-      };
+      return { outcome, ending: finished.ending, speech: spokenTurns(finished.ticks, calls) };
     }
   }
 
@@ -96,7 +91,11 @@ export class CallTrial {
     const { ticks, startedAt, tickSeconds, scene, usage, speechCost, providerFaults = [] } = finished;
     return Object.assign(head, {
       ticks: storedTicks(ticks, startedAt, tickSeconds),
-      speech_environment: { ...scene, complexity: this.#studio.job.settings.speech_complexity, voice_seed: this.#seed },
+      speech_environment: {
+        ...scene,
+        complexity: this.#context.spec.settings.speech_complexity,
+        voice_seed: this.#seed,
+      },
       effect_timeline: { events: finished.effects },
       hallucination_check: check,
       hallucination_retries_used: discarded.length,
@@ -115,59 +114,54 @@ export class CallTrial {
 
   /** Once the trial has a score. Until then, a retry goes on from the call that was paid for. */
   async clear(): Promise<void> {
-    await this.#studio.env.BUCKET.delete(this.#key);
+    await this.#context.env.BUCKET.delete(this.#key);
   }
 
   get #seed(): number {
-    return this.#studio.job.seed + SEEDS_APART * this.#progress.discarded.length;
+    return this.#context.spec.seed + SEEDS_APART * this.#progress.discarded.length;
   }
 
   async #save(progress: Progress): Promise<void> {
-    this.#studio.signals.abandon.throwIfAborted();
+    this.#context.caller.signals.abandon.throwIfAborted();
     this.#progress = progress;
-    await this.#studio.env.BUCKET.put(this.#key, JSON.stringify(progress));
-    this.#studio.saveMeter();
+    await this.#context.env.BUCKET.put(this.#key, JSON.stringify(progress));
+    this.#context.saveLedger();
   }
 
-  async #reopen(finished: Finished): Promise<{ simulation: Simulation; finished: Finished }> {
+  async #reopen(finished: FinishedCall): Promise<{ simulation: Simulation; finished: FinishedCall }> {
     const simulation = await this.#open();
     await simulation.environment.replay(this.messages);
     return { simulation, finished };
   }
 
-  async #dial(): Promise<{ simulation: Simulation; finished: Finished }> {
-    const { job, signals } = this.#studio;
+  async #dial(): Promise<{ simulation: Simulation; finished: FinishedCall }> {
+    const { spec } = this.#context;
+    const { signals } = this.#context.caller;
     const lastCheck = this.#progress.discarded.at(-1);
     for (;;) {
       const simulation = await this.#open();
       const { task, environment } = simulation;
       if (task.initial_state?.message_history?.length)
         throw new Unscorable("This task begins with a history of messages, and a call cannot.");
-      this.#take = new CallAttempt(this.#studio, simulation, this.#seed);
+      this.#attempt = new CallAttempt(this.#context, simulation, this.#seed);
       try {
-        const finished = await this.#take.play(task, lastCheck && warningOf(lastCheck, environment.world.files));
+        const finished = await this.#attempt.play(task, lastCheck && warningOf(lastCheck, environment.world.files));
         await this.#save({ ...this.#progress, finished });
         return { simulation, finished };
       } catch (error) {
         signals.halt.throwIfAborted();
         if (!(error instanceof CallDropped || (error instanceof ModelError && error.kind === "transient"))) throw error;
-        log.warn("call.dropped", { run_id: job.runId, index: job.index, error });
-        if (this.#redials === (job.controls.max_retries ?? DEFAULT_REDIALS))
+        log.warn("call.dropped", { run_id: spec.runId, index: spec.index, error });
+        if (this.#redials === (spec.controls.max_retries ?? DEFAULT_REDIALS))
           throw new Unscorable(`Call ${this.#redials + 1} was cut off too. ${error.message}`);
-        this.#studio.meter.failures = 0;
-        await sleep(backoffMs(++this.#redials, job.controls.retry_delay * 1000), signals.halt);
+        await sleep(backoffMs(++this.#redials, spec.controls.retry_delay * 1000), signals.halt);
       }
     }
   }
 
-  async #check({ task, environment }: Simulation, { ticks }: Finished): Promise<HallucinationCheck> {
-    const { env, job, line, meter } = this.#studio;
-    const endpoint = helperEndpoint(env, job.settings.hallucination_llm ?? "", job);
-    const checker: Participant = async (prompt) => {
-      const reply = await line.call("judge", endpoint, prompt);
-      addOverhead(meter, "judge", reply.cost);
-      return reply;
-    };
+  async #check({ task, environment }: Simulation, { ticks }: FinishedCall): Promise<HallucinationCheck> {
+    const { env, spec, caller } = this.#context;
+    const checker = caller.participant("judge", () => helperEndpoint(env, spec.settings.hallucination_llm ?? "", spec));
     return checkFacts(checker, environment.world, { task, ticks });
   }
 }

@@ -1,6 +1,7 @@
 import type { CommunicateCheck, Verdict } from "../../core/grading/reward.ts";
 import type { Step } from "../../core/simulation.ts";
-import { type CostLedger, emptyLedger } from "./ledger.ts";
+import { CostLedger, type LedgerRecord } from "../../models/ledger.ts";
+import { decodeStep } from "../conversations/turns.ts";
 
 export interface Header {
   format: 1;
@@ -9,16 +10,22 @@ export interface Header {
   startedAt: number;
 }
 
-const STEP = "step:";
-const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
+/** A trial's running totals. They are stored with its steps, so they cost no commit of their own. */
+export interface Totals {
+  ledger?: LedgerRecord | undefined;
+  /** How long it has been played, without its pauses. Earlier releases did not store this. */
+  activeMs?: number | undefined;
+}
 
-/** UTF-8, since a row's limit is in bytes and a stored string can take two for each character. */
-export function encodeStep(step: Step): Uint8Array {
-  return encoder.encode(JSON.stringify(step));
+interface StoredTotals {
+  meter: LedgerRecord | undefined;
+  activeMs?: number | undefined;
 }
 
 /** The first form of a row was the step's text. */
-type Row = string | { step: Uint8Array; meter: CostLedger };
+type Row = string | ({ step: Uint8Array } & StoredTotals);
+
+const STEP = "step:";
 
 /** What a Simulation object stores: which trial it is, a row for each step, and the judge's answer. */
 export class TrialLog {
@@ -49,26 +56,26 @@ export class TrialLog {
   read(): { steps: Step[]; bytes: number } {
     const rows = [...this.#kv.list<Row>({ prefix: STEP })].map(([, row]) => (typeof row === "string" ? row : row.step));
     return {
-      steps: rows.map((row) => JSON.parse(typeof row === "string" ? row : decoder.decode(row))),
+      steps: rows.map((row) => (typeof row === "string" ? JSON.parse(row) : decodeStep(row))),
       bytes: rows.reduce((sum, row) => sum + row.length, 0),
     };
   }
 
-  append(position: number, step: Uint8Array, meter: CostLedger): void {
-    this.#kv.put<Row>(STEP + String(position).padStart(6, "0"), { step, meter });
+  append(position: number, step: Uint8Array, { ledger, activeMs }: Totals): void {
+    this.#kv.put<Row>(STEP + String(position).padStart(6, "0"), { step, meter: ledger, activeMs });
   }
 
-  /** As it was last stored, with a step or on its own. */
-  get meter(): CostLedger {
-    const own = this.#kv.get<{ steps: number; meter: CostLedger }>("meter");
-    if (own?.steps === this.length) return own.meter;
-    const [, row] = this.#last() ?? [];
-    return typeof row === "object" ? row.meter : emptyLedger();
+  /** As they were last stored, with a step or on their own. */
+  get totals(): Totals {
+    const own = this.#kv.get<{ steps: number } & StoredTotals>("meter");
+    const stored = own?.steps === this.length ? own : this.#last()?.[1];
+    return typeof stored === "object" ? { ledger: stored.meter, activeMs: stored.activeMs } : {};
   }
 
-  /** Writes only if the meter has moved since it was last stored. */
-  saveMeter(meter: CostLedger): void {
-    if (JSON.stringify(meter) !== JSON.stringify(this.meter)) this.#kv.put("meter", { steps: this.length, meter });
+  /** Writes only if the ledger has changed since it was last stored. */
+  saveTotals({ ledger, activeMs }: Totals): void {
+    if (JSON.stringify(ledger) === JSON.stringify(this.totals.ledger ?? new CostLedger().record)) return;
+    this.#kv.put("meter", { steps: this.length, meter: ledger, activeMs });
   }
 
   get verdicts(): Verdict[] | undefined {
@@ -80,13 +87,11 @@ export class TrialLog {
     return this.#kv.get("facts");
   }
 
-  saveFacts(facts: CommunicateCheck[], meter: CostLedger): void {
+  saveFacts(facts: CommunicateCheck[]): void {
     this.#kv.put("facts", facts);
-    this.saveMeter(meter);
   }
 
-  saveVerdicts(verdicts: Verdict[], meter: CostLedger): void {
+  saveVerdicts(verdicts: Verdict[]): void {
     this.#kv.put("judgement", { verdicts });
-    this.saveMeter(meter);
   }
 }

@@ -1,28 +1,43 @@
-import { TrialResult } from "../../api/runs.ts";
-import { Diagnosis } from "../../core/explain/explanation.ts";
-import { type Message, type Side, toFileMessage } from "../../core/messages.ts";
-import { type SimulationRecord, totalCost } from "../../core/results.ts";
-import { SpellingTally } from "../../core/spelling.ts";
-import { addUsage, type UsageTotal } from "../../core/usage.ts";
-import { holdsCall } from "../../models/decisions.ts";
-import { InteractionTally } from "../../voice/interaction.ts";
-import type { CostLedger } from "./ledger.ts";
-import type { TrialSpec } from "./spec.ts";
-import type { Conclusion } from "./turns.ts";
+import { TrialResult } from "../api/runs.ts";
+import { Diagnosis } from "../core/explain/explanation.ts";
+import { type Message, type Side, toFileMessage } from "../core/messages.ts";
+import { type SimulationRecord, totalCost } from "../core/results.ts";
+import type { Simulation } from "../core/simulation.ts";
+import { SpellingTally } from "../core/spelling.ts";
+import { addUsage, type UsageTotal } from "../core/usage.ts";
+import { holdsCall } from "../models/decisions.ts";
+import type { CostLedger } from "../models/ledger.ts";
+import { InteractionTally } from "../voice/interaction.ts";
+import type { Conclusion } from "./grade.ts";
 
 const StoredCause = Diagnosis.nullish().catch(null);
 
 /** What a record's `info` says of its requests and replies. A file from elsewhere may use these names otherwise. */
 export const RequestNotes = TrialResult.pick({ departures: true, empty_replies: true, calls_as_text: true }).catch({});
 
-export function recordOf(
-  job: Pick<TrialSpec, "runId" | "index" | "taskId" | "trial" | "seed">,
-  startedAt: number,
-  messages: readonly Message[],
-  conclusion: Conclusion,
-  { aside = {}, judged, departures, emptyReplies }: Partial<CostLedger>,
-): SimulationRecord {
-  const now = new Date();
+/** A trial or an episode that is over, whether or not it has a score. */
+export interface FinishedTrial {
+  id: string;
+  taskId: string;
+  trial: number;
+  seed: number;
+  startedAt: number;
+  endedAt: number;
+  /** How long it was being played, if that is less than from start to end. */
+  activeMs?: number;
+  /** Absent if the task could not be set up. */
+  simulation?: Simulation | undefined;
+  /** If not the simulation's, as in a voice call. */
+  messages?: readonly Message[] | undefined;
+  conclusion: Conclusion;
+  ledger?: CostLedger;
+}
+
+/** The entry of `results.json`. */
+export function recordOf(finished: FinishedTrial): SimulationRecord {
+  const { startedAt, endedAt, activeMs = endedAt - startedAt, simulation, conclusion } = finished;
+  const messages = finished.messages ?? simulation?.messages ?? [];
+  const { aside = {}, judged, departures, emptyReplies } = finished.ledger?.record ?? {};
   const { judge = 0, ...abandoned } = aside;
   // Turns from a task's own history were not generated in this trial, and have no cost to be unknown.
   const costOf = (side: Side, extra: number | null = 0) =>
@@ -39,14 +54,14 @@ export function recordOf(
     (message) => message.role === "assistant" && !message.tool_calls && holdsCall(message.content),
   ).length;
   return {
-    id: `${job.runId}-${job.index}`,
-    task_id: job.taskId,
-    trial: job.trial,
-    seed: job.seed,
-    timestamp: now.toISOString(),
+    id: finished.id,
+    task_id: finished.taskId,
+    trial: finished.trial,
+    seed: finished.seed,
+    timestamp: new Date(endedAt).toISOString(),
     start_time: new Date(startedAt).toISOString(),
-    end_time: now.toISOString(),
-    duration: (now.getTime() - startedAt) / 1000,
+    end_time: new Date(endedAt).toISOString(),
+    duration: activeMs / 1000,
     termination_reason: conclusion.ending.reason,
     agent_cost: costOf("assistant", aside.agent),
     user_cost: costOf("user", aside.user),
@@ -62,6 +77,8 @@ export function recordOf(
       ...(emptyReplies ? { empty_replies: emptyReplies } : {}),
       ...(callsAsText > 0 && { calls_as_text: callsAsText }),
     },
+    complication: simulation?.environment.setting.complication,
+    ...(simulation?.language && { language_context: simulation.language.record }),
   };
 }
 
@@ -71,7 +88,7 @@ export function resultOf(index: number, record: SimulationRecord): TrialResult {
   const { detail, judge_cost = 0, usage } = record.info ?? {};
   const interaction = record.info?.interaction ? InteractionTally.safeParse(record.info.interaction).data : undefined;
   const spelling = record.info?.spelling ? SpellingTally.safeParse(record.info.spelling).data : undefined;
-  // A call's usage belongs to no one message.
+  // A voice call's usage belongs to no one message.
   const counted = interaction ? [Object(usage).agent, Object(usage).user].map((total) => ({ usage: total })) : turns;
   const scored = record.termination_reason !== "infrastructure_error";
   return {
