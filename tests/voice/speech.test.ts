@@ -115,11 +115,11 @@ test.each([
   ["elevenlabs", null, [0.01]],
   ["openai", null, [0.001]],
   ["openai", "tts-1", [0.0015]],
-  ["openai", "my-own-model", []],
+  ["openai", "my-own-model", [null]],
 ])("100 characters from %s's model %s cost %j", async (provider, model, dollars) => {
   const costs: number[] = [];
   await voice(provider, { model, onCost: (cost) => costs.push(cost) })("a".repeat(100));
-  expect(costs).toEqual(dollars.map((cost) => expect.closeTo(cost, 9)));
+  expect(costs).toEqual(dollars.map((cost) => cost && expect.closeTo(cost, 9)));
 });
 
 test("a provider's key is for its own address alone", () => {
