@@ -1,6 +1,8 @@
-import type { Complication, Setting, Task } from "../../src/core/index.ts";
+import type { Setting, Task } from "../../src/core/index.ts";
 import { PythonRandom } from "../../src/core/python-random.ts";
 import { DEFAULT_SEED, hashNumber } from "../../src/core/random.ts";
+import type { Complication } from "../../src/core/results.ts";
+import { optionsOf } from "../../src/elicitation/elicitation.ts";
 import { bankOf, cellOf, type Family } from "./banks.ts";
 import { LOCAL_SLIPS } from "./local-slips.ts";
 import { caseOf, formsOf } from "./set-up.ts";
@@ -50,7 +52,7 @@ function recorded(kind: string, { line, params, mispronunciation }: Script, cata
 
 /** At most one for a task, the same in every trial. The weight of a kind that does not apply goes to none. */
 export async function drawComplication(task: Task, setting: Setting): Promise<Complication | null> {
-  const { seed, complication_rate, audio_native } = setting.variant;
+  const { seed, complication_rate, audio_native } = optionsOf(setting);
   const cell = cellOf(task);
   const { form, blanks, entities } = caseOf(task);
   const [field] = blanks;
@@ -84,7 +86,7 @@ export async function drawLocalComplication(
   stimulus: Stimulus,
   setting: Setting,
 ): Promise<Complication | null> {
-  const { seed, complication_rate, audio_native } = setting.variant;
+  const { seed, complication_rate, audio_native } = optionsOf(setting);
   const { form, blanks } = caseOf(task);
   const field = blanks.find(({ name, value }) => name === stimulus.field_name && value === stimulus.written);
   if (!field) throw new Error(`The task ${task.id} does not ask for the value of its stimulus`);

@@ -1,4 +1,5 @@
 import { type Domain, defineDomain } from "../../src/core/index.ts";
+import type { Elicitation } from "../../src/elicitation/elicitation.ts";
 import { bankFile, cellOf, Family } from "./banks.ts";
 import { directedCalleeTools, scaffoldedCalleeTools } from "./callee.ts";
 import { directedTools, scaffoldedTools } from "./desk.ts";
@@ -38,6 +39,25 @@ const SOURCES = [
   "utils",
 ];
 
+const elicitation: Elicitation = {
+  defaults: { elicitation_strategy: "agent_directed", complication_rate: 1, task_seed: null },
+  objection({ elicitation_strategy, audio_native }) {
+    if (audio_native || elicitation_strategy !== "agent_directed") return undefined;
+    const detail = `The default strategy, agent_directed, is for voice only. Add "--elicitation-strategy scaffolded" to run in text, or "--audio-native".`;
+    return { option: "elicitation_strategy", detail };
+  },
+  draw,
+  simulator: { model: "gpt-5.5", args: { temperature: 0, reasoning_effort: "low" } },
+  callSeconds: 240,
+  stage,
+  userGuidelines,
+  voiceInstruction,
+  callerReminder,
+  spellingDetector,
+  versions,
+  regionalParts: { [STIMULI_PART]: Stimuli },
+};
+
 export const intake: Domain<DeskDb, CalleeDb> = defineDomain({
   name: "intake",
   about: "Taking down a name, date or code exactly. Its bundled tasks are model-written; not an official benchmark.",
@@ -51,34 +71,17 @@ export const intake: Domain<DeskDb, CalleeDb> = defineDomain({
     "db.toml": "intake_records = []\ncallback_orders = []\n",
     "user_db.toml": "[entities]\n",
   },
-  draw,
   files: [...Object.values(POLICIES), ...Object.values(GUIDELINES), ...Family.options.map(bankFile)],
   database: { file: "db.toml", schema: DeskDb },
   userDatabase: { file: "user_db.toml", schema: CalleeDb },
   arguments: "as-sent",
   solo: false,
-  options: {
-    defaults: { elicitation_strategy: "agent_directed", complication_rate: 1, task_seed: null },
-    objection({ elicitation_strategy, audio_native }) {
-      if (audio_native || elicitation_strategy !== "agent_directed") return undefined;
-      const detail = `The default strategy, agent_directed, is for voice only. Add "--elicitation-strategy scaffolded" to run in text, or "--audio-native".`;
-      return { option: "elicitation_strategy", detail };
-    },
-  },
-  simulator: { model: "gpt-5.5", args: { temperature: 0, reasoning_effort: "low" } },
-  callSeconds: 240,
-  stage,
+  elicitation,
   policy,
-  userGuidelines,
-  voiceInstruction,
-  callerReminder,
-  spellingDetector,
-  versions,
   languageGuidance: {
     ours: "If a value could be written in more than one script or set of numerals, and its field does not say which, ask.",
     constant: "INTAKE_AGENT_GUIDANCE",
   },
-  regionalParts: { [STIMULI_PART]: Stimuli },
   tools: scaffoldedTools,
   toolsFor: (setting) => (isDirected(setting) ? directedTools : scaffoldedTools),
   userTools: scaffoldedCalleeTools,

@@ -1,5 +1,6 @@
 import { fileText, type Say, type Setting } from "../../src/core/index.ts";
 import { localisationOf } from "../../src/core/language/localisation.ts";
+import { optionsOf } from "../../src/elicitation/elicitation.ts";
 import { caseOf } from "./set-up.ts";
 import { orderFor } from "./state.ts";
 
@@ -14,7 +15,7 @@ export const GUIDELINES = {
 };
 
 /** A run always names its strategy. A bare environment or a listing, which may not, gets the one that works in text. */
-export const isDirected = ({ variant }: Setting): boolean => variant.elicitation_strategy === "agent_directed";
+export const isDirected = (setting: Setting): boolean => optionsOf(setting).elicitation_strategy === "agent_directed";
 
 const channelOf = ({ variant }: Setting): "voice" | "text" => (variant.audio_native ? "voice" : "text");
 

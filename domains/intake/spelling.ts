@@ -1,5 +1,6 @@
-import type { Setting, SpellingDetector, SpellOut } from "../../src/core/index.ts";
+import type { Setting } from "../../src/core/index.ts";
 import type { LanguagePack } from "../../src/core/language/pack.ts";
+import type { SpellingDetector, SpellOut } from "../../src/elicitation/spelling.ts";
 import { caseFolded, graphemes } from "./folds/unicode.ts";
 import { isDirected } from "./prompts.ts";
 import { caseOf, formsOf } from "./set-up.ts";

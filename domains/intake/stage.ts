@@ -1,4 +1,5 @@
-import type { Say, Setting, Staged, Task } from "../../src/core/index.ts";
+import type { Say, Setting, Task } from "../../src/core/index.ts";
+import type { StagedCase } from "../../src/elicitation/elicitation.ts";
 import { idiomFor } from "./clock.ts";
 import { drawComplication, drawLocalComplication } from "./complications.ts";
 import { scoredFold } from "./folds/index.ts";
@@ -14,7 +15,7 @@ function redirected(stored: string, say: Say): string {
 }
 
 /** A stored task is written for the scaffolded strategy, with plain times and no complication. */
-export async function stage(stored: Task, setting: Setting): Promise<Staged> {
+export async function stage(stored: Task, setting: Setting): Promise<StagedCase> {
   const { say } = setting.wording;
   const task = structuredClone(stored);
   const { instructions } = task.user_scenario;

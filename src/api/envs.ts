@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Side } from "../core/messages.ts";
-import { DomainOptions } from "../core/variant.ts";
+import { DomainOptions } from "../elicitation/elicitation.ts";
 import { ToolDocument } from "./domains.ts";
 import { ReleaseFields } from "./releases.ts";
 import { RetrievalFields } from "./retrieval.ts";

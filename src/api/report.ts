@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { SpellingTally } from "../core/spelling.ts";
+import { SpellingTally } from "../elicitation/spelling.ts";
 import { OwnAgentSecrets } from "./agents.ts";
 import { CommunicateJudge } from "./languages.ts";
 import { ModelArgs, Run } from "./runs.ts";

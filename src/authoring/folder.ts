@@ -8,8 +8,8 @@ import { ShapeError } from "../core/values/model.ts";
 import { type Fields, isFields } from "../core/values/value.ts";
 import { assemblePack, type BuiltPack, type Contents, expand } from "../packs/build.ts";
 import { DomainName } from "../packs/format.ts";
-import { wordingFor } from "../packs/pack.ts";
 import type { Source } from "../packs/source.ts";
+import { wordingFor } from "../packs/wording.ts";
 import { conformed, droppedFields, findDocument, type Located, readDocument, readFileText } from "./document.ts";
 import { doubt, FolderError, fault, type Place, type Remark } from "./remarks.ts";
 import { readSplits, readTasks, taskFiles } from "./tasks.ts";
@@ -150,7 +150,7 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
     behaviour,
     world: {
       domain,
-      wording: wordingFor(domain, text),
+      wording: wordingFor(domain, text, texts),
       files: texts,
       agentDb: db.value,
       userDb: userDb?.value ?? null,

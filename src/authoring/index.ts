@@ -1,3 +1,4 @@
-// `tau-edge/domain`: what the domains in domains/ are written against, and the zod that they use.
+// `tau-edge/domain`: what a user's domain is written against, as docs/your-own-domain.md lists it.
 export { z } from "zod";
-export * from "../core/index.ts";
+export type { Context, Domain, Setting, Task, TaskFunction, Tool, Toolkit } from "../core/index.ts";
+export { defineDomain, fileText, find, refusal, toolkit } from "../core/index.ts";

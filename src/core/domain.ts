@@ -1,16 +1,36 @@
 import type { z } from "zod";
-import type { LanguagePack } from "./language/pack.ts";
 import type { Message } from "./messages.ts";
 import type { Findings, Retrieval, RetrievalConfigs, SearchServices } from "./retrieval.ts";
-import type { SpellingDetector } from "./spelling.ts";
 import type { Task } from "./tasks.ts";
 import { build } from "./values/model.ts";
 import type { Fields, Value } from "./values/value.ts";
-import type { Complication, OptionRules, Staged, Variant } from "./variant.ts";
 import type { OfficialMap, Say, Wording } from "./wording.ts";
 
 /** A pack's text files, by their path in the domain's folder. */
 export type Files = Readonly<Record<string, string>>;
+
+/** The settings of a run that can change a domain's tasks, policy and tools. It holds the domain's own options too. */
+export interface Variant {
+  /** The run's seed, which all its trials share. */
+  seed?: number | null;
+  audio_native?: boolean | null;
+}
+
+export interface Staged {
+  task: Task;
+}
+
+/** How a domain makes its tasks for one run. */
+export interface Staging {
+  /** The options that it takes, with the default of each. */
+  defaults: object;
+  /** The rest of a bundled folder, where it is generated. The same seed, or none, always gives the same files. */
+  draw?(seed?: number): Record<string, unknown>;
+  /** Rewrites a stored task. The environment, prompts and grading all use the result. */
+  stage(task: Task, setting: Setting): Promise<Staged>;
+  /** Replaces the simulated user's usual guidelines. */
+  userGuidelines(setting: Setting): string;
+}
 
 /** How one environment is set up. */
 export interface Setting {
@@ -18,10 +38,8 @@ export interface Setting {
   /** The agent works alone, holding the user's tools too. */
   solo: boolean;
   variant: Variant;
-  /** Null if the task drew none, and absent in a domain that has none. */
-  complication?: Complication | null;
-  /** The term that it mispronounces may have letters beside it, as in a script without spaces. */
-  unspacedTerm?: boolean;
+  /** What `Staging.stage` made of the stored task, in a domain that has it. */
+  staged?: Staged;
   /** Null in a domain without documents. */
   retrieval: Retrieval | null;
   /** Absent where nothing is played live, as in grading. */
@@ -101,8 +119,6 @@ export interface Domain<Db = unknown, UserDb = unknown> {
   official?: OfficialSource;
   /** The folder's files, for a domain that ships its own data: text as a string, JSON as its value. */
   bundled?: Readonly<Record<string, unknown>>;
-  /** The rest of a bundled folder, where it is generated. The same seed, or none, always gives the same files. */
-  draw?(seed?: number): Record<string, unknown>;
   /** The text files that the pack keeps. An entry that ends in `/` is a whole folder. */
   files: string[];
   /** A JSON list of tasks, or a folder (ending in `/`) with one task a file. By default `tasks.json`. */
@@ -123,29 +139,12 @@ export interface Domain<Db = unknown, UserDb = unknown> {
   userTools?: Tool<Db, UserDb>[];
   /** The user's tools, where they depend on the setting. By default `userTools`. */
   userToolsFor?(setting: Setting): Tool<Db, UserDb>[];
-  options?: OptionRules;
-  /** Rewrites a stored task for one run. Its environment, prompts and grading all use the result. */
-  stage?(task: Task, setting: Setting): Promise<Staged>;
-  /** The simulated user's model, unless a run names one. */
-  simulator?: { model: string; args: Record<string, unknown> };
-  /** Takes the place of the simulated user's usual guidelines. */
-  userGuidelines?(setting: Setting): string;
-  /** Takes the place of the note that reminds a caller of its role before each turn. */
-  callerReminder?(say: Say): string;
-  /** Takes the place of a voice agent's usual instruction, unless it gives undefined. */
-  voiceInstruction?(setting: Setting, cascaded: boolean): string | undefined;
-  /** Measures how much the caller spells, unless it gives undefined. */
-  spellingDetector?(setting: Setting, language?: LanguagePack): SpellingDetector | undefined;
-  /** What the `info` of an official run's results file says about the domain's rules. */
-  versions?(setting: Setting): Record<string, string | null>;
-  /** The usual limit on the length of a call. */
-  callSeconds?: number;
+  /** For a domain whose tasks are drawn and rewritten for each run. Its full type is in `src/elicitation`. */
+  elicitation?: Staging;
   /** A line for an agent that is spoken to in another language, and the name of 2.0's. `{target_language}` is filled. */
   languageGuidance?: { ours: string; constant: string };
   /** By a parameter's name, its description over regional data, where the usual one assumes the United States. */
   regionalParameters?: Record<string, string>;
-  /** The parts of a regional bundle that only this domain has. Each is required, and becomes the file `NAME.json`. */
-  regionalParts?: Record<string, z.ZodType>;
   functions?: TaskFunction<Db, UserDb>[];
   userFunctions?: TaskFunction<Db, UserDb>[];
   /** Keeps the two sides' state in step. Runs after every call that succeeds. */
@@ -178,6 +177,12 @@ export class DomainFault extends Error {
   }
 }
 
+/** Those of a run's settings that a domain reads. */
+export function variantOf({ elicitation }: Domain, settings: Variant): Variant {
+  const names = ["seed", "audio_native", ...Object.keys(elicitation?.defaults ?? {})];
+  return Object.fromEntries(Object.entries(settings).filter(([name]) => names.includes(name)));
+}
+
 export const mutates = (tool: Tool): boolean => tool.mutates ?? tool.kind === "write";
 
 /** Data as a database's schema reads it. Rejects with a `ShapeError`. */
@@ -187,12 +192,13 @@ export async function fitDatabase({ schema, fit }: Database, data: Value): Promi
 
 /** A domain's code under another name, for an edited copy of its files. */
 export function renamed(domain: Domain, name: string, about: string): Domain {
-  return { ...domain, name, about, bundled: undefined, draw: undefined };
+  const elicitation = domain.elicitation && { ...domain.elicitation, draw: undefined };
+  return { ...domain, name, about, bundled: undefined, elicitation };
 }
 
 /** The folder of a domain that ships its own data. */
 export function bundledFiles(domain: Domain, seed?: number): Record<string, unknown> {
-  return { ...domain.bundled, ...domain.draw?.(seed) };
+  return { ...domain.bundled, ...domain.elicitation?.draw?.(seed) };
 }
 
 export function defineDomain<Db, UserDb = null>(domain: Domain<Db, UserDb>): Domain<Db, UserDb> {

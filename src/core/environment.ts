@@ -6,6 +6,8 @@ import {
   type Setting,
   type TaskFunction,
   type Tool,
+  type Variant,
+  variantOf,
   type World,
 } from "./domain.ts";
 import { regionalSpec } from "./language/region.ts";
@@ -27,7 +29,6 @@ import { type ToolSpec, toolSpec } from "./tool-spec.ts";
 import { type Change, changesBetween, merged } from "./values/diff.ts";
 import { commit, draft, freeze } from "./values/layer.ts";
 import type { Fields } from "./values/value.ts";
-import { type Variant, variantOf } from "./variant.ts";
 import { Refusal, refusal } from "./wording.ts";
 
 export interface EnvironmentOptions extends Variant, RetrievalRequest {
@@ -64,8 +65,9 @@ export class Environment {
     const { task = null, solo = false, services } = options;
     const { domain, files, wording } = world;
     const retrieval = chooseRetrieval(domain, options);
-    const setting: Setting = { task, solo, retrieval, services, files, wording, variant: variantOf(options) };
-    const environment = new Environment(world, { ...setting, ...(task && (await domain.stage?.(task, setting))) });
+    const setting: Setting = { task, solo, retrieval, services, files, wording, variant: variantOf(domain, options) };
+    const staged = task && (await domain.elicitation?.stage(task, setting));
+    const environment = new Environment(world, staged ? { ...setting, task: staged.task, staged } : setting);
     await environment.#initialize();
     return environment;
   }
@@ -181,12 +183,12 @@ export class Environment {
     return tool;
   }
 
-  /** Rebuilds state from a conversation by making its writes again. Returns their results, in order. */
-  async replay(messages: readonly Message[]): Promise<ToolResult[]> {
+  /** Rebuilds state from a conversation by making its writes again, but for those to `skip`. Returns their results. */
+  async replay(messages: readonly Message[], skip?: (call: ToolCall) => boolean): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
     for (const [position, message] of messages.entries()) {
       if (!wereMade(messages, position)) continue;
-      for (const call of callsOf(message)) if (this.mutates(call)) results.push(await this.call(call));
+      for (const call of callsOf(message)) if (this.mutates(call) && !skip?.(call)) results.push(await this.call(call));
     }
     return results;
   }

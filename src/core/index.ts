@@ -7,7 +7,6 @@ export { comparable, foldsLookUps, soleMatch, storedKey } from "./language/look-
 export { inLocalCurrency, localFee } from "./language/region.ts";
 export type { Message } from "./messages.ts";
 export type { Findings, Retrieval, SearchModels, SearchServices } from "./retrieval.ts";
-export type { SpellingDetector, SpellOut } from "./spelling.ts";
 export type { Task } from "./tasks.ts";
 export { isRequired, toolSpec } from "./tool-spec.ts";
 export { inOrder } from "./values/layer.ts";
@@ -17,6 +16,5 @@ export { dumps, equals, fixed, floatText, repr, round, str, typeName } from "./v
 export { validated } from "./values/validation.ts";
 export type { Fields, Value } from "./values/value.ts";
 export { Float, find, float, isFields } from "./values/value.ts";
-export type { Complication, Staged, Variant } from "./variant.ts";
 export type { Say } from "./wording.ts";
 export { Refusal, refusal } from "./wording.ts";

@@ -100,7 +100,7 @@ export function guidelinesIn(
   usualOf: typeof userGuidelines = userGuidelines,
 ): string {
   const { world, setting } = environment;
-  const own = world.domain.userGuidelines?.(setting);
+  const own = world.domain.elicitation?.userGuidelines(setting);
   if (own !== undefined) return language?.fromDomain(own) ?? own;
   const withTools = environment.toolSpecs("user").length > 0;
   const usual = usualOf(world.files, withTools);

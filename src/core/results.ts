@@ -2,7 +2,17 @@ import { z } from "zod";
 import { TerminationReason } from "./conversation.ts";
 import { RewardInfo } from "./grading/reward.ts";
 import { FileMessage, FileNumber } from "./messages.ts";
-import { Complication } from "./variant.ts";
+
+/** A scripted behaviour of the user in one task. It changes how the facts come out, and never what is graded. */
+export const Complication = z.object({
+  kind: z.string(),
+  line: z.string().describe("What the user is told to do."),
+  params: z.record(z.string(), z.unknown()),
+  catalog_version: z.string(),
+  injected: z.boolean().describe("Whether `line` is in the user's prompt."),
+  mispronunciation: z.string().nullable().describe("What is spoken in place of `params.term`."),
+});
+export type Complication = z.infer<typeof Complication>;
 
 /** One trial, as an entry of `simulations` in the reference's `results.json`. */
 export const SimulationRecord = z.object({

@@ -1,5 +1,6 @@
 import { afterResults, afterTurn, type Ending, opening, type Position, type Rules, STOP } from "./conversation.ts";
 import type { World } from "./domain.ts";
+import { type Variant, variantOf } from "./domain.ts";
 import { Environment } from "./environment.ts";
 import type { Outcome } from "./grading/grade.ts";
 import { type LanguageChoice, LanguageContext } from "./language/context.ts";
@@ -20,7 +21,6 @@ import type { RetrievalRequest, SearchServices } from "./retrieval.ts";
 import type { AgentKind, Task } from "./tasks.ts";
 import { toolSpec } from "./tool-spec.ts";
 import { dumps } from "./values/python.ts";
-import { type Variant, variantOf } from "./variant.ts";
 
 export interface SimulationSettings extends Omit<Rules, "solo">, Variant, RetrievalRequest, LanguageChoice {
   agent: AgentKind;
@@ -84,7 +84,7 @@ export class Simulation {
     const { retrieval_config, retrieval_config_kwargs } = settings;
     const solo = settings.agent === "llm_agent_solo";
     const environment = await Environment.start(world, {
-      ...variantOf(settings),
+      ...variantOf(world.domain, settings),
       task,
       solo,
       retrieval_config,

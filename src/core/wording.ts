@@ -1,3 +1,4 @@
+import { OUR_PHRASES } from "./language/phrases.ts";
 import { str } from "./values/python.ts";
 import { find } from "./values/value.ts";
 
@@ -53,6 +54,13 @@ function laterPhrases({ reworded = {}, rebuilt = {} }: OfficialMap, { strings }:
   return new Map(texts.flatMap(([ours, text]) => (text === undefined ? [] : [[ours, text]])));
 }
 
+/** The phrases of a 2.0 release that are looked up by name, as its pack's language file stores them. */
+export interface NamedText {
+  phrases: Phrases;
+  /** The names that the release lacked when it was imported. */
+  unresolved: string[];
+}
+
 /** A tag for text that a model will read. Values print as Python prints them. */
 export type Say = (parts: readonly string[], ...values: unknown[]) => string;
 
@@ -60,10 +68,13 @@ export type Say = (parts: readonly string[], ...values: unknown[]) => string;
 export class Wording {
   readonly #phrases = new Map<string, string>();
   readonly #docstrings = new Map<string, string>();
+  /** The release's named phrases. It may have more than ours, such as the simulator's whole guidelines. */
+  readonly official: Phrases;
   /** Phrases and docstrings that the release lacks, for which ours stand in. */
   readonly unresolved: string[] = [];
 
-  constructor(maps: OfficialMap[] = [], release: ReleaseText = { strings: {}, docstrings: {} }) {
+  constructor(maps: OfficialMap[] = [], release: ReleaseText = { strings: {}, docstrings: {} }, named?: NamedText) {
+    this.official = named?.phrases ?? {};
     for (const map of maps) {
       const later = laterPhrases(map, release);
       const earlier = Object.entries(map.phrases).filter(([ours]) => !later.has(ours));
@@ -71,6 +82,10 @@ export class Wording {
       for (const [ours, official] of later) this.#phrases.set(ours, official);
       this.#resolve(map.docstrings, release.docstrings, this.#docstrings);
     }
+    if (!named) return;
+    // A pack that an earlier version imported never looked for the phrases that have been added since.
+    const unsought = Object.keys(OUR_PHRASES).filter((name) => !Object.hasOwn(named.phrases, name));
+    this.unresolved.push(...new Set([...named.unresolved, ...unsought]));
   }
 
   #resolve(names: Record<string, string>, texts: Record<string, string>, into: Map<string, string>): void {
@@ -83,6 +98,11 @@ export class Wording {
 
   phrase(ours: string): string {
     return this.#phrases.get(ours) ?? ours;
+  }
+
+  /** A long or shared phrase, by its name in `OUR_PHRASES`, with its named holes filled. */
+  named(name: keyof typeof OUR_PHRASES, values: Phrases = {}): string {
+    return fill(this.official[name] ?? OUR_PHRASES[name], values);
   }
 
   docstring(name: string): string | undefined {
@@ -117,4 +137,17 @@ export class Refusal extends Error {
 /** ``throw refusal`No guest has the id ${id}` `` makes the call fail with that message. */
 export function refusal(parts: readonly string[], ...values: unknown[]): Refusal {
   return new Refusal(parts, values);
+}
+
+export type Phrases = Readonly<Record<string, string>>;
+
+const HOLE = /\$?\{(\w+)\}/g;
+
+export function holesIn(template: string): string[] {
+  return Array.from(template.matchAll(HOLE), ([, name = ""]) => name);
+}
+
+/** Fills the holes `{name}` and `${name}` that `values` has, in one pass, so that a value is never read as a hole. */
+export function fill(template: string, values: Phrases): string {
+  return template.replace(HOLE, (hole, name: string) => find(values, name) ?? hole);
 }

@@ -3,8 +3,9 @@ import { Diagnosis } from "../core/explain/explanation.ts";
 import { type Message, type Side, toFileMessage } from "../core/messages.ts";
 import { type SimulationRecord, totalCost } from "../core/results.ts";
 import type { Simulation } from "../core/simulation.ts";
-import { SpellingTally } from "../core/spelling.ts";
 import { addUsage, type UsageTotal } from "../core/usage.ts";
+import { stagedCase } from "../elicitation/elicitation.ts";
+import { SpellingTally } from "../elicitation/spelling.ts";
 import { holdsCall } from "../models/decisions.ts";
 import type { CostLedger } from "../models/ledger.ts";
 import { InteractionTally } from "../voice/interaction.ts";
@@ -77,7 +78,7 @@ export function recordOf(finished: FinishedTrial): SimulationRecord {
       ...(emptyReplies ? { empty_replies: emptyReplies } : {}),
       ...(callsAsText > 0 && { calls_as_text: callsAsText }),
     },
-    complication: simulation?.environment.setting.complication,
+    complication: simulation && stagedCase(simulation.environment.setting)?.complication,
     ...(simulation?.language && { language_context: simulation.language.record }),
   };
 }

@@ -1,15 +1,14 @@
 import type { Domain } from "../core/domain.ts";
-import { unresolvedIn } from "../core/language/localisation.ts";
 import { GUIDELINES_FOLDER } from "../core/prompts.ts";
 import { fingerprint, type ReleaseText } from "../core/wording.ts";
 import { assemblePack, type BuiltPack, readContents, readFiles } from "./build.ts";
 import { majorOf } from "./choice.ts";
 import { readManifests } from "./manifests.ts";
-import { wordingFor } from "./pack.ts";
 import { collectPythonText, type PythonText } from "./python-text.ts";
 import { readText, type Source, SourceError, within } from "./source.ts";
 import { variantsOf } from "./variants.ts";
 import { readRecordings } from "./voice.ts";
+import { wordingFor } from "./wording.ts";
 
 /** The files whose text every domain's runs use: prompts, personas, and the environment's own replies. */
 const ENGINE_SOURCES = [
@@ -115,7 +114,7 @@ export async function* buildPacks(root: Source, domains: readonly Domain[]): Asy
         pack.blobs.set(hash, known.get(hash) ?? bytes);
       }
       const wording = wordingFor(domain, text, contents.files);
-      yield { ...pack, unresolved: unresolvedIn({ files: contents.files, wording }) };
+      yield { ...pack, unresolved: wording.unresolved };
     }
   }
 }

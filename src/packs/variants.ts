@@ -3,10 +3,10 @@ import { ENGLISH } from "../core/language/pack.ts";
 import { RELEASE_FILE } from "../core/rules.ts";
 import type { Contents } from "./build.ts";
 import type { Manifest } from "./format.ts";
-import type { ReadPython } from "./languages/phrases.ts";
 import { readLanguages } from "./languages/read.ts";
 import { type Manifests, manifestFiles, subsetSplits } from "./manifests.ts";
 import type { Source } from "./source.ts";
+import type { ReadPython } from "./wording.ts";
 
 /** One of the packs that a release has for a domain. */
 export interface Variant extends Pick<Manifest, "language" | "original_tasks"> {

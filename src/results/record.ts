@@ -3,7 +3,7 @@ import { FieldsSchema, type Side } from "../core/messages.ts";
 import { SimulationRecord } from "../core/results.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { type Fields, Float, isFields } from "../core/values/value.ts";
-import { DomainOptions } from "../core/variant.ts";
+import { DomainOptions } from "../elicitation/elicitation.ts";
 import { fitted } from "./errors.ts";
 
 const Chunk = z.object({

@@ -1,8 +1,8 @@
 import { STOP_TOKENS } from "../core/conversation.ts";
 import type { Generation, ToolCall, ToolResult } from "../core/messages.ts";
 import type { Participant, Prompt } from "../core/participant.ts";
-import type { SpellingDetector } from "../core/spelling.ts";
 import type { Say } from "../core/wording.ts";
+import type { SpellingDetector } from "../elicitation/spelling.ts";
 import type { CallerChannel } from "./audio/channel.ts";
 import { type Entry, linearise, type Moment } from "./history.ts";
 import { callerHistory, listenerPrompt, STILL_SPEAKING } from "./prompts.ts";

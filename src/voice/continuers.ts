@@ -1,9 +1,8 @@
 import { z } from "zod";
-import type { Files } from "../core/domain.ts";
+import type { World } from "../core/domain.ts";
 import type { LanguageContext } from "../core/language/context.ts";
-import { localisationOf } from "../core/language/localisation.ts";
-import { fill, phrase } from "../core/language/phrases.ts";
 import { rulesOf } from "../core/rules.ts";
+import { fill } from "../core/wording.ts";
 
 /** A language's `backchannel_level`: how readily its callers show that they are listening. */
 export const BackchannelLevel = z.enum(["low", "medium", "high"]);
@@ -28,21 +27,20 @@ export function continuersIn(language: LanguageContext | undefined): readonly st
 /** Puts the question "Say a continuer now?" about the call so far. Undefined if neither language nor release has a level. */
 export function continuerQuestion(
   language: LanguageContext | undefined,
-  files: Files,
+  { files, wording }: Pick<World, "files" | "wording">,
 ): ((conversation: string) => string) | undefined {
   const level =
     BackchannelLevel.safeParse(language?.pack.voice?.backchannel_level).data ?? rulesOf(files).calls.backchannelLevel;
   if (!level) return undefined;
-  const official = localisationOf(files)?.phrases;
   // The release fills its template twice, so the last hole has its braces doubled.
-  const template = phrase(official, "continuer_question").replace(/\{(\{\w+\})\}/g, "$1");
+  const template = wording.named("continuer_question").replace(/\{(\{\w+\})\}/g, "$1");
   const examples = continuersIn(language).slice(0, EXAMPLES_SHOWN);
   const values = {
     ...SENTENCES[level],
     language_name: language?.pack.display_name ?? "English",
     phrase_examples: examples.map((example) => `"${example}"`).join(", "),
-    refractory_desc: phrase(official, `continuer_rest_${level}`),
-    eagerness: phrase(official, `continuer_habit_${level}`),
+    refractory_desc: wording.named(`continuer_rest_${level}`),
+    eagerness: wording.named(`continuer_habit_${level}`),
   };
   return (conversation_history) => fill(template, { ...values, conversation_history });
 }

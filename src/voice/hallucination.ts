@@ -1,8 +1,5 @@
 import { z } from "zod";
 import type { World } from "../core/domain.ts";
-import { localisationOf } from "../core/language/localisation.ts";
-import { phrase } from "../core/language/phrases.ts";
-import type { Message } from "../core/messages.ts";
 import { objectIn, type Participant, type Prompt } from "../core/participant.ts";
 import { scenarioText } from "../core/prompts.ts";
 import { totalCost } from "../core/results.ts";
@@ -44,19 +41,6 @@ export interface HallucinationCheck {
   cost: number | null;
 }
 
-/** What the caller could know: both sides' words, and its own calls. */
-function visibleLines(message: Message): string[] {
-  if (message.role === "tool") return message.requestor === "user" ? [`**User tool result**: ${message.content}`] : [];
-  if (message.role === "assistant") return message.content ? [`**Agent**: ${message.content}`] : [];
-  const calls = message.tool_calls?.map((call) => `**User tool call**: ${call.name}(${call.arguments})`);
-  return calls ?? [`**User**: ${message.content}`];
-}
-
-/** @deprecated `checkFacts` shows the checker a table of ticks, as the reference does. */
-export function hallucinationPrompt(say: Say, task: Task, transcript: readonly Message[]): Prompt {
-  return promptAbout(say, task, transcript.flatMap(visibleLines).join("\n\n"));
-}
-
 function promptAbout(say: Say, task: Task, conversation: string): Prompt {
   const system = say`List each fact that the user states and that comes neither from its instructions, nor from the agent, nor from its own tools. Answer with one JSON object: "reasoning", then "hallucinations" (each with "reasoning", "user_message" and "correct_behavior"), then "summary".`;
   const content = say`# The user's instructions\n${scenarioText(task.user_scenario)}\n\n# The call\n${conversation}`;
@@ -64,7 +48,7 @@ function promptAbout(say: Say, task: Task, conversation: string): Prompt {
 }
 
 /** As in the reference, an answer that cannot be read lets the call stand. */
-export function readHallucinations(text: string | null, cost: number | null): HallucinationCheck {
+function readHallucinations(text: string | null, cost: number | null): HallucinationCheck {
   const unread = { reasoning: "The checker's answer could not be read.", hallucinations: [], summary: "" };
   const { hallucinations, ...answer } = Answer.safeParse(objectIn(text)).data ?? unread;
   return { ...answer, hallucination_found: hallucinations.length > 0, errors: hallucinations, cost };
@@ -78,7 +62,7 @@ export async function checkFacts(
 ): Promise<HallucinationCheck> {
   const { resultLength, corrections } = rulesOf(files).calls.factCheck;
   const prompt = promptAbout(wording.say, task, tickTable(ticks, resultLength));
-  const mend = phrase(localisationOf(files)?.phrases, "json_correction");
+  const mend = wording.named("json_correction");
   let cost: number | null = 0;
   const { value } = await askUntil(checker, {
     prompt,
@@ -99,16 +83,7 @@ export async function checkFacts(
 }
 
 /** What follows the caller's scenario when its last call was set aside. */
-export function warningOf({ errors }: HallucinationCheck, files: World["files"] = {}): string {
+export function warningOf({ errors }: HallucinationCheck, { wording }: Pick<World, "wording">): string {
   const lines = errors.map((error) => `- [hallucination] ${error.correct_behavior || error.reasoning.slice(0, 200)}`);
-  return `\n\n${phrase(localisationOf(files)?.phrases, "invention_warning")}${lines.join("\n")}`;
-}
-
-/** @deprecated The reference's warning follows the whole scenario: see `warningOf`. */
-export function withFeedback(task: Task, check: HallucinationCheck): Task {
-  const warning = warningOf(check);
-  const given = task.user_scenario.instructions;
-  const instructions =
-    typeof given === "string" ? given + warning : { ...given, task_instructions: given.task_instructions + warning };
-  return { ...task, user_scenario: { ...task.user_scenario, instructions } };
+  return `\n\n${wording.named("invention_warning")}${lines.join("\n")}`;
 }

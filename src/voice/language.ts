@@ -1,7 +1,6 @@
-import type { Files } from "../core/domain.ts";
+import type { World } from "../core/domain.ts";
 import type { LanguageContext } from "../core/language/context.ts";
 import { localisationOf } from "../core/language/localisation.ts";
-import { phrase } from "../core/language/phrases.ts";
 import { type CallRules, rulesOf } from "../core/rules.ts";
 import { type AgentSettings, cascadeOf, isCascaded } from "./providers/settings.ts";
 import type { Scene } from "./scene.ts";
@@ -62,7 +61,7 @@ function genderOf({ provider, openAiVoice, cascadedConfig }: AgentSettings): "fe
 }
 
 /** What 2.0 adds to the policy about the agent's voice, since many languages inflect for the speaker's gender. */
-export function genderNote(agent: AgentSettings, files: Files = {}): string {
+export function genderNote(agent: AgentSettings, { files, wording }: Pick<World, "files" | "wording">): string {
   const [release, gender] = [localisationOf(files), genderOf(agent)];
-  return release && gender ? phrase(release.phrases, "own_gender", { gender }) : "";
+  return release && gender ? wording.named("own_gender", { gender }) : "";
 }

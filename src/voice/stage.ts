@@ -2,9 +2,10 @@ import type { Environment } from "../core/environment.ts";
 import type { LanguageContext } from "../core/language/context.ts";
 import type { Participant } from "../core/participant.ts";
 import { guidelinesIn, userPrompt } from "../core/prompts.ts";
+import type { Complication } from "../core/results.ts";
 import { rulesOf } from "../core/rules.ts";
 import type { Task } from "../core/tasks.ts";
-import type { Complication } from "../core/variant.ts";
+import { elicitationOf, stagedCase } from "../elicitation/elicitation.ts";
 import { CallerChannel, type Sound } from "./audio/channel.ts";
 import { Filter } from "./audio/filter.ts";
 import { generatedBackground, generatedBurst } from "./audio/generated-noise.ts";
@@ -94,23 +95,28 @@ export async function stageCaller(staging: Staging): Promise<{ caller: Caller; c
   const tickSamples = 2 * Math.round(timing.tickSeconds * LINE_RATE);
   const caller = new Caller({
     say: wording.say,
-    reminder: domain.callerReminder?.(wording.say),
+    reminder: elicitationOf(domain)?.callerReminder(wording.say),
     brief: { system, tools, toolChoice: tools.length > 0 ? "auto" : null },
     speaker,
     listener,
     interrupts: scene.persona_config.interrupt_tendency === "interrupts",
     backchannels: scene.use_llm_backchannel ? continuersIn(language) : [],
-    continuerQuestion: continuerQuestion(language, files),
+    continuerQuestion: continuerQuestion(language, environment.world),
     readsSilentText: calls.keepsSilentText,
     voice: {
       synthesise,
-      pronounce: (text) => asPronounced(text, environment.setting.complication, environment.setting.unspacedTerm),
+      pronounce: (text) =>
+        asPronounced(
+          text,
+          stagedCase(environment.setting)?.complication,
+          stagedCase(environment.setting)?.unspacedTerm,
+        ),
       spell: tables && spellerFor(tables),
       effects,
       random: dice("voice", seed),
       tickSamples,
     },
-    spelling: domain.spellingDetector?.(environment.setting, language?.pack),
+    spelling: elicitationOf(domain)?.spellingDetector(environment.setting, language?.pack),
     channel,
     timing,
   });

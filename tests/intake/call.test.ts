@@ -3,6 +3,7 @@ import { Environment } from "../../src/core/environment.ts";
 import { actionCall } from "../../src/core/grading/checks.ts";
 import { grade } from "../../src/core/grading/grade.ts";
 import { referenceActions } from "../../src/core/tasks.ts";
+import { stagedCase } from "../../src/elicitation/elicitation.ts";
 import { Call, type CallOptions } from "../../src/voice/call.ts";
 import { asPronounced } from "../../src/voice/stage.ts";
 import { TimingSettings, timingOf } from "../../src/voice/timing.ts";
@@ -74,5 +75,5 @@ test("without a mispronunciation, speech gets the written text and no respelling
   const task = await pack.task("intake_medications_hard_01");
   const { setting } = await Environment.start(await pack.world(), { ...VOICE, task, complication_rate: 0 });
   const text = JSON.stringify(task.evaluation_criteria);
-  expect(asPronounced(text, setting.complication)).toBe(text);
+  expect(asPronounced(text, stagedCase(setting)?.complication)).toBe(text);
 });

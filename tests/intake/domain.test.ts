@@ -6,6 +6,7 @@ import { draw } from "../../domains/intake/generator/index.ts";
 import { intake } from "../../domains/intake/index.ts";
 import { caseOf, formsOf } from "../../domains/intake/set-up.ts";
 import { playBuiltin } from "../../src/core/builtin/play.ts";
+import type { Variant } from "../../src/core/domain.ts";
 import { bundledFiles } from "../../src/core/domain.ts";
 import { Environment } from "../../src/core/environment.ts";
 import { gatherEvidence } from "../../src/core/explain/evidence.ts";
@@ -14,7 +15,6 @@ import { grade } from "../../src/core/grading/grade.ts";
 import { PythonRandom } from "../../src/core/python-random.ts";
 import { Simulation, type Step } from "../../src/core/simulation.ts";
 import { dumps } from "../../src/core/values/python.ts";
-import type { Variant } from "../../src/core/variant.ts";
 import { buildPack } from "../../src/packs/build.ts";
 import { Pack } from "../../src/packs/pack.ts";
 import { buildPacks } from "../../src/packs/release.ts";
@@ -242,7 +242,7 @@ describe("a call", () => {
 
 describe("complications", () => {
   const drawn = (variant: Variant, some = tasks) =>
-    Promise.all(some.map(async (each) => (await Environment.start(world, { ...variant, task: each })).setting));
+    Promise.all(some.map(async (each) => (await Environment.start(world, { ...variant, task: each })).setting.staged));
   const kindsIn = async (variant: Variant) =>
     new Set((await drawn(variant)).map(({ complication }) => complication?.kind));
 

@@ -10,6 +10,7 @@ import { Environment } from "../../src/core/environment.ts";
 import { LanguageContext } from "../../src/core/language/context.ts";
 import { guidelinesIn } from "../../src/core/prompts.ts";
 import { Simulation } from "../../src/core/simulation.ts";
+import { elicitationOf } from "../../src/elicitation/elicitation.ts";
 import { buildPack } from "../../src/packs/build.ts";
 import { parseLanguage } from "../../src/packs/languages/parse.ts";
 import { Pack } from "../../src/packs/pack.ts";
@@ -75,7 +76,10 @@ async function spanish(intake_localization: unknown) {
 }
 
 const world = await spanish({ stimuli: [STIMULUS], digit_words: { 2: "dos" } });
-const staged = async (variant: object) => (await Environment.start(world, { task, ...variant })).setting;
+const staged = async (variant: object) => {
+  const { setting } = await Environment.start(world, { task, ...variant });
+  return { ...setting, ...setting.staged };
+};
 
 test("a bundle's task is played with its own opener and policy, and graded", async () => {
   const { simulation, rewardInfo } = await playBuiltin(world, task, "builtin/reference", { variant: TEXT });
@@ -87,7 +91,7 @@ test("a bundle's task is played with its own opener and policy, and graded", asy
 
 test("the agent-directed callee keeps its greeting, spelling and local times, under short guidelines", async () => {
   const environment = await Environment.start(world, { task, ...VOICE, complication_rate: 0 });
-  const { task: played = task, complication } = environment.setting;
+  const { task: played = task, complication } = environment.setting.staged;
   expect(played.user_scenario.instructions).toMatchObject({
     task_instructions: expect.stringMatching(new RegExp(`"¿Sí\\?".*note_readback.*${SPELLING}$`)),
   });
@@ -116,9 +120,11 @@ test("a term marked as unspaced is mispronounced between other letters", async (
 
 test("spelling is counted in graphemes and the bundle's names of digits, under the native versions", async () => {
   const setting = await staged(VOICE);
-  const spelled = intake.spellingDetector?.(setting)?.("Es P, E, Ñ, A. Y a las dos, dos.");
+  const spelled = elicitationOf(intake)?.spellingDetector(setting)?.("Es P, E, Ñ, A. Y a las dos, dos.");
   expect(spelled).toMatchObject([{ field: field.name, letters_spoken: 4 }]);
-  expect(intake.versions?.(setting).elicitation_spell_detection_version).toBe("intake-native-graphemes-v1");
+  expect(elicitationOf(intake)?.versions(setting).elicitation_spell_detection_version).toBe(
+    "intake-native-graphemes-v1",
+  );
 });
 
 test("a bundle without stimuli is refused at import, and a task without one gets no English bank", async () => {
@@ -155,7 +161,7 @@ test.each(["es", "pt", "hi", "zh", "ko"])("a bundled task opens, and is answered
     task: await bundled.task("intake_phones_easy_01"),
   });
   const five = language.digit_words?.[5];
-  expect(intake.spellingDetector?.(setting, language)?.(`${five}, ${five}, ${five}.`)).toMatchObject([
+  expect(elicitationOf(intake)?.spellingDetector(setting, language)?.(`${five}, ${five}, ${five}.`)).toMatchObject([
     { letters_spoken: 3 },
   ]);
 });

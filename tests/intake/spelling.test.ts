@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { detectorFor } from "../../domains/intake/spelling.ts";
-import { tallySpelling } from "../../src/core/spelling.ts";
+import { tallySpelling } from "../../src/elicitation/spelling.ts";
 
 const english = detectorFor({ guest: "Tina Young", phone: "(202) 555-0117", day: "tomorrow (exactly: 2025-06-13)" });
 

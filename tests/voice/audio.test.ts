@@ -3,7 +3,7 @@ import { CallerChannel, type Surroundings } from "../../src/voice/audio/channel.
 import { Filter } from "../../src/voice/audio/filter.ts";
 import { generatedBackground, generatedBurst } from "../../src/voice/audio/generated-noise.ts";
 import { FrameLoss, TelephoneLine } from "../../src/voice/audio/line.ts";
-import { muffleAside, muffleMiddle } from "../../src/voice/audio/muffle.ts";
+import { muffleMiddle } from "../../src/voice/audio/muffle.ts";
 import { decodeMulaw, encodeMulaw, LOST, PADDING } from "../../src/voice/audio/mulaw.ts";
 import { addBackground, Bursts, SPEECH_RMS } from "../../src/voice/audio/noise.ts";
 import { peak, rms, type Samples, toBytes, toInt16 } from "../../src/voice/audio/pcm.ts";
@@ -86,7 +86,6 @@ describe("filters", () => {
     const output = muffleMiddle(input, SpeechEffects.parse({}));
     expect(output.subarray(0, 12_000)).toEqual(input.subarray(0, 12_000));
     expect(decibels(rms(output.subarray(14_000, 18_000)) / rms(input))).toBeLessThan(-45);
-    expect(peak(muffleAside(input))).toBe(peak(input));
   });
 });
 

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { hotel } from "../../domains/hotel/index.ts";
 import { LANGUAGE_FILE } from "../../src/core/language/localisation.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
 import { Wording } from "../../src/core/wording.ts";
+import { wordingFor } from "../../src/packs/wording.ts";
 import { genderNote } from "../../src/voice/language.ts";
 import map from "../../src/voice/official.json" with { type: "json" };
 import { voiceAgentPrompt } from "../../src/voice/prompts.ts";
@@ -24,7 +26,10 @@ test.each([
 test("only a 2.0 pack tells an agent its gender, and only if its voice has one", () => {
   const files = { [LANGUAGE_FILE]: JSON.stringify({ phrases: { own_gender: "({gender})" } }) };
   const note = (provider, openAiVoice, pack: Record<string, string> = files) =>
-    genderNote({ ...settleAgent({ provider }), openAiVoice }, pack);
+    genderNote(
+      { ...settleAgent({ provider }), openAiVoice },
+      { files: pack, wording: wordingFor(hotel, undefined, pack) },
+    );
   expect([note("openai", "marin"), note("openai", "cedar"), note("gemini", null), note("cascaded", null)]).toEqual([
     "(female)",
     "(male)",

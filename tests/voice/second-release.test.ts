@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { BUNDLED_LANGUAGES } from "../../languages/index.ts";
 import { LanguageContext } from "../../src/core/language/context.ts";
-import { LANGUAGE_FILE, unresolvedIn } from "../../src/core/language/localisation.ts";
+import { LANGUAGE_FILE } from "../../src/core/language/localisation.ts";
 import type { Prompt } from "../../src/core/participant.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
 import { parseLanguage } from "../../src/packs/languages/parse.ts";
-import { wordingFor } from "../../src/packs/pack.ts";
+import { wordingFor } from "../../src/packs/wording.ts";
 import { spokenTurns } from "../../src/voice/call.ts";
 import { continuerQuestion, continuersIn } from "../../src/voice/continuers.ts";
 import { dice } from "../../src/voice/dice.ts";
@@ -22,6 +22,7 @@ import { bundledPack } from "../support/shared.ts";
 const hotel = await bundledPack("hotel");
 const [world, task] = [await hotel.world(), await hotel.task("book-with-parking")];
 const second = (phrases = {}) => ({ [RELEASE_FILE]: "{}", [LANGUAGE_FILE]: JSON.stringify({ phrases }) });
+const worldWith = (files = {}) => ({ ...world, files, wording: wordingFor(world.domain, undefined, files) });
 const SECOND = rulesOf(second()).calls;
 
 /** Our Spanish, with one persona. */
@@ -29,7 +30,7 @@ function spanish({ pack = {}, persona = {}, binding = {}, files = {} } = {}) {
   const { personas, voice, ...rest } = parseLanguage("es", BUNDLED_LANGUAGES.es);
   const formal = { ...personas.formal, voice: { ...personas.formal.voice, ...persona } };
   const language_pack = { ...rest, personas: { formal }, voice: { ...voice, ...pack }, default_binding: binding };
-  return LanguageContext.of({ ...world, files }, task, { language_pack, audio_native: true });
+  return LanguageContext.of(worldWith(files), task, { language_pack, audio_native: true });
 }
 
 describe("a language's persona", () => {
@@ -71,8 +72,8 @@ describe("a language's persona", () => {
 
 describe("the question whether to say a continuer", () => {
   test("is the usual one until a language or 2.0 gives a level", async () => {
-    expect(continuerQuestion(await spanish(), {})).toBeUndefined();
-    const ours = continuerQuestion(await spanish({ pack: { backchannel_level: "low" } }), {})("AGENT: {eagerness}");
+    expect(continuerQuestion(await spanish(), world)).toBeUndefined();
+    const ours = continuerQuestion(await spanish({ pack: { backchannel_level: "low" } }), world)("AGENT: {eagerness}");
     expect(ours).toMatch(/speaks Spanish.*AGENT: \{eagerness\}.*"ajá", "ya".*two or more.*once or twice.*3-4/s);
   });
 
@@ -88,7 +89,7 @@ describe("the question whether to say a continuer", () => {
       continuer_rest_high: "a beat",
       continuer_habit_high: "often",
     });
-    expect(continuerQuestion(await spanish({ pack: { backchannel_level } }), files)("LINES")).toBe(question);
+    expect(continuerQuestion(await spanish({ pack: { backchannel_level } }), worldWith(files))("LINES")).toBe(question);
   });
 
   test("has the language's words for a domain's own caller too", async () => {
@@ -96,7 +97,7 @@ describe("the question whether to say a continuer", () => {
   });
 
   test("is listed as missing from a pack that was imported without it", () => {
-    const missing = (files) => unresolvedIn({ ...world, files }).includes("continuer_question");
+    const missing = (files) => worldWith(files).wording.unresolved.includes("continuer_question");
     expect([second(), second({ continuer_question: "Now?" }), {}].map(missing)).toEqual([true, false, false]);
   });
 
@@ -202,7 +203,7 @@ describe("the check for invented facts", () => {
         cost: 1,
       };
     };
-    return { prompts, verdict: await checkFacts(checker as never, { ...world, files }, { task, ticks }) };
+    return { prompts, verdict: await checkFacts(checker as never, worldWith(files), { task, ticks }) };
   }
   const found = {
     reasoning: "",
@@ -250,7 +251,9 @@ describe("the check for invented facts", () => {
 
   test("warns the next caller, in the release's words if the pack has them", async () => {
     const { verdict } = await check({}, found);
-    expect(warningOf(verdict, second({ invention_warning: "Mind:\n" }))).toBe("\n\nMind:\n- [hallucination] Forget.");
-    expect(warningOf(verdict)).toContain("This time:\n- [hallucination] Forget.");
+    expect(warningOf(verdict, worldWith(second({ invention_warning: "Mind:\n" })))).toBe(
+      "\n\nMind:\n- [hallucination] Forget.",
+    );
+    expect(warningOf(verdict, world)).toContain("This time:\n- [hallucination] Forget.");
   });
 });

@@ -1,9 +1,8 @@
-import type { World } from "../domain.ts";
+import type { Variant, World } from "../domain.ts";
 import { grade } from "../grading/grade.ts";
 import type { RewardInfo } from "../grading/reward.ts";
 import { Simulation } from "../simulation.ts";
 import type { AgentKind, Task } from "../tasks.ts";
-import type { Variant } from "../variant.ts";
 import { BUILTIN_AGENTS } from "./agents.ts";
 import { BUILTIN_USERS } from "./user.ts";
 

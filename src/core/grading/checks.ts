@@ -38,10 +38,10 @@ export async function expectedOutcome(environment: Environment): Promise<Expecte
 export async function gradedState(environment: Environment, messages: readonly Message[]): Promise<State> {
   const { task, solo } = environment.setting;
   const own = messages.slice(task?.initial_state?.message_history?.length);
-  const calls = own.flatMap((message, index) => (own[index + 1]?.role === "tool" ? callsOf(message) : []));
-  if (!calls.some((call) => environment.isUngraded(call))) return environment.state;
+  const isUngraded = (call: ToolCall): boolean => environment.isUngraded(call);
+  if (!own.some((message) => callsOf(message).some(isUngraded))) return environment.state;
   const replay = environment.rewound(solo);
-  for (const call of calls) if (replay.mutates(call) && !replay.isUngraded(call)) await replay.call(call);
+  await replay.replay(own, isUngraded);
   return replay.state;
 }
 

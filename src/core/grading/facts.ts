@@ -1,8 +1,6 @@
 import { z } from "zod";
 import { hasText } from "../conversation.ts";
-import { localisationOf } from "../language/localisation.ts";
 import { isEnglish } from "../language/pack.ts";
-import { phrase } from "../language/phrases.ts";
 import { objectIn, type Prompt } from "../participant.ts";
 import { judgedFacts } from "../tasks.ts";
 import { endedWell, type Outcome } from "./grade.ts";
@@ -23,14 +21,14 @@ export function factPrompt(
   fact: string,
   { language, audio_native }: { language?: string | null; audio_native?: boolean | null },
 ): Prompt {
-  const official = localisationOf(environment.world.files)?.phrases;
+  const { wording } = environment.world;
   const heard = messages.filter(
     (message) => message.role !== "tool" && hasText(message) && !(audio_native && message.role === "user"),
   );
   const transcript = heard.map(({ role, content }) => `${role}: ${content}`).join("\n");
-  const addendum = language && !isEnglish(language) ? phrase(official, "judge_language", { language }) : "";
-  const content = phrase(official, "judge_question", { info_str: fact, transcript });
-  const system = phrase(official, "judge_system") + addendum;
+  const addendum = language && !isEnglish(language) ? wording.named("judge_language", { language }) : "";
+  const content = wording.named("judge_question", { info_str: fact, transcript });
+  const system = wording.named("judge_system") + addendum;
   return { system, history: [{ role: "user", content }], tools: [], toolChoice: null };
 }
 

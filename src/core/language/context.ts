@@ -1,12 +1,11 @@
-import type { World } from "../domain.ts";
+import type { Variant, World } from "../domain.ts";
 import { DEFAULT_SEED } from "../random.ts";
 import type { Task } from "../tasks.ts";
 import { find } from "../values/value.ts";
-import type { Variant } from "../variant.ts";
+import { fill, holesIn, type Phrases, type Wording } from "../wording.ts";
 import { type Localisation, localisationOf } from "./localisation.ts";
 import { type Binding, isEnglish, type LanguagePack, type LanguagePersona } from "./pack.ts";
 import { personaFor } from "./persona.ts";
-import { fill, holesIn, type Phrases, phrase } from "./phrases.ts";
 
 /** The settings of a run that decide its language. Without a pack of its own, it has that of its data, if any. */
 export interface LanguageChoice extends Pick<Variant, "seed" | "audio_native"> {
@@ -33,6 +32,7 @@ interface Parts {
   pack: LanguagePack;
   binding: Binding;
   release: Localisation | undefined;
+  wording: Wording;
   mode: "text" | "voice";
   canonicalTaskId: string;
   opener: string | undefined;
@@ -53,7 +53,11 @@ export class LanguageContext {
     this.#parts = parts;
   }
 
-  static async of({ domain, files }: World, task: Task, choice: LanguageChoice): Promise<LanguageContext | undefined> {
+  static async of(
+    { domain, files, wording }: World,
+    task: Task,
+    choice: LanguageChoice,
+  ): Promise<LanguageContext | undefined> {
     const release = localisationOf(files);
     const own = choice.language_pack;
     const pack = own ?? release?.pack;
@@ -66,11 +70,12 @@ export class LanguageContext {
       pack,
       binding,
       release,
+      wording,
       mode: choice.audio_native ? "voice" : "text",
       canonicalTaskId: canonical_task_id,
       opener: task.agent_opener ? (pack.agent_opener ?? task.agent_opener) : undefined,
       personaId: binding.caller === "domain" ? null : await personaFor(pack, metadata, choice.seed ?? DEFAULT_SEED),
-      domainGuidance: release?.phrases.domain_guidance ?? domain.languageGuidance?.ours,
+      domainGuidance: wording.official.domain_guidance ?? domain.languageGuidance?.ours,
     });
   }
 
@@ -95,24 +100,24 @@ export class LanguageContext {
 
   /** A domain's policy, as the agent is shown it. */
   policy(english: string): string {
-    const { pack, release, domainGuidance } = this.#parts;
+    const { pack, release, wording, domainGuidance } = this.#parts;
     const announcement = this.foreign && pack.transfer_announcement;
-    const values = phrase(release?.phrases, release?.region ? "regional_values" : "english_values");
+    const values = wording.named(release?.region ? "regional_values" : "english_values");
     const clauses = [
       this.persona?.agent_background_clause,
       pack.agent_language_clause,
       this.foreign && domainGuidance && fill(domainGuidance, { target_language: pack.display_name }),
     ];
-    const onTools = this.foreign ? phrase(release?.phrases, "tool_language") + values : "";
+    const onTools = this.foreign ? wording.named("tool_language") + values : "";
     const policy = announcement ? english.replace(TRANSFER_ANNOUNCEMENT, () => announcement) : english;
     return `${policy}\n\n${joined(clauses, "\n")}${onTools}`;
   }
 
   /** The simulator's guidelines, with a hole for the persona: the release's own if it has them, or else `usual`. */
   guidelines(usual: string, withTools: boolean): string {
-    const { release, mode } = this.#parts;
+    const { wording, mode } = this.#parts;
     const examples = mode === "voice" ? this.persona?.voice?.voice_examples : {};
-    const scaffold = examples && release?.phrases[`${mode}_guidelines${withTools ? "_tools" : ""}`];
+    const scaffold = examples && wording.official[`${mode}_guidelines${withTools ? "_tools" : ""}`];
     const directive = this.#toCustomer("directive");
     const language_directive = directive && `${directive}\n\n`;
     const values = { ...examples, language_directive, spellout_section: this.#spelling };
@@ -146,7 +151,7 @@ export class LanguageContext {
     if (!persona) return [];
     const currency = release?.region?.currency ?? "USD";
     // Only a regional bundle, or the English data in its place, says which currency its sums are in.
-    const money = release?.binding.regional_bundle_file ? phrase(release.phrases, "currency", { currency }) : "";
+    const money = release?.binding.regional_bundle_file ? this.#parts.wording.named("currency", { currency }) : "";
     const paragraphs = [
       persona.gender_guidance,
       ...(persona.pragmatics_clauses ?? []),
@@ -175,13 +180,13 @@ export class LanguageContext {
   }
 
   #toCustomer(name: "directive" | "reminder"): string {
-    const { pack, release, mode } = this.#parts;
+    const { pack, wording, mode } = this.#parts;
     const { variety = "", language_directive } = this.persona ?? {};
     if (!language_directive) return "";
     const prefix = `medium.${mode}.`;
-    const official = Object.entries(release?.phrases ?? {}).filter(([key]) => key.startsWith(prefix));
+    const official = Object.entries(wording.official).filter(([key]) => key.startsWith(prefix));
     const units = Object.fromEntries(official.map(([key, word]) => [key.slice(prefix.length), word]));
     const values = { ...OUR_UNITS[mode], ...units, ...language_directive, variety, language: pack.display_name };
-    return phrase(release?.phrases, name, values);
+    return wording.named(name, values);
   }
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import type { Files, World } from "../domain.ts";
+import type { Files } from "../domain.ts";
 import { find } from "../values/value.ts";
+import type { NamedText } from "../wording.ts";
 import { type Binding, Gender, type LanguagePack } from "./pack.ts";
-import { OUR_PHRASES, type Phrases } from "./phrases.ts";
 
 /** Where the pack of a 2.0 domain keeps its `Localisation`. */
 export const LANGUAGE_FILE = "language.json";
@@ -26,16 +26,13 @@ export interface Region {
 }
 
 /** What a release says about one domain in one language. */
-export interface Localisation {
+export interface Localisation extends NamedText {
   format: 1;
   pack: LanguagePack;
   binding: Binding;
   tasks: Record<string, TaskMetadata>;
   /** Null where the data is the English one. */
   region: Region | null;
-  phrases: Phrases;
-  /** The phrases that the release lacks, for which ours stand in. */
-  unresolved: string[];
 }
 
 const parsed = new WeakMap<Files, Localisation>();
@@ -50,14 +47,6 @@ export function localisationOf(files: Files): Localisation | undefined {
 export function hasFixedScenario({ files }: { files: Files }): boolean {
   const binding = localisationOf(files)?.binding;
   return Boolean(binding?.canonical_scenario || binding?.regional_bundle_file);
-}
-
-/** All the phrases for which a pack lacks the release's text, so that ours stands in. */
-export function unresolvedIn({ files, wording }: Pick<World, "files" | "wording">): string[] {
-  const { phrases, unresolved = [] } = localisationOf(files) ?? {};
-  // A pack that an earlier version imported never looked for the phrases that have been added since.
-  const unsought = Object.keys(OUR_PHRASES).filter((name) => phrases && !Object.hasOwn(phrases, name));
-  return [...wording.unresolved, ...new Set([...unresolved, ...unsought])];
 }
 
 /** The id that a task has in English. */

@@ -1,8 +1,6 @@
 import type { Setting } from "../domain.ts";
 import { rulesOf } from "../rules.ts";
 import { fold } from "./fold.ts";
-import { localisationOf } from "./localisation.ts";
-import { phrase } from "./phrases.ts";
 
 type Where = Pick<Setting, "files">;
 
@@ -23,8 +21,7 @@ export function storedKey<Sent>(table: object, sent: Sent): Sent | string {
 }
 
 /** Of several matches, 1.x takes the first and 2.0 refuses. */
-export function soleMatch<Match>(setting: Where, matches: Match[]): Match | undefined {
-  if (matches.length > 1 && foldsLookUps(setting))
-    throw new Error(phrase(localisationOf(setting.files)?.phrases, "ambiguous"));
+export function soleMatch<Match>(setting: Pick<Setting, "files" | "wording">, matches: Match[]): Match | undefined {
+  if (matches.length > 1 && foldsLookUps(setting)) throw new Error(setting.wording.named("ambiguous"));
   return matches[0];
 }

@@ -1,5 +1,3 @@
-import { find } from "../values/value.ts";
-
 /** What prompts say about a language, in our words. A 2.0 pack has the release's, with the same names for the holes. */
 export const OUR_PHRASES = {
   directive: `## Your language
@@ -44,21 +42,3 @@ Answer with a JSON object that has just two fields: "reasoning" (a sentence) and
     '\n\nThe customer\'s language has the code "{language}". The agent may have used that language, English or both.',
   judge_question: "# Fact\n{info_str}\n\n# Conversation\n{transcript}",
 } as const;
-
-/** A release's phrases by name. It may have more than ours: the simulator's whole guidelines, for one. */
-export type Phrases = Readonly<Record<string, string>>;
-
-const HOLE = /\$?\{(\w+)\}/g;
-
-export function holesIn(template: string): string[] {
-  return Array.from(template.matchAll(HOLE), ([, name = ""]) => name);
-}
-
-/** Fills the holes `{name}` and `${name}` that `values` has, in one pass, so that a value is never read as a hole. */
-export function fill(template: string, values: Phrases): string {
-  return template.replace(HOLE, (hole, name: string) => find(values, name) ?? hole);
-}
-
-export function phrase(official: Phrases | undefined, name: keyof typeof OUR_PHRASES, values: Phrases = {}): string {
-  return fill(official?.[name] ?? OUR_PHRASES[name], values);
-}

@@ -2,8 +2,7 @@ import type { Setting, World } from "../domain.ts";
 import type { ToolSpec } from "../tool-spec.ts";
 import { fixed } from "../values/python.ts";
 import { type Fields, find, isFields, type Value } from "../values/value.ts";
-import { localisationOf, type Region, regionOf } from "./localisation.ts";
-import { phrase } from "./phrases.ts";
+import { type Region, regionOf } from "./localisation.ts";
 
 type Where = Pick<Setting, "files">;
 
@@ -44,10 +43,10 @@ function reworded(parameters: Fields, { domain, wording }: World): Fields {
 
 /** A tool of either side as it is shown over regional data. Over any other, the same object. */
 export function regionalSpec(world: World, spec: ToolSpec): ToolSpec {
-  const { region, phrases } = localisationOf(world.files) ?? {};
+  const region = regionOf(world);
   if (!region || region.plainTools) return spec;
   const { name, description, parameters } = spec.function;
-  const units = phrase(phrases, "tool_units", { currency: region.currency, time_zone: region.timeZone });
+  const units = world.wording.named("tool_units", { currency: region.currency, time_zone: region.timeZone });
   const local = withUnits(reworded(parameters, world), region) as Fields;
   return { ...spec, function: { name, description: `${description}\n\n${units}`, parameters: local } };
 }

@@ -4,12 +4,12 @@ import { LANGUAGE_FILE, type Localisation } from "../../core/language/localisati
 import { ENGLISH } from "../../core/language/pack.ts";
 import { Task } from "../../core/tasks.ts";
 import { type Fields, find } from "../../core/values/value.ts";
+import { elicitationOf } from "../../elicitation/elicitation.ts";
 import type { Contents } from "../build.ts";
-import { wordingFor } from "../pack.ts";
 import { type Source, SourceError } from "../source.ts";
+import { type ReadPython, readPhrases, wordingFor } from "../wording.ts";
 import { type Bound, readBindings } from "./bindings.ts";
 import { Bundle, Metadata, parseAs, readAs } from "./files.ts";
-import { type ReadPython, readPhrases } from "./phrases.ts";
 
 /** The contents of one pack: a domain in one language. */
 export interface LanguageVariant {
@@ -55,7 +55,7 @@ async function regional(
     if (!find(english.files, file)) throw new SourceError(`${path} replaces ${file}, which does not exist.`);
     return [file, JSON.stringify(document)];
   });
-  const parts = Object.entries(domain.regionalParts ?? {}).map(([name, schema]) => [
+  const parts = Object.entries(elicitationOf(domain)?.regionalParts ?? {}).map(([name, schema]) => [
     `${name}.json`,
     JSON.stringify(parseAs(z.object({ [name]: schema }), bundle, path)[name]),
   ]);

@@ -1,5 +1,5 @@
 import type { Random } from "random-js";
-import type { SpellOut } from "../../core/spelling.ts";
+import type { SpellOut } from "../../elicitation/spelling.ts";
 import { dice, happens } from "../dice.ts";
 import type { ChannelEffects, SourceEffects, SpeechEffects } from "../effects.ts";
 import type { SpeechInsert } from "../tick.ts";

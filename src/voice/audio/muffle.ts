@@ -2,8 +2,6 @@ import type { SpeechEffects } from "../effects.ts";
 import { zeroPhaseLowPass } from "./filter.ts";
 import { peak, SPEECH_RATE, toInt16 } from "./pcm.ts";
 
-const ASIDE_CUTOFF_HERTZ = 1000;
-
 function withPeakOf(original: Int16Array, changed: Float32Array): Int16Array {
   return toInt16(changed, peak(original) / (peak(changed) || 1));
 }
@@ -21,9 +19,4 @@ export function muffleMiddle(speech: Int16Array, effects: SpeechEffects): Int16A
     result[start + at] = depth * sample + (1 - depth) * (speech[start + at] ?? 0);
   }
   return withPeakOf(speech, result);
-}
-
-/** Words said to somebody else in the room. */
-export function muffleAside(speech: Int16Array): Int16Array {
-  return withPeakOf(speech, zeroPhaseLowPass(speech, ASIDE_CUTOFF_HERTZ, SPEECH_RATE));
 }

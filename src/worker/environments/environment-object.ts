@@ -4,7 +4,7 @@ import type { CallResult } from "../../api/envs.ts";
 import { Environment } from "../../core/environment.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { RetrievalOptions, RetrievalRequest } from "../../core/retrieval.ts";
-import type { DomainOptions } from "../../core/variant.ts";
+import type { DomainOptions } from "../../elicitation/elicitation.ts";
 import { ModelCaller } from "../../models/caller.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
 import { CostLedger } from "../../models/ledger.ts";

@@ -5,6 +5,7 @@ import type { RunSettings } from "../../api/runs.ts";
 import type { Domain } from "../../core/domain.ts";
 import { chance, trialSeeds } from "../../core/random.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
+import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { DEFAULT_MODEL, ROLES } from "../conversations/roles.ts";
 import { requireEntry, requirePack, requireSoloMode } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
@@ -54,11 +55,11 @@ function seating(
   request: Request,
   role: EpisodeRole,
   { judge }: Rules,
-  { simulator }: Domain,
+  domain: Domain,
 ): Pick<Request, "agent_llm" | "user_llm" | "judge_llm"> {
   if (role === "user") return { user_llm: "builtin/scripted" };
   const [user_llm, judge_llm] = [
-    request.user_llm ?? simulator?.model ?? DEFAULT_MODEL,
+    request.user_llm ?? elicitationOf(domain)?.simulator.model ?? DEFAULT_MODEL,
     request.judge_llm ?? judge.model,
   ];
   return { agent_llm: "builtin/idle", user_llm, judge_llm };

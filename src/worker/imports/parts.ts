@@ -2,7 +2,7 @@ import { withDifferences } from "../../api/differences.ts";
 import { LIMITS } from "../../api/limits.ts";
 import type { Run, TrialResult } from "../../api/runs.ts";
 import type { SimulationRecord } from "../../core/results.ts";
-import { tallySpelling } from "../../core/spelling.ts";
+import { tallySpelling } from "../../elicitation/spelling.ts";
 import { resultOf } from "../../grading/record.ts";
 import { FileError } from "../../results/errors.ts";
 import { tallyStoredCall } from "../../voice/interaction.ts";

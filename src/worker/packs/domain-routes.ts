@@ -8,7 +8,6 @@ import { PageQuery } from "../../api/runs.ts";
 import { checkTask } from "../../core/check.ts";
 import type { Domain } from "../../core/domain.ts";
 import { Environment } from "../../core/environment.ts";
-import { unresolvedIn } from "../../core/language/localisation.ts";
 import { Task } from "../../core/tasks.ts";
 import type { TaskEntry, TaskIndex } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
@@ -101,7 +100,7 @@ domainRoutes.openapi(
     const query = c.req.valid("query");
     requireRetrieval(pack.domain, query);
     const environment = await Environment.start(await pack.world(), query);
-    const options = Object.keys(pack.domain.options?.defaults ?? {});
+    const options = Object.keys(pack.domain.elicitation?.defaults ?? {});
     const retrieval_configs = Object.keys(pack.domain.retrieval?.configs ?? {});
     const languages = await languagesAtHand(c.env, pack);
     return c.json(
@@ -164,7 +163,7 @@ domainRoutes.openapi(
     const retrieval = requireRetrieval(pack.domain, query);
     const { entries, next } = await taskPage(pack, query);
     const world = await pack.world();
-    const unresolved = query.cursor ? [] : unresolvedIn(world);
+    const unresolved = query.cursor ? [] : world.wording.unresolved;
     const findings: CheckReport["findings"] = unresolved.map((detail) => ({
       kind: "unresolved_phrase",
       task_id: null,

@@ -142,7 +142,7 @@ export async function importsOf(env: Env, domain: Domain): Promise<PackRow[]> {
 
 /** The pack that new runs of a domain use: an import if there is one, and otherwise the bundled one. */
 export async function presentPack(env: Env, domain: Domain, choice: PackChoice = {}): Promise<Pack | undefined> {
-  const seed = domain.draw ? (choice.task_seed ?? undefined) : undefined;
+  const seed = domain.elicitation?.draw ? (choice.task_seed ?? undefined) : undefined;
   if (seed !== undefined && (choice.release ?? BUNDLED) !== BUNDLED)
     throw invalid("task_seed", "A release's tasks are fixed. Leave out task_seed or release.");
   const imported = seed === undefined && choosePack(await importsOf(env, domain), choice);

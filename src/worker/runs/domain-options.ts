@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { domains } from "../../../domains/index.ts";
 import type { RunRequest } from "../../api/runs.ts";
-import type { Domain } from "../../core/domain.ts";
-import { DomainOptions, type Variant } from "../../core/variant.ts";
+import type { Domain, Variant } from "../../core/domain.ts";
+import { DomainOptions, elicitationOf } from "../../elicitation/elicitation.ts";
 import { isBuiltin } from "../conversations/roles.ts";
 import { invalid } from "../platform/problem.ts";
 
@@ -10,8 +10,8 @@ import { invalid } from "../platform/problem.ts";
 export function givenOptions(domain: Domain, request: DomainOptions): DomainOptions {
   const given = DomainOptions.keyof().options.filter((name) => (request[name] ?? null) !== null);
   for (const name of given) {
-    const takes = ({ options, draw }: Domain): boolean =>
-      name in (options?.defaults ?? {}) && (name !== "task_seed" || !!draw);
+    const takes = ({ elicitation }: Domain): boolean =>
+      name in (elicitation?.defaults ?? {}) && (name !== "task_seed" || !!elicitation?.draw);
     if (takes(domain)) continue;
     const others = domains.filter(takes).map((other) => other.name);
     throw invalid(name, `The domain ${domain.name} takes no ${name}. It is for ${others.join(", ")}.`);
@@ -20,18 +20,16 @@ export function givenOptions(domain: Domain, request: DomainOptions): DomainOpti
 }
 
 /** The options of a conversation, with the domain's defaults filled in. */
-export function planOptions(domain: Domain, request: Variant): DomainOptions {
-  const options = { ...domain.options?.defaults, ...givenOptions(domain, request) };
-  const objection = domain.options?.objection?.({ ...request, ...options });
+export function planOptions(domain: Domain, request: Variant & DomainOptions): DomainOptions {
+  const options = { ...elicitationOf(domain)?.defaults, ...givenOptions(domain, request) };
+  const objection = elicitationOf(domain)?.objection({ ...request, ...options });
   if (objection) throw invalid(objection.option, objection.detail);
   return options;
 }
 
 /** A request with the defaults that its domain has in place of the usual ones. */
-export function withDomainDefaults(
-  { simulator, callSeconds }: Domain,
-  request: z.output<typeof RunRequest>,
-): z.output<typeof RunRequest> {
+export function withDomainDefaults(domain: Domain, request: z.output<typeof RunRequest>): z.output<typeof RunRequest> {
+  const { simulator, callSeconds } = elicitationOf(domain) ?? {};
   const user_llm = request.user_llm ?? (isBuiltin(request.agent_llm ?? "") ? null : simulator?.model);
   return {
     ...request,

@@ -5,7 +5,6 @@ import { LIMITS } from "../../api/limits.ts";
 import { type Pins, type RunRequest, type RunSettings, SCORING_REVISION } from "../../api/runs.ts";
 import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
 import { BUILTIN_USERS } from "../../core/builtin/user.ts";
-import { unresolvedIn } from "../../core/language/localisation.ts";
 import { drawPersona } from "../../core/persona.ts";
 import { DEFAULT_SEED } from "../../core/random.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
@@ -164,7 +163,7 @@ export async function planRun(env: Env, asked: z.output<typeof RunRequest>, pinn
     pack: pack.hash,
     release: pack.manifest.release,
     official: pack.manifest.official && !language.language_pack,
-    unresolved_phrases: unresolvedIn({ files: await pack.files(), wording: await pack.wording() }),
+    unresolved_phrases: (await pack.wording()).unresolved,
     judged_checks: judging ? "run" : judged > 0 ? "not_run" : "none",
     ...(settings.audio_native && {
       voice: await planCalls(

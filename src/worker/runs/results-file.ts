@@ -3,6 +3,7 @@ import { LIMITS } from "../../api/limits.ts";
 import type { Run } from "../../api/runs.ts";
 import { Environment } from "../../core/environment.ts";
 import { guidelinesIn } from "../../core/prompts.ts";
+import { elicitationOf } from "../../elicitation/elicitation.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
@@ -44,7 +45,7 @@ async function infoOf({ id, settings, pins }: Run, pack: Pack, firstTask: string
     ...(settings.elicitation_strategy && {
       elicitation: { strategy: settings.elicitation_strategy, rate: settings.complication_rate },
     }),
-    ...(pins.official && pack.domain.versions?.(environment.setting)),
+    ...(pins.official && elicitationOf(pack.domain)?.versions(environment.setting)),
     tau_edge: { id, settings, pins },
   };
 }

@@ -3,8 +3,8 @@ import type { PinDifference } from "../../api/comparison.ts";
 import { type ModelArgs, type Run, UNKNOWN } from "../../api/runs.ts";
 import { dumps } from "../../core/values/python.ts";
 import { find } from "../../core/values/value.ts";
-import { DomainOptions } from "../../core/variant.ts";
 import { fingerprint } from "../../core/wording.ts";
+import { DomainOptions } from "../../elicitation/elicitation.ts";
 import { TimingSettings } from "../../voice/timing.ts";
 
 export type Pinned = Pick<Run, "settings" | "pins">;

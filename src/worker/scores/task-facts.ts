@@ -1,9 +1,10 @@
 import packageJson from "../../../package.json" with { type: "json" };
 import type { Run } from "../../api/runs.ts";
 import { playBuiltin } from "../../core/builtin/play.ts";
+import { type Variant, variantOf } from "../../core/domain.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { type AgentKind, judgedAssertions, type Task } from "../../core/tasks.ts";
-import { type Variant, variantOf } from "../../core/variant.ts";
+import { stagedCase } from "../../elicitation/elicitation.ts";
 import { sha256 } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
 import type { Env } from "../platform/env.ts";
@@ -23,7 +24,7 @@ async function factsOf(pack: Pack, task: Task | undefined, agent: AgentKind, var
   const world = await pack.world();
   try {
     const { simulation, rewardInfo } = await playBuiltin(world, task, "builtin/idle", { agent, variant });
-    const { complication } = simulation.environment.setting;
+    const { complication } = stagedCase(simulation.environment.setting) ?? {};
     const facets = {
       ...pack.domain.facets?.(task),
       ...(complication !== undefined && { complication: complication?.kind ?? "none" }),
@@ -41,7 +42,7 @@ export async function taskFacts(env: Env, run: Run, taskIds: string[]): Promise<
   const pack = await runPack(env, run);
   if (!pack) return taskIds.map(() => NOTHING_KNOWN);
   const agent = run.settings.agent === "llm_agent_solo" ? "llm_agent_solo" : "llm_agent";
-  const variant = pack.domain.stage ? variantOf(run.settings) : {};
+  const variant = pack.domain.elicitation ? variantOf(pack.domain, run.settings) : {};
   const subject = [packageJson.version, pack.hash, agent, variant, run.kind === "played" ? null : run.id, taskIds];
   const key = `task-facts/v1/${await sha256(new TextEncoder().encode(JSON.stringify(subject)))}.json`;
   const kept = await env.BUCKET.get(key);

@@ -18,7 +18,7 @@ import type { Attempt, Delivery, EventType, HookProvider } from "../../api/webho
 import type { TerminationReason } from "../../core/conversation.ts";
 import type { Diagnosis } from "../../core/explain/explanation.ts";
 import type { Label, ReviewMode } from "../../core/explain/review.ts";
-import type { SpellingTally } from "../../core/spelling.ts";
+import type { SpellingTally } from "../../elicitation/spelling.ts";
 import type { Manifest } from "../../packs/format.ts";
 import type { InteractionTally } from "../../voice/interaction.ts";
 

@@ -8,6 +8,7 @@ import type { Simulation } from "../../core/simulation.ts";
 import type { Task } from "../../core/tasks.ts";
 import { addUsage, type UsageTotal } from "../../core/usage.ts";
 import { find } from "../../core/values/value.ts";
+import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { Unscorable } from "../../grading/grade.ts";
 import { askUntil, type ModelCaller } from "../../models/caller.ts";
 import { ASKS, isEmpty } from "../../models/decisions.ts";
@@ -233,9 +234,9 @@ export class CallAttempt {
     const brief = {
       instructions: voiceAgentPrompt(
         environment.world.wording.say,
-        this.#simulation.policy + genderNote(agent, environment.setting.files),
+        this.#simulation.policy + genderNote(agent, environment.world),
         style,
-        environment.world.domain.voiceInstruction?.(environment.setting, style.cascaded),
+        elicitationOf(environment.world.domain)?.voiceInstruction(environment.setting, style.cascaded),
       ),
       tools: environment.toolSpecs("assistant"),
       tickSeconds: this.#timing.tickSeconds,

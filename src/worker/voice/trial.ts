@@ -2,7 +2,8 @@ import type { Message } from "../../core/messages.ts";
 import type { SimulationRecord } from "../../core/results.ts";
 import { rulesOf } from "../../core/rules.ts";
 import type { Simulation } from "../../core/simulation.ts";
-import { tallySpelling } from "../../core/spelling.ts";
+import { elicitationOf } from "../../elicitation/elicitation.ts";
+import { tallySpelling } from "../../elicitation/spelling.ts";
 import { type FinishedConversation, Unscorable } from "../../grading/grade.ts";
 import { ModelError } from "../../models/errors.ts";
 import { backoffMs, sleep } from "../../models/model.ts";
@@ -59,7 +60,7 @@ export class VoiceTrial {
       const { discarded, finished: kept } = this.#progress;
       const { simulation, finished } = kept ? await this.#reopen(kept) : await this.#dial();
       const { task, environment } = simulation;
-      this.#measuresSpelling = Boolean(environment.world.domain.spellingDetector?.(environment.setting));
+      this.#measuresSpelling = Boolean(elicitationOf(environment.world.domain)?.spellingDetector(environment.setting));
       const { messages } = this;
       const { calls } = rulesOf(environment.world.files);
       const retries = spec.settings.hallucination_retries ?? 0;
@@ -145,7 +146,7 @@ export class VoiceTrial {
         throw new Unscorable("This task begins with a history of messages, and a call cannot.");
       this.#attempt = new CallAttempt(this.#context, simulation, this.#seed);
       try {
-        const finished = await this.#attempt.play(task, lastCheck && warningOf(lastCheck, environment.world.files));
+        const finished = await this.#attempt.play(task, lastCheck && warningOf(lastCheck, environment.world));
         await this.#save({ ...this.#progress, finished });
         return { simulation, finished };
       } catch (error) {
