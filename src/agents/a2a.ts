@@ -10,10 +10,9 @@ import { z } from "zod";
 import type { AgentTurn } from "../api/agents.ts";
 import type { PromptMessage, Reply } from "../core/participant.ts";
 import { ModelError } from "../models/errors.ts";
-import { sleep } from "../models/model.ts";
-import type { Link } from "./link.ts";
-import { request, type Target } from "./request.ts";
-import { readAnswer } from "./turn.ts";
+import { sleep } from "../models/retries.ts";
+import { request, type Target } from "./http.ts";
+import { type Link, readAnswer } from "./link.ts";
 
 const CARD_PATH = ".well-known/agent-card.json";
 const POLL_MS = 500;

@@ -1,12 +1,12 @@
 import { createMcpHandler, McpServer, type Tool } from "@modelcontextprotocol/server";
 import packageJson from "../../package.json" with { type: "json" };
 import type { ToolSpec } from "../core/tool-spec.ts";
-import type { Outcome } from "./desk.ts";
+import type { ToolOutcome } from "./mcp-queue.ts";
 
 /** One simulation's tools. */
 export interface Toolbox {
   tools: ToolSpec[];
-  call(name: string, args: string): Promise<Outcome>;
+  call(name: string, args: string): Promise<ToolOutcome>;
 }
 
 function mcpTool({ function: { name, description, parameters } }: ToolSpec): Tool {

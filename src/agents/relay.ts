@@ -10,7 +10,7 @@ export type Relayed =
   | { kind: "error"; message: string }
   | { kind: "timeout" | "away" | "withdrawn" };
 
-interface Ask {
+interface PendingTurn {
   /** JSON text. */
   turn: string;
   timeoutMs: number;
@@ -28,48 +28,48 @@ interface Puller {
  * each trial asks again, and each puller says what it holds.
  */
 export class Relay {
-  readonly #asks = new Map<string, Ask>();
+  readonly #pending = new Map<string, PendingTurn>();
   readonly #pullers = new Map<string, Puller>();
   /** When there was last a puller, or else since when a turn has waited for one. */
-  #attended = 0;
+  #lastAttendedAt = 0;
 
   get isIdle(): boolean {
-    return this.#asks.size === 0;
+    return this.#pending.size === 0;
   }
 
   ask(id: string, turn: string, timeoutMs: number, now: number): Promise<Relayed> {
     this.settle(id, { kind: "withdrawn" });
-    if (this.isIdle) this.#attended = now;
+    if (this.isIdle) this.#lastAttendedAt = now;
     const [holder] = [...this.#pullers].find(([, { holding }]) => holding.has(id)) ?? [];
     const lease = holder === undefined ? undefined : { puller: holder, since: now };
-    return new Promise((settle) => this.#asks.set(id, { turn, timeoutMs, lease, settle }));
+    return new Promise((settle) => this.#pending.set(id, { turn, timeoutMs, lease, settle }));
   }
 
   /** Returns whether anything waited for the turn. */
   settle(id: string, outcome: Relayed): boolean {
-    this.#asks.get(id)?.settle(outcome);
-    return this.#asks.delete(id);
+    this.#pending.get(id)?.settle(outcome);
+    return this.#pending.delete(id);
   }
 
   answer(id: string, given: { answer: string } | { error: string }, now: number): boolean {
     for (const { holding } of this.#pullers.values()) holding.delete(id);
     if ("error" in given) return this.settle(id, { kind: "error", message: given.error });
-    const seconds = (now - (this.#asks.get(id)?.lease?.since ?? now)) / 1000;
+    const seconds = (now - (this.#pending.get(id)?.lease?.since ?? now)) / 1000;
     return this.settle(id, { kind: "answer", answer: given.answer, seconds });
   }
 
-  /** Takes a turn back, unless an agent is at work on it and it is not `forGood`. */
-  withdraw(id: string, forGood: boolean): void {
-    if (forGood || !this.#asks.get(id)?.lease) this.settle(id, { kind: "withdrawn" });
+  /** Takes a turn back, unless an agent is at work on it and it is not `force`. */
+  withdraw(id: string, force: boolean): void {
+    if (force || !this.#pending.get(id)?.lease) this.settle(id, { kind: "withdrawn" });
   }
 
   /** Returns the turns whose time is up. Only a puller that is alive can be late, so one that died is never blamed. */
   checkIn(puller: string, held: string[], now: number): string[] {
     const holding = new Set(held);
     this.#pullers.set(puller, { seen: now, holding });
-    this.#attended = now;
+    this.#lastAttendedAt = now;
     const expired: string[] = [];
-    for (const [id, ask] of this.#asks) {
+    for (const [id, ask] of this.#pending) {
       if (holding.has(id)) ask.lease ??= { puller, since: now };
       if (ask.lease?.puller !== puller) continue;
       // The answer to its last pull was lost.
@@ -87,7 +87,7 @@ export class Relay {
   take(puller: string, now: number): string[] {
     const turns: string[] = [];
     let characters = 0;
-    for (const ask of this.#asks.values()) {
+    for (const ask of this.#pending.values()) {
       if (ask.lease || characters > PULL_CHARACTERS) continue;
       ask.lease = { puller, since: now };
       characters += ask.turn.length;
@@ -99,8 +99,8 @@ export class Relay {
   /** Frees the turns of pullers that are gone. With no puller left, every turn is given back. */
   sweep(now: number): void {
     for (const [name, { seen }] of this.#pullers) if (now - seen > ABSENCE_MS) this.#pullers.delete(name);
-    for (const [id, ask] of this.#asks) {
-      if (now - this.#attended > ABSENCE_MS) this.settle(id, { kind: "away" });
+    for (const [id, ask] of this.#pending) {
+      if (now - this.#lastAttendedAt > ABSENCE_MS) this.settle(id, { kind: "away" });
       else if (ask.lease && !this.#pullers.has(ask.lease.puller)) ask.lease = undefined;
     }
   }

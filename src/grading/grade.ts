@@ -7,7 +7,7 @@ import type { CommunicateCheck, RewardInfo, Verdict } from "../core/grading/rewa
 import type { Message } from "../core/messages.ts";
 import type { Participant, Prompt } from "../core/participant.ts";
 import { askUntil, Halted } from "../models/caller.ts";
-import { ASKS } from "../models/decisions.ts";
+import { ASKS } from "../models/errors.ts";
 
 /** The conversation cannot be scored, for a cause that is not the agent's. */
 export class Unscorable extends Error {}

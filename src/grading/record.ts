@@ -6,7 +6,7 @@ import type { Simulation } from "../core/simulation.ts";
 import { addUsage, type UsageTotal } from "../core/usage.ts";
 import { stagedCase } from "../elicitation/elicitation.ts";
 import { SpellingTally } from "../elicitation/spelling.ts";
-import { holdsCall } from "../models/decisions.ts";
+import { holdsCall } from "../models/errors.ts";
 import type { CostLedger } from "../models/ledger.ts";
 import { InteractionTally } from "../voice/interaction.ts";
 import type { Conclusion } from "./grade.ts";

@@ -1,11 +1,9 @@
 import type { Prompt, Reply } from "../core/participant.ts";
 import { maskSecrets } from "../core/secrets.ts";
 import type { Value } from "../core/values/value.ts";
-import { adapted } from "./adaptations.ts";
-import { isEmpty, meaningOfFinish } from "./decisions.ts";
 import type { Departure } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { ModelError } from "./errors.ts";
+import { isEmpty, ModelError, meaningOfFinish } from "./errors.ts";
 import { authorOf, type Draft, type Protocol, type WireRequest } from "./protocol.ts";
 import { anthropic } from "./protocols/anthropic.ts";
 import { bedrock } from "./protocols/bedrock.ts";
@@ -14,15 +12,12 @@ import { gemini } from "./protocols/gemini.ts";
 import { ollama } from "./protocols/ollama.ts";
 import { responses } from "./protocols/responses.ts";
 import type { ProtocolName } from "./providers.ts";
-import { type Allowance, type RateLimits, rateLimits } from "./rate-limits.ts";
 import { receive } from "./receive.ts";
 import { describe, explain, Refusal } from "./refusal.ts";
-import { type ModelRequest, requestFor } from "./request.ts";
-import { send } from "./send.ts";
+import { adapted, type ModelRequest, requestFor } from "./request.ts";
+import { type RateLimits, rateLimits } from "./retries.ts";
+import { send, Watchdog } from "./send.ts";
 import { visibleText } from "./thinking.ts";
-import { Watchdog } from "./watchdog.ts";
-
-export type { Allowance, RateLimits };
 
 /** One request and what came back, without secrets. A streamed reply is put together. */
 export interface Exchange {
@@ -40,7 +35,7 @@ export interface CallOptions {
   likeReference?: boolean | null | undefined;
   onExchange?: ((exchange: Exchange) => void) | undefined;
   onLimits?: ((limits: RateLimits) => void) | undefined;
-  /** Hears of each way in which an answered request differed from the reference's. */
+  /** Called with each way in which an answered request differed from the reference's. */
   onDeparture?: ((departure: Departure) => void) | undefined;
 }
 

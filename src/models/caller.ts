@@ -1,11 +1,9 @@
 import type { Participant, Prompt, Reply } from "../core/participant.ts";
 import { callModel, type Exchange } from "./call.ts";
-import { ASKS } from "./decisions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { ModelError } from "./errors.ts";
+import { ASKS, ModelError } from "./errors.ts";
 import type { Cost, CostLedger, Role } from "./ledger.ts";
-import { backoffMs, DEFAULT_RETRIES, sleep } from "./model.ts";
-import type { RateLimits } from "./rate-limits.ts";
+import { backoffMs, DEFAULT_RETRIES, type RateLimits, sleep } from "./retries.ts";
 
 /** The work is to stop where it is, and resume later. */
 export class Halted extends Error {}

@@ -1,16 +1,23 @@
 import { isSecretName } from "../core/secrets.ts";
 import { suggestion } from "../core/suggest.ts";
-import { type Address, addressOf, urlPart, vertexLocation } from "./address.ts";
-import { firstSet, type ModelArguments, readArguments, type Variables } from "./arguments.ts";
-import { bringsCredentials, type Credentials, credentialsFor, secretsIn } from "./credentials.ts";
-import { checkEffort } from "./effort.ts";
+import {
+  type Address,
+  addressOf,
+  bringsCredentials,
+  type Credentials,
+  credentialsFor,
+  firstSet,
+  type ModelArguments,
+  readArguments,
+  secretsIn,
+  urlPart,
+  type Variables,
+  vertexLocation,
+} from "./arguments.ts";
 import { EndpointError } from "./errors.ts";
-import { type ModelName, parseName } from "./names.ts";
 import { type Price, priceOf } from "./prices.ts";
-import { PROVIDERS, type ProtocolName, type Provider, providerAt } from "./providers.ts";
-import { type Settings, settingsFor } from "./settings.ts";
-
-export { EndpointError, type Variables };
+import { type ModelName, PROVIDERS, type ProtocolName, type Provider, parseName, providerAt } from "./providers.ts";
+import { checkEffort, type Settings, settingsFor } from "./settings.ts";
 
 /** Where a model is reached, and what is sent with every request. */
 export interface Endpoint extends Address {

@@ -1,6 +1,6 @@
 import { calcPrice, type PriceOptions } from "@pydantic/genai-prices";
 import type { Usage } from "../core/messages.ts";
-import { parseName } from "./names.ts";
+import { parseName } from "./providers.ts";
 
 /** What decides a call's price, beside its tokens. */
 export interface Billing {
@@ -14,7 +14,7 @@ export interface Billing {
 export type Price = (usage: Usage, billing?: Billing) => number;
 
 const STANDARD_TIERS = ["default", "auto", "standard", "standard_only", "on_demand"];
-const REMEMBERED = 500;
+const CACHE_SIZE = 500;
 const listed = new Map<string, Price | null>();
 
 /** `asked` is the tier in the model's arguments, which counts where a reply names none. */
@@ -73,7 +73,7 @@ export function priceOf(model: string, args: Record<string, unknown>): Price | n
   const tier = String(args.service_tier ?? Object(args.extra_body).service_tier ?? "default");
   const key = `${args.custom_llm_provider} ${based} ${tier} ${model}`;
   if (!listed.has(key)) {
-    if (listed.size >= REMEMBERED) listed.clear();
+    if (listed.size >= CACHE_SIZE) listed.clear();
     listed.set(key, based ? listedPrice(based, {}, tier) : listedPrice(model, args, tier));
   }
   return listed.get(key) ?? null;

@@ -1,9 +1,8 @@
 import { tryParseArguments } from "../core/messages.ts";
 import type { Prompt, Reply } from "../core/participant.ts";
 import { callModel } from "./call.ts";
-import { holdsCall, isEmpty } from "./decisions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { ModelError } from "./errors.ts";
+import { holdsCall, isEmpty, ModelError } from "./errors.ts";
 import { PROVIDERS } from "./providers.ts";
 
 export interface Fault {
@@ -21,7 +20,7 @@ export interface Probe {
 }
 
 const TIMEOUT_SECONDS = 90;
-const MOST_ADAPTATIONS = 8;
+const MAX_ADAPTATIONS = 8;
 const TOOL = "find_order";
 
 // It opens with the assistant's greeting, as an agent's conversation does.
@@ -107,7 +106,7 @@ async function converse(endpoint: Endpoint, needsTools: boolean, signal: AbortSi
       replies.push(reply);
       return reply;
     } catch (error) {
-      if (!(error instanceof ModelError && error.adaptation) || adaptations.length >= MOST_ADAPTATIONS) throw error;
+      if (!(error instanceof ModelError && error.adaptation) || adaptations.length >= MAX_ADAPTATIONS) throw error;
       adaptations.push(error.adaptation);
       return ask(prompt);
     }

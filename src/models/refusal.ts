@@ -1,11 +1,9 @@
 import { safeLine } from "../core/secrets.ts";
-import { demandIn, mayStream } from "./adaptations.ts";
-import { LOWER_MAX_TOKENS, type Meaning, meaningOfError, promptFits } from "./decisions.ts";
 import type { Adaptation } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { ModelError } from "./errors.ts";
-import { retryAfter } from "./rate-limits.ts";
-import type { ModelRequest } from "./request.ts";
+import { LOWER_MAX_TOKENS, type Meaning, ModelError, meaningOfError, promptFits } from "./errors.ts";
+import { demandIn, type ModelRequest, mayStream } from "./request.ts";
+import { retryAfter } from "./retries.ts";
 
 const REFUSAL_CHARACTERS = 32 * 1024;
 /** With these a proxy gives up on an answer that has not begun. */
@@ -44,7 +42,7 @@ export function refusalIn(error: unknown): Refusal {
   return new Refusal(JSON.stringify({ error }), code >= 400 && code < 600 ? code : undefined);
 }
 
-function wordsOf(body: string): string {
+function messageIn(body: string): string {
   try {
     const parsed = [JSON.parse(body)].flat()[0];
     const message = parsed.error?.message ?? parsed.error ?? parsed.message ?? parsed.detail;
@@ -68,9 +66,9 @@ function meaningFor(request: ModelRequest, { status, message: body }: Refusal): 
   if (meaning.kind === "context" && (max_tokens || max_completion_tokens) && promptFits(body))
     return { kind: "fatal", remedy: LOWER_MAX_TOKENS };
   if (status && CUT_OFF.includes(status) && mayStream(request)) return { ...meaning, adaptation: "add:stream" };
-  const mendable = meaning.kind === "rejected" || (status === 404 && body.includes("v1/responses"));
+  const isAdaptable = meaning.kind === "rejected" || (status === 404 && body.includes("v1/responses"));
   // Moderation may quote the conversation, whose words name no setting.
-  const demand = mendable && status !== 403 ? demandIn(request, body) : undefined;
+  const demand = isAdaptable && status !== 403 ? demandIn(request, body) : undefined;
   if (!demand || "adaptation" in demand) return { ...meaning, ...demand };
   return { kind: "fatal", remedy: `The model refuses this value of ${demand.setting}. Start the run with another.` };
 }
@@ -88,7 +86,7 @@ export function explain(
   const redirected = status !== undefined && status >= 300 && status < 400;
   const words = redirected
     ? "The server redirects, and a key never follows a redirect. Correct api_base."
-    : wordsOf(body);
+    : messageIn(body);
   const message = describe(request.endpoint, `${status ?? ""} ${words}`);
   return new ModelError(
     adaptation ? "rejected" : kind,

@@ -1,11 +1,10 @@
 import { z } from "zod";
 import { endpointKeyOf, type ModelCaller } from "./caller.ts";
-import { meaningOfError } from "./decisions.ts";
 import type { Endpoint } from "./endpoint.ts";
-import { ModelError } from "./errors.ts";
-import { openAiUrl } from "./protocols/openai-url.ts";
-import { retryAfter } from "./rate-limits.ts";
+import { ModelError, meaningOfError } from "./errors.ts";
+import { openAiUrl } from "./protocol.ts";
 import { describe, Refusal, refusalIn } from "./refusal.ts";
+import { retryAfter } from "./retries.ts";
 import { send } from "./send.ts";
 
 const TIMEOUT_MS = 120_000;

@@ -1,6 +1,5 @@
-import { bodyText } from "./body.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { WireRequest } from "./protocol.ts";
+import type { Draft, WireRequest } from "./protocol.ts";
 import { refusalOf } from "./refusal.ts";
 
 /**
@@ -25,4 +24,88 @@ export async function send(endpoint: Endpoint, request: WireRequest, signal: Abo
   if (response.ok) return response;
   if (signing && response.status === 401) signing.forgetToken(credentials);
   throw await refusalOf(response);
+}
+
+const texts = new WeakMap<object, string>();
+
+function textOf(tool: unknown): string {
+  if (typeof tool !== "object" || tool === null) return JSON.stringify(tool) ?? "null";
+  let text = texts.get(tool);
+  if (text === undefined) {
+    text = JSON.stringify(tool);
+    texts.set(tool, text);
+  }
+  return text;
+}
+
+/** A request as JSON text. Tools are most of its values and the same objects at every call, so each is written once. */
+export function bodyText(body: Record<string, unknown>): string {
+  const { tools, ...rest } = body;
+  if (!Array.isArray(tools)) return JSON.stringify(body);
+  const others = JSON.stringify(rest).slice(1, -1);
+  return `{${others}${others && ","}"tools":[${tools.map(textOf).join(",")}]}`;
+}
+
+/** Seconds of silence that mean a stall, once a model has begun to speak. */
+const STALL = 120;
+/** Seconds that a finished reply may take to send its usage and close. */
+const CLOSING = 5;
+
+/** Ends an attempt that takes too long, stalls, or is no longer wanted. */
+export class Watchdog {
+  readonly #controller = new AbortController();
+  readonly #endpoint: Endpoint;
+  readonly #caller: AbortSignal;
+  readonly #deadline: number;
+  readonly #follow = (): void => this.#controller.abort(this.#caller.reason);
+  #silence = Number.POSITIVE_INFINITY;
+  #heardAt = 0;
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #wakesAt = Number.POSITIVE_INFINITY;
+
+  constructor(endpoint: Endpoint, caller: AbortSignal) {
+    this.#endpoint = endpoint;
+    this.#caller = caller;
+    this.#deadline = Date.now() + endpoint.timeout * 1000;
+    caller.addEventListener("abort", this.#follow);
+    this.#allow(endpoint.parameters.stream ? endpoint.streamTimeout : undefined);
+  }
+
+  get signal(): AbortSignal {
+    return this.#controller.signal;
+  }
+
+  progressed({ finish, closed, speaking }: Draft<unknown>): void {
+    const silence = this.#endpoint.streamTimeout ?? (speaking ? STALL : undefined);
+    this.#allow(finish || closed ? Math.min(silence ?? CLOSING, CLOSING) : silence);
+  }
+
+  stop(): void {
+    if (this.#timer !== undefined) clearTimeout(this.#timer);
+    this.#caller.removeEventListener("abort", this.#follow);
+  }
+
+  get #due(): number {
+    return Math.min(this.#heardAt + this.#silence * 1000, this.#deadline);
+  }
+
+  /** Timers are costly and a stream has many events, so an event only moves the time that the timer checks. */
+  #allow(silence = Number.POSITIVE_INFINITY): void {
+    this.#silence = silence;
+    this.#heardAt = Date.now();
+    if (this.#due < this.#wakesAt) this.#schedule(this.#heardAt);
+  }
+
+  #schedule(now: number): void {
+    if (this.#timer !== undefined) clearTimeout(this.#timer);
+    this.#wakesAt = Math.min(this.#due, now + CLOSING * 1000);
+    this.#timer = setTimeout(() => this.#check(), Math.max(this.#wakesAt - now, 0));
+  }
+
+  #check(): void {
+    const stalled = `the reply stalled for ${this.#silence} s`;
+    const reason = this.#due < this.#deadline ? stalled : `timed out after ${this.#endpoint.timeout} s`;
+    if (this.#due > this.#wakesAt) this.#schedule(Math.max(this.#wakesAt, Date.now()));
+    else this.#controller.abort(new Error(reason));
+  }
 }

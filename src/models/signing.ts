@@ -1,7 +1,7 @@
 import { AwsV4Signer } from "aws4fetch";
 import { importPKCS8, SignJWT } from "jose";
 import { z } from "zod";
-import type { AwsKeys, Credentials, ServiceAccount } from "./credentials.ts";
+import type { AwsKeys, Credentials, ServiceAccount } from "./arguments.ts";
 import { ModelError } from "./errors.ts";
 import { refusalOf } from "./refusal.ts";
 
@@ -9,7 +9,7 @@ const SCOPE = "https://www.googleapis.com/auth/cloud-platform";
 const GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer";
 /** A token is renewed this long before it expires, so that none expires on its way. */
 const MARGIN_SECONDS = 60;
-const REMEMBERED = 100;
+const CACHE_SIZE = 100;
 
 const Token = z.object({ access_token: z.string().regex(/^[!-~]+$/), expires_in: z.number().default(3600) });
 
@@ -42,7 +42,7 @@ async function accessToken(account: ServiceAccount, signal: AbortSignal): Promis
   }
   const { data } = Token.safeParse(await response.json().catch(() => null));
   if (!data) throw new Error("the token service's answer holds no access token");
-  if (tokens.size >= REMEMBERED) tokens.clear();
+  if (tokens.size >= CACHE_SIZE) tokens.clear();
   tokens.set(id, { value: data.access_token, renewAt: Date.now() + (data.expires_in - MARGIN_SECONDS) * 1000 });
   return data.access_token;
 }

@@ -4,7 +4,7 @@ import { isSuccess } from "../core/grading/reward.ts";
 import type { FileMessage, Side, Usage } from "../core/messages.ts";
 import type { SimulationRecord } from "../core/results.ts";
 import { find } from "../core/values/value.ts";
-import { parseName } from "../models/names.ts";
+import { parseName } from "../models/providers.ts";
 
 type Attributes = Record<string, string | string[] | number | boolean | null | undefined>;
 type Turn = FileMessage & { role: Side };

@@ -1,9 +1,8 @@
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
 import { a2aLink } from "../../src/agents/a2a.ts";
-import { httpLink } from "../../src/agents/http.ts";
+import { httpLink, withDeadline } from "../../src/agents/http.ts";
 import { Unreached } from "../../src/agents/link.ts";
-import { withDeadline } from "../../src/agents/request.ts";
 import { checkOwnAgent } from "../../src/worker/agents/settings.ts";
 import { listen, SECRET } from "./support.ts";
 

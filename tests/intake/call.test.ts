@@ -7,7 +7,7 @@ import { stagedCase } from "../../src/elicitation/elicitation.ts";
 import { Call, type CallOptions } from "../../src/voice/call.ts";
 import { asPronounced } from "../../src/voice/stage.ts";
 import { TimingSettings, timingOf } from "../../src/voice/timing.ts";
-import { transcriptMessages } from "../../src/worker/voice/ticks.ts";
+import { transcriptMessages } from "../../src/worker/voice/results-file.ts";
 import { builtinCall } from "../support/calls.ts";
 import { bundledPack } from "../support/shared.ts";
 

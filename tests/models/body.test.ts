@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bodyText } from "../../src/models/body.ts";
+import { bodyText } from "../../src/models/send.ts";
 
 const tool = { name: 'say "é"', parameters: { b: 1, a: 2 } };
 

@@ -1,7 +1,7 @@
 // Errors and endings in the words that real providers and servers use.
 import { expect, test } from "vitest";
-import { holdsCall } from "../../src/models/decisions.ts";
 import { resolveEndpoint } from "../../src/models/endpoint.ts";
+import { holdsCall } from "../../src/models/errors.ts";
 import { answer, PROMPT } from "../support/provider.ts";
 import { chunk, completion } from "../support/provider-replies.ts";
 import { call, failure, provider, refusal, sent, streamed } from "./support.ts";

@@ -2,8 +2,8 @@
 import { expect, test } from "vitest";
 import { resolveEndpoint } from "../../src/models/endpoint.ts";
 import { priceOf } from "../../src/models/prices.ts";
-import { openAiUrl } from "../../src/models/protocols/openai-url.ts";
-import { millisecondsUntil } from "../../src/models/rate-limits.ts";
+import { openAiUrl } from "../../src/models/protocol.ts";
+import { millisecondsUntil } from "../../src/models/retries.ts";
 
 const cloud = { AWS_REGION: "eu-west-1", CLOUDFLARE_ACCOUNT_ID: "acct", CLOUDFLARE_GATEWAY_ID: "gate" };
 

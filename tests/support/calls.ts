@@ -8,7 +8,7 @@ import { Call } from "../../src/voice/call.ts";
 import { sampleScene } from "../../src/voice/scene.ts";
 import { stageCaller } from "../../src/voice/stage.ts";
 import { TimingSettings, timingOf } from "../../src/voice/timing.ts";
-import { transcriptMessages } from "../../src/worker/voice/ticks.ts";
+import { transcriptMessages } from "../../src/worker/voice/results-file.ts";
 
 const SETTINGS = { agent: "llm_agent", max_steps: 1, max_errors: 10, user_persona: null };
 

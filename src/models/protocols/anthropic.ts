@@ -2,7 +2,7 @@ import { tryParseArguments } from "../../core/messages.ts";
 import type { PromptMessage } from "../../core/participant.ts";
 import { alternating, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
 import type { ModelRequest } from "../request.ts";
-import { claudeId, claudeSettings, goesOn, longestOutput } from "./claude.ts";
+import { claudeId, claudeSettings, isMultiTurn, longestOutput } from "./claude.ts";
 
 interface Block {
   type: string;
@@ -93,7 +93,8 @@ export const anthropic: Protocol<Block, Message, Event> = {
     const messages = alternating(prompt.history, (message) => toBlocks(request, message));
     if (prompt_caching) request.departures.add("prompt_cached");
     const last = messages.at(-1);
-    if (prompt_caching && goesOn(prompt) && last?.role === "user") Object.assign(last.content.at(-1) ?? {}, CACHED);
+    if (prompt_caching && isMultiTurn(prompt) && last?.role === "user")
+      Object.assign(last.content.at(-1) ?? {}, CACHED);
     const tools = prompt.tools.map(({ function: { name, description, parameters } }) => ({
       name,
       input_schema: { ...parameters, title: undefined },

@@ -3,7 +3,7 @@ import type { PromptMessage } from "../../core/participant.ts";
 import { alternating, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
 import type { ModelRequest } from "../request.ts";
 import { without } from "../settings.ts";
-import { claudeId, claudeSettings, goesOn } from "./claude.ts";
+import { claudeId, claudeSettings, isMultiTurn } from "./claude.ts";
 import { bedrockSchema } from "./tool-schemas.ts";
 
 interface Block {
@@ -94,7 +94,7 @@ export const bedrock: Protocol<Block, Converse, Event> = {
     const cached = claude && prompt_caching ? [CACHE_POINT] : [];
     const messages = alternating(prompt.history, (message) => toBlocks(request, message));
     if (cached.length > 0) request.departures.add("prompt_cached");
-    if (goesOn(prompt)) messages.at(-1)?.content.push(...cached);
+    if (isMultiTurn(prompt)) messages.at(-1)?.content.push(...cached);
     const tools = prompt.tools.map(({ function: { name, description, parameters } }) => ({
       toolSpec: { inputSchema: { json: bedrockSchema(parameters) }, name, description: description || name },
     }));

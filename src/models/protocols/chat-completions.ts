@@ -1,10 +1,9 @@
 import type { ChatCompletionMessageParam } from "openai/resources/chat/completions";
 import type { PromptMessage } from "../../core/participant.ts";
-import { type AssistantTurn, type Draft, type Protocol, returnedReasoning, usageOf } from "../protocol.ts";
+import { type AssistantTurn, type Draft, openAiUrl, type Protocol, returnedReasoning, usageOf } from "../protocol.ts";
 import { Refusal } from "../refusal.ts";
 import type { ModelRequest } from "../request.ts";
 import { effortOf } from "../settings.ts";
-import { openAiUrl } from "./openai-url.ts";
 
 interface ChatCall {
   index?: number;

@@ -1,8 +1,7 @@
 // What Claude needs whether it is reached at Anthropic or on Bedrock.
 import type { Prompt } from "../../core/participant.ts";
 import { find } from "../../core/values/value.ts";
-import { claudeThinksByBudget, THINKING_BUDGETS } from "../effort.ts";
-import { effortOf, type Settings, without } from "../settings.ts";
+import { claudeThinksByBudget, effortOf, type Settings, THINKING_BUDGETS, without } from "../settings.ts";
 
 const LEAST_BUDGET = 1024;
 const ROOM_TO_ANSWER = 4096;
@@ -32,7 +31,7 @@ export function claudeSettings(model: string, given: Settings): Settings {
 }
 
 /** Writing to the cache costs extra, which a single question such as the judge's never earns back. */
-export const goesOn = (prompt: Prompt): boolean => prompt.history.length > 1 || prompt.tools.length > 0;
+export const isMultiTurn = (prompt: Prompt): boolean => prompt.history.length > 1 || prompt.tools.length > 0;
 
 /** Claude allows fewer characters in a call's id than other models write. */
 export const claudeId = (id: string): string => id.replace(/[^\w-]/g, "_");

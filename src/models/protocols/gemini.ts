@@ -1,7 +1,6 @@
 import { tryParseArguments } from "../../core/messages.ts";
 import type { PromptMessage } from "../../core/participant.ts";
 import { find } from "../../core/values/value.ts";
-import { geminiThinksByLevel, THINKING_BUDGETS } from "../effort.ts";
 import {
   type AssistantTurn,
   alternating,
@@ -12,7 +11,7 @@ import {
   withCalls,
 } from "../protocol.ts";
 import type { ModelRequest } from "../request.ts";
-import { effortOf, type Settings } from "../settings.ts";
+import { effortOf, geminiThinksByLevel, type Settings, THINKING_BUDGETS } from "../settings.ts";
 import { geminiSchema } from "./tool-schemas.ts";
 
 interface Part {

@@ -1,8 +1,15 @@
 import type { PromptMessage } from "../../core/participant.ts";
-import { type Content, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
+import {
+  type Content,
+  type Draft,
+  openAiUrl,
+  type Protocol,
+  returnedReasoning,
+  usageOf,
+  withCalls,
+} from "../protocol.ts";
 import { refusalIn } from "../refusal.ts";
 import type { ModelRequest } from "../request.ts";
-import { openAiUrl } from "./openai-url.ts";
 
 interface Item {
   type: string;

@@ -1,5 +1,5 @@
 import type { ToolResult } from "../../core/messages.ts";
-import { sleep } from "../../models/model.ts";
+import { sleep } from "../../models/retries.ts";
 import type { AgentEvent, VoiceAgent } from "../agent.ts";
 import { LINE_RATE } from "../audio/pcm.ts";
 

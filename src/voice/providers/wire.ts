@@ -1,5 +1,4 @@
-import { meaningOfError } from "../../models/decisions.ts";
-import { ModelError } from "../../models/errors.ts";
+import { ModelError, meaningOfError } from "../../models/errors.ts";
 import { Refusal } from "../../models/refusal.ts";
 import { CallDropped } from "../agent.ts";
 import { type Access, refused, report } from "../speech/service.ts";

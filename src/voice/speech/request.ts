@@ -1,8 +1,8 @@
 import { ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
 import { CostLedger } from "../../models/ledger.ts";
-import { backoffMs, sleep } from "../../models/model.ts";
 import { Refusal } from "../../models/refusal.ts";
+import { backoffMs, sleep } from "../../models/retries.ts";
 import { type Access, refused, report } from "./service.ts";
 
 const RETRIES = 5;

@@ -1,8 +1,7 @@
 import { safeLine } from "../../core/secrets.ts";
-import { meaningOfError } from "../../models/decisions.ts";
-import { ModelError } from "../../models/errors.ts";
-import { retryAfter } from "../../models/rate-limits.ts";
+import { ModelError, meaningOfError } from "../../models/errors.ts";
 import type { Refusal } from "../../models/refusal.ts";
+import { retryAfter } from "../../models/retries.ts";
 
 /** An outside service that a call needs, and the variables that may hold its key. */
 export interface Service {

@@ -1,9 +1,10 @@
 import { createRoute } from "@hono/zod-openapi";
 import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/doctor.ts";
 import { totalCost } from "../../core/results.ts";
-import { EndpointError } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
+import type { Role } from "../../models/ledger.ts";
 import { probe } from "../../models/probe.ts";
-import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE, type Role } from "../conversations/roles.ts";
+import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE } from "../conversations/roles.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { endpointFor } from "../tenants/endpoints.ts";

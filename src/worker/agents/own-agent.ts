@@ -1,7 +1,7 @@
-import { Desk, turnStart } from "../../agents/desk.ts";
-import { type Link, Unreached } from "../../agents/link.ts";
-import { chatMessage } from "../../agents/turn.ts";
-import { type AgentTurn, CUSTOM } from "../../api/agents.ts";
+import { httpLink, withDeadline } from "../../agents/http.ts";
+import { chatMessage, type Link, Unreached } from "../../agents/link.ts";
+import { McpCallQueue, turnStart } from "../../agents/mcp-queue.ts";
+import { type AgentTurn, CUSTOM, type OwnAgentSecrets } from "../../api/agents.ts";
 import type { Reply } from "../../core/participant.ts";
 import { safeLine } from "../../core/secrets.ts";
 import type { Simulation } from "../../core/simulation.ts";
@@ -14,11 +14,13 @@ import { AgentFault } from "../conversations/turns.ts";
 import { serviceOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
 import type { CallLog } from "../storage/calls.ts";
-import { mcpToken } from "./credentials.ts";
-import { linkFor, secretsOf } from "./links.ts";
+import { whyNotCallable } from "../tenants/urls.ts";
+import { mcpToken, signingSecret } from "./credentials.ts";
+import { pullLink } from "./relay-object.ts";
+import { DEFAULT_TIMEOUT } from "./settings.ts";
 
 /** How often an agent that has never answered in this trial is tried before the run pauses. */
-const FIRST_CONTACTS = 3;
+const FIRST_CONNECT_ATTEMPTS = 3;
 
 interface OwnAgentContext {
   env: Env;
@@ -30,17 +32,17 @@ interface OwnAgentContext {
 
 /** A team's own agent in one trial. A turn of its own may be many replies: its calls over MCP, then its answer. */
 export class OwnAgent {
-  readonly desk: Desk;
+  readonly mcpCalls: McpCallQueue;
   readonly #context: OwnAgentContext;
   readonly #closed = new AbortController();
-  #reach: Promise<[Link, string | undefined]> | undefined;
+  #connection: Promise<[Link, string | undefined]> | undefined;
   #answer: Promise<Reply> | undefined;
   /** Since when the agent has been working towards its next reply. */
   #since = Date.now();
 
   constructor(context: OwnAgentContext) {
     this.#context = context;
-    this.desk = new Desk(context.simulation);
+    this.mcpCalls = new McpCallQueue(context.simulation);
   }
 
   /** Whether the agent is at work. That is paid for, so a halt waits for it. */
@@ -56,14 +58,14 @@ export class OwnAgent {
   async reply(): Promise<Reply> {
     this.#answer ??= this.#ask();
     this.#since = Date.now();
-    const { reply, isAnswer } = await this.desk.next(this.#answer);
+    const { reply, isAnswer } = await this.mcpCalls.next(this.#answer);
     if (isAnswer) this.#answer = undefined;
     const seconds = Math.min((Date.now() - this.#since) / 1000, reply.generation_time_seconds ?? Infinity);
     return { ...withoutReasoning(reply, this.#context.spec.settings.like_reference), generation_time_seconds: seconds };
   }
 
   close(): void {
-    this.desk.close();
+    this.mcpCalls.close();
     this.#answer?.catch(() => {});
     this.#closed.abort(new Halted());
   }
@@ -74,8 +76,8 @@ export class OwnAgent {
     let isKnown = simulation.messages.slice(simulation.openingLength).some(({ role }) => role === "assistant");
     let unreached: Unreached | undefined;
     let misses = 0;
-    // Calls that reach the desk before the first attempt come from one that a restart cut off.
-    this.desk.open();
+    // Calls that connection the mcpCalls before the first attempt come from one that a restart cut off.
+    this.mcpCalls.open();
     const attempt = async (): Promise<Reply> => {
       unreached = undefined;
       try {
@@ -88,7 +90,7 @@ export class OwnAgent {
         // One lost connection says nothing about the agent, so it costs no retry and pauses no run.
         if (++misses === 1) return attempt();
         unreached = error;
-        throw !isKnown && misses >= FIRST_CONTACTS ? new ModelError("fatal", "") : error;
+        throw !isKnown && misses >= FIRST_CONNECT_ATTEMPTS ? new ModelError("fatal", "") : error;
       }
     };
     const endpointKey = `agent ${spec.settings.agent_origin}`;
@@ -107,11 +109,11 @@ export class OwnAgent {
   async #attempt(): Promise<Reply> {
     const { env, spec, caller, callLog, simulation } = this.#context;
     const { signals } = caller;
-    this.#reach ??= Promise.all([linkFor(env, spec, signals.halt), serviceOrigin(env)]);
-    const [link, origin] = await this.#reach;
+    this.#connection ??= Promise.all([linkFor(env, spec, signals.halt), serviceOrigin(env)]);
+    const [link, origin] = await this.#connection;
     const signal = AbortSignal.any([signals.abandon, this.#closed.signal]);
     signal.throwIfAborted();
-    this.desk.open();
+    this.mcpCalls.open();
     const turn = this.#turn(origin);
     const began = Date.now();
     this.#since = began;
@@ -160,4 +162,30 @@ export class OwnAgent {
     const secrets = [mcpToken(env, spec.runId, spec.index), ...secretsOf(spec)];
     return safeLine(message, secrets);
   }
+}
+
+/** The protocol by which a trial's agent is reached. */
+async function linkFor(env: Env, { runId, settings, secrets }: TrialSpec, halt: AbortSignal): Promise<Link> {
+  const seconds = settings.agent_timeout ?? DEFAULT_TIMEOUT;
+  if (settings.agent_protocol === "pull") return pullLink(env, runId, seconds, halt);
+  const { agent_url: url, agent_headers, agent_secret }: OwnAgentSecrets = secrets.agent;
+  if (!url) throw new ModelError("fatal", "The run no longer holds its agent's address. Resume it with agent_url.");
+  const refusal = whyNotCallable(env, url);
+  if (refusal) throw new ModelError("fatal", refusal);
+  const target = { url, headers: agent_headers ?? {}, secret: agent_secret ?? signingSecret(env) };
+  const linkTo = settings.agent_protocol === "a2a" ? (await import("../../agents/a2a.ts")).a2aLink : httpLink;
+  return withDeadline(linkTo(target), seconds);
+}
+
+/** All that an agent's error page might echo and nobody may read, longest first. */
+function secretsOf({ secrets }: TrialSpec): string[] {
+  const { agent_url, agent_headers, agent_secret }: OwnAgentSecrets = secrets.agent;
+  const url = URL.parse(agent_url ?? "");
+  const headers = Object.values(agent_headers ?? {}).flatMap((value) => [value, value.split(" ").at(-1) ?? ""]);
+  // A short part of an address, such as "agent", is also a word of our messages.
+  const parts = [...(url?.pathname.split("/") ?? []), ...(url?.searchParams.values() ?? [])];
+  const whole = url ? [url.pathname + url.search, url.pathname, url.search] : [];
+  return [...headers, ...whole, ...parts.filter((part) => !/^[a-z]{0,8}$/.test(part)), agent_secret ?? ""].sort(
+    (a, b) => b.length - a.length,
+  );
 }

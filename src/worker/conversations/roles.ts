@@ -1,6 +1,5 @@
 import type { ModelArgs, Run } from "../../api/runs.ts";
-
-export type Role = "agent" | "user" | "judge";
+import type { Role } from "../../models/ledger.ts";
 
 /** The model arguments that are kept out of a run's settings. */
 export type RunSecrets = Record<Role, ModelArgs> & { retrieval?: ModelArgs; communicate?: ModelArgs };

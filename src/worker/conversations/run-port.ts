@@ -1,7 +1,7 @@
 import type { PauseReason, TrialResult } from "../../api/runs.ts";
 import { ModelError } from "../../models/errors.ts";
+import type { Role } from "../../models/ledger.ts";
 import { type Env, stubOf } from "../platform/env.ts";
-import type { Role } from "./roles.ts";
 import type { Assignment, Permit, ThrottleSignal } from "./spec.ts";
 
 /** What a trial asks of its Run object. Every method may be called twice. */

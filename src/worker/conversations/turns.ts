@@ -5,8 +5,7 @@ import type { Participant, Prompt, Reply } from "../../core/participant.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
 import { Unscorable } from "../../grading/grade.ts";
 import { askUntil, Halted } from "../../models/caller.ts";
-import { ASKS, CONSEQUENCES, isEmpty } from "../../models/decisions.ts";
-import { ModelError } from "../../models/errors.ts";
+import { ASKS, CONSEQUENCES, isEmpty, ModelError } from "../../models/errors.ts";
 import type { CostLedger } from "../../models/ledger.ts";
 import type { Participants } from "./participants.ts";
 

@@ -1,17 +1,53 @@
 import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
 import type { z } from "zod";
-import type { EpisodeForkRequest, StepRequest } from "../../api/episodes.ts";
+import type { EpisodeForkRequest, EpisodeList, StepRequest } from "../../api/episodes.ts";
+import type { ProblemDocument } from "../../api/problem.ts";
+import { DomainFault } from "../../core/domain.ts";
+import { Unscorable } from "../../grading/grade.ts";
+import { EndpointError, ModelError } from "../../models/errors.ts";
 import { type Env, ownedName, stubOf, type Tenancy } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { readAhead } from "../platform/streams.ts";
 import { forgetEpisode } from "../tenants/storage.ts";
-import { type Answer, answer, unknownEpisode } from "./answer.ts";
-import { fork } from "./fork.ts";
-import type { EpisodeSpec } from "./plan.ts";
-import { episodeView } from "./seat.ts";
-import { EpisodeSession } from "./session.ts";
-import { takeStep } from "./step.ts";
-import { EpisodeStore, expiryOf, newStanding, type Snapshot } from "./store.ts";
-import { type TrajectoryFormat, trajectory } from "./trajectory.ts";
+import { EpisodeSession, type TrajectoryFormat } from "./session.ts";
+import type { EpisodeSpec } from "./spec.ts";
+import { countStored, type EpisodeState, EpisodeStore, expiryOf, initialState, type Snapshot } from "./store.ts";
+import { episodeView } from "./view.ts";
+
+/** What an Episode object gives its route. An error would lose its class on the way, and a value its floats. */
+export type Answer = { json: string } | { problem: ProblemDocument };
+
+function unknownEpisode(): Problem {
+  const detail = "There is no episode with that id. It may have expired; POST /v1/episodes starts another.";
+  return new Problem(404, "unknown_episode", detail, "id");
+}
+
+/** A failure that is not the caller's doing never ends an episode. */
+function problemOf(error: unknown): Problem {
+  if (error instanceof Problem) return error;
+  if (error instanceof DomainFault) return new Problem(422, "domain_fault", `Nothing was scored. ${error.message}`);
+  if (error instanceof Unscorable || (error instanceof ModelError && error.kind === "transient"))
+    return new Problem(503, "model_unavailable", `Nothing was scored. Send the request again. ${error.message}`);
+  if (error instanceof ModelError || error instanceof EndpointError)
+    return new Problem(502, "model_refused", `Nothing was scored. Mend this, then send it again: ${error.message}`);
+  throw error;
+}
+
+function answer(work: () => Promise<object>): Promise<Answer> {
+  return work().then(
+    (value) => ({ json: JSON.stringify(value) }),
+    (error) => ({ problem: problemOf(error).document }),
+  );
+}
+
+/** The JSON text of an answer. Throws its problem. */
+export function unwrap(given: Answer): string {
+  if ("json" in given) return given.json;
+  const { status, code, detail, field } = given.problem;
+  throw new Problem(status as ConstructorParameters<typeof Problem>[0], code, detail, field);
+}
 
 /** Each request brings its tenant, so that a changed key or grant holds from the next step, with no read of D1. */
 type Tenant = Tenancy | undefined;
@@ -19,50 +55,50 @@ type Tenant = Tenancy | undefined;
 /** One episode. It serves one request at a time, and deletes itself once it has been left alone for long enough. */
 export class EpisodeObject extends DurableObject<Env> {
   readonly #store = new EpisodeStore(this.ctx.storage.kv);
-  readonly #inTurn = pLimit(1);
-  readonly #acting: Env = { ...this.env };
-  #open: EpisodeSession | undefined;
+  readonly #mutex = pLimit(1);
+  readonly #tenantEnv: Env = { ...this.env };
+  #session: EpisodeSession | undefined;
 
   create(tenant: Tenant, spec: EpisodeSpec): Promise<Answer> {
-    return this.#inTurn(() =>
+    return this.#mutex(() =>
       answer(async () => {
-        this.#acting.tenant = tenant;
-        const episode = new EpisodeSession(this.#acting, this.#store, spec, newStanding());
-        await episode.move();
+        this.#tenantEnv.tenant = tenant;
+        const episode = new EpisodeSession(this.#tenantEnv, this.#store, spec, initialState());
+        await episode.play();
         this.#store.saveSpec(spec);
-        await this.ctx.storage.setAlarm(expiryOf(spec, episode.standing));
-        this.#open = episode;
-        return episodeView(spec, episode.standing, await episode.settled());
+        await this.ctx.storage.setAlarm(expiryOf(spec, episode.state));
+        this.#session = episode;
+        return episodeView(spec, episode.state, await episode.current());
       }),
     );
   }
 
   /** Becomes a fork. */
-  async adopt({ spec, standing, log }: Snapshot): Promise<void> {
+  async adopt({ spec, state, log }: Snapshot): Promise<void> {
     this.#store.saveSpec(spec);
-    this.#store.save(standing, 0, log);
-    await this.ctx.storage.setAlarm(expiryOf(spec, standing));
+    this.#store.save(state, 0, log);
+    await this.ctx.storage.setAlarm(expiryOf(spec, state));
   }
 
   view(tenant: Tenant): Promise<Answer> {
-    return this.#serve(tenant, async (episode) => episodeView(episode.spec, episode.standing, await episode.settled()));
+    return this.#serve(tenant, async (episode) => episodeView(episode.spec, episode.state, await episode.current()));
   }
 
   step(tenant: Tenant, request: z.output<typeof StepRequest>): Promise<Answer> {
-    return this.#serve(tenant, (episode) => takeStep(episode, request));
+    return this.#serve(tenant, (episode) => episode.step(request));
   }
 
   fork(tenant: Tenant, request: z.output<typeof EpisodeForkRequest>): Promise<Answer> {
-    return this.#serve(tenant, (episode) => fork(this.#acting, episode, this.#store, request));
+    return this.#serve(tenant, (episode) => fork(this.#tenantEnv, episode, this.#store, request));
   }
 
   trajectory(tenant: Tenant, format: TrajectoryFormat): Promise<Answer> {
-    return this.#serve(tenant, (episode) => trajectory(episode, format));
+    return this.#serve(tenant, (episode) => episode.trajectory(format));
   }
 
   remove(tenant: Tenant): Promise<Answer> {
     return this.#serve(tenant, async ({ spec }) => {
-      await forgetEpisode(this.#acting, spec.id);
+      await forgetEpisode(this.#tenantEnv, spec.id);
       await this.#clear();
       return { id: spec.id };
     });
@@ -70,31 +106,61 @@ export class EpisodeObject extends DurableObject<Env> {
 
   /** A step does not move the alarm, which would cost it a second commit. */
   override alarm(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#mutex(async () => {
       const stored = this.#store.read();
-      const expiry = stored ? expiryOf(stored.spec, stored.standing) : 0;
+      const expiry = stored ? expiryOf(stored.spec, stored.state) : 0;
       await (expiry > Date.now() ? this.ctx.storage.setAlarm(expiry) : this.#clear());
     });
   }
 
   #serve(tenant: Tenant, work: (episode: EpisodeSession) => Promise<object>): Promise<Answer> {
-    return this.#inTurn(() =>
+    return this.#mutex(() =>
       answer(async () => {
-        this.#acting.tenant = tenant;
-        const stored = this.#open ?? this.#store.read();
+        this.#tenantEnv.tenant = tenant;
+        const stored = this.#session ?? this.#store.read();
         if (!stored) throw unknownEpisode();
-        this.#open ??= new EpisodeSession(this.#acting, this.#store, stored.spec, stored.standing);
-        return work(this.#open);
+        this.#session ??= new EpisodeSession(this.#tenantEnv, this.#store, stored.spec, stored.state);
+        return work(this.#session);
       }),
     );
   }
 
   async #clear(): Promise<void> {
-    this.#open = undefined;
+    this.#session = undefined;
     await this.ctx.storage.deleteAll();
   }
 }
 
 export function episodeObject(env: Env, id: string): DurableObjectStub<EpisodeObject> {
   return stubOf(env.EPISODES, ownedName(env, id));
+}
+
+/** Copies an episode as it was after one of the caller's steps. No model is called. */
+async function fork(
+  env: Env,
+  episode: EpisodeSession,
+  store: EpisodeStore,
+  request: z.output<typeof EpisodeForkRequest>,
+): Promise<EpisodeList> {
+  const { steps, rewardInfo, adaptations } = episode.state;
+  const taken = steps.length - 1;
+  const step = request.step ?? taken;
+  const last = steps[step];
+  if (!last) throw invalid("step", `The episode is at step ${taken}, and has not reached ${step}.`);
+  const state: EpisodeState = {
+    ...initialState(),
+    steps: steps.slice(0, step + 1),
+    rewardInfo: step === taken ? rewardInfo : undefined,
+    adaptations,
+  };
+  const log = store.log(last.entries);
+  const view = episodeView(episode.spec, state, await (step === taken ? episode.current() : episode.replay(log)));
+  const ids = Array.from({ length: request.count ?? 1 }, () => newId("ep"));
+  const copies = readAhead(ids, async (id) => {
+    const spec = { ...episode.spec, id };
+    await episodeObject(env, id).adopt({ spec, state, log });
+    await countStored(env, spec, state);
+    return { ...view, id };
+  });
+  return { episodes: await Array.fromAsync(copies) };
 }

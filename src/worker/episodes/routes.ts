@@ -14,9 +14,8 @@ import { body, needs, passedOn, problems, type Router, router } from "../http/ro
 import { newId } from "../platform/ids.ts";
 import { admitEpisodes } from "../tenants/admission.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";
-import { type Answer, unwrap } from "./answer.ts";
-import { episodeObject } from "./episode-object.ts";
-import { planEpisode } from "./plan.ts";
+import { type Answer, episodeObject, unwrap } from "./episode-object.ts";
+import { planEpisode } from "./spec.ts";
 
 const EpisodePath = z.object({ id: z.string().max(200) });
 
@@ -46,7 +45,7 @@ episodeRoutes.openapi(
   createRoute({
     method: "post",
     path: "/v1/episodes/{id}/step",
-    summary: "CallAttempt your turn",
+    summary: "Take your turn",
     description: "If a model fails, the answer is 502 or 503, the turn is not taken, and it can be sent again.",
     security: needs("run"),
     request: { params: EpisodePath, body: body(StepRequest) },

@@ -1,8 +1,12 @@
+import type { z } from "zod";
+import type { StepRequest, StepResult } from "../../api/episodes.ts";
 import type { Reply } from "../../core/participant.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
 import { gradeConversation, Unscorable } from "../../grading/grade.ts";
+import { recordOf } from "../../grading/record.ts";
 import { ModelCaller } from "../../models/caller.ts";
 import { CostLedger } from "../../models/ledger.ts";
+import { chatExample } from "../../results/chat.ts";
 import { judgesFor, openSimulation, participantsFor } from "../conversations/participants.ts";
 import { isBuiltin, NO_SECRETS, type RunSecrets } from "../conversations/roles.ts";
 import { decodeStep, encodeStep, endIfLate, oversize, takeTurn } from "../conversations/turns.ts";
@@ -11,47 +15,49 @@ import { logFailure } from "../platform/log.ts";
 import { Problem } from "../platform/problem.ts";
 import { unseal } from "../platform/secrets.ts";
 import { charge } from "../tenants/usage.ts";
-import type { EpisodeSpec } from "./plan.ts";
-import { digestOf, sideOf, takeCallersTurn } from "./seat.ts";
-import { countStored, type EpisodeStore, type Mark, type Standing } from "./store.ts";
+import type { EpisodeSpec } from "./spec.ts";
+import { countStored, type EpisodeState, type EpisodeStore, type LogPosition } from "./store.ts";
+import { briefFor, conclusionOf, digestOf, replyOf, sideOf, stepResult, takeCallersTurn } from "./view.ts";
 
-/** A move that is being made. `mark` counts the entries that are `unsaved` too. */
-interface Draft {
+export type TrajectoryFormat = "simulation" | "chat";
+
+/** A step that is being made. `position` counts the entries that are `unsaved` too. */
+interface PendingStep {
   simulation: Simulation;
-  mark: Mark;
+  position: LogPosition;
   unsaved: Uint8Array[];
 }
 
-/** An episode in memory. A move is made whole or not at all, though the model calls of a failed one are kept. */
+/** An episode in memory. A step is made whole or not at all, though the model calls of a failed one are kept. */
 export class EpisodeSession {
   readonly spec: EpisodeSpec;
-  readonly standing: Standing;
+  readonly state: EpisodeState;
   readonly ledger: CostLedger;
   readonly #caller: ModelCaller;
   readonly #env: Env;
   readonly #store: EpisodeStore;
   #secrets: RunSecrets | undefined;
-  #settled: Simulation | undefined;
+  #current: Simulation | undefined;
 
-  constructor(env: Env, store: EpisodeStore, spec: EpisodeSpec, standing: Standing) {
+  constructor(env: Env, store: EpisodeStore, spec: EpisodeSpec, state: EpisodeState) {
     this.spec = spec;
-    this.standing = standing;
-    this.ledger = new CostLedger(standing.meter);
-    standing.meter = this.ledger.record;
+    this.state = state;
+    this.ledger = new CostLedger(state.ledger);
+    state.ledger = this.ledger.record;
     this.#caller = new ModelCaller({
       ledger: this.ledger,
       retry: spec.controls,
-      adaptations: standing.adaptations,
+      adaptations: state.adaptations,
       likeReference: spec.settings.like_reference,
     });
     this.#env = env;
     this.#store = store;
   }
 
-  /** The conversation after the last whole move. */
-  async settled(): Promise<Simulation> {
-    this.#settled ??= await this.replay(this.#store.log(this.standing.moves.at(-1)?.entries ?? 0));
-    return this.#settled;
+  /** The conversation after the last whole step. */
+  async current(): Promise<Simulation> {
+    this.#current ??= await this.replay(this.#store.log(this.state.steps.at(-1)?.entries ?? 0));
+    return this.#current;
   }
 
   async replay(entries: readonly Uint8Array[]): Promise<Simulation> {
@@ -62,75 +68,106 @@ export class EpisodeSession {
     );
   }
 
+  /** Takes the caller's turn or, if the request names a step that had this very turn, gives that step's answer again. */
+  async step(request: z.output<typeof StepRequest>): Promise<StepResult> {
+    const { spec, state } = this;
+    const reply = replyOf(request);
+    const taken = state.steps.length - 1;
+    const from = request.step ?? taken;
+    const otherwise = `To try another turn, fork it: POST /v1/episodes/${spec.id}/fork.`;
+    if (from > taken)
+      throw new Problem(409, "step_ahead", `The episode is at step ${taken}, and has not reached ${from}.`, "step");
+    if (from < taken && state.steps[from + 1]?.digest !== digestOf(reply))
+      throw new Problem(409, "step_taken", `Step ${from} was taken with a different turn. ${otherwise}`, "step");
+    if (from === taken) {
+      if (state.rewardInfo) throw new Problem(409, "episode_over", `The episode is over. ${otherwise}`);
+      await this.play(reply);
+    }
+    return stepResult(spec, state, await this.current(), { step: from + 1, reply });
+  }
+
+  /** A finished episode: whole, as an entry of `results.json`, or as the caller's side saw it, for fine-tuning. */
+  async trajectory(format: TrajectoryFormat): Promise<object> {
+    const { spec, state } = this;
+    const simulation = await this.current();
+    const conclusion = conclusionOf(state, simulation);
+    if (!conclusion) throw new Problem(409, "episode_not_over", "An episode has its trajectory once it is done.");
+    const { id, taskId, seed } = spec;
+    const times = { startedAt: state.startedAt, endedAt: state.steppedAt };
+    const record = recordOf({ id, taskId, trial: 0, seed, ...times, simulation, conclusion, ledger: this.ledger });
+    const side = { domain: spec.settings.domain, side: sideOf(spec), openingLength: simulation.openingLength };
+    return (format === "chat" && chatExample(record, { ...side, ...briefFor(spec, simulation) })) || record;
+  }
+
   /** Takes the caller's turn, and plays on until it has the next or is graded. With no `reply`, plays the opening. */
-  async move(reply?: Reply): Promise<void> {
+  async play(reply?: Reply): Promise<void> {
     const before = this.ledger.spent;
     try {
-      await this.#move(reply);
-      await countStored(this.#env, this.spec, this.standing);
+      await this.#play(reply);
+      await countStored(this.#env, this.spec, this.state);
     } catch (error) {
       // The failed requests belong in the episode's record. A failed opening leaves no episode.
-      if (this.ledger.spent > before && this.standing.moves.length > 0) this.#store.save(this.standing, 0, []);
+      if (this.ledger.spent > before && this.state.steps.length > 0) this.#store.save(this.state, 0, []);
       throw error;
     } finally {
       await charge(this.#env, this.ledger.spent - before).catch(logFailure("episode.not_charged"));
     }
   }
 
-  async #move(reply: Reply | undefined): Promise<void> {
-    const { standing } = this;
+  async #play(reply: Reply | undefined): Promise<void> {
+    const { state } = this;
     const digest = reply ? digestOf(reply) : "";
-    const resumed = standing.unfinished?.digest === digest ? standing.unfinished : undefined;
-    const { entries = 0, bytes = 0 } = resumed ?? standing.moves.at(-1) ?? {};
-    const simulation = await (resumed ? this.replay(this.#store.log(entries)) : this.settled());
-    const draft: Draft = { simulation, mark: { digest, entries, bytes }, unsaved: [] };
-    this.#settled = undefined;
+    const resumed = state.unfinished?.digest === digest ? state.unfinished : undefined;
+    const { entries = 0, bytes = 0 } = resumed ?? state.steps.at(-1) ?? {};
+    const simulation = await (resumed ? this.replay(this.#store.log(entries)) : this.current());
+    const pending: PendingStep = { simulation, position: { digest, entries, bytes }, unsaved: [] };
+    this.#current = undefined;
 
-    if (reply && !resumed) await this.#add(draft, await takeCallersTurn(this.spec, simulation, reply));
-    await this.#playOthers(draft);
-    if (draft.simulation.ending) standing.rewardInfo = await this.#grade(draft.simulation);
-    standing.moves.push({ ...draft.mark, messages: draft.simulation.messages.length });
-    standing.movedAt = Date.now();
-    this.#save(draft, undefined);
-    this.#settled = draft.simulation;
+    if (reply && !resumed) await this.#add(pending, await takeCallersTurn(this.spec, simulation, reply));
+    await this.#playOthers(pending);
+    if (pending.simulation.ending) state.rewardInfo = await this.#grade(pending.simulation);
+    state.steps.push({ ...pending.position, messages: pending.simulation.messages.length });
+    state.steppedAt = Date.now();
+    this.#save(pending, undefined);
+    this.#current = pending.simulation;
   }
 
-  async #playOthers(draft: Draft): Promise<void> {
+  async #playOthers(pending: PendingStep): Promise<void> {
     const { timeout, agent_llm, user_llm } = this.spec.settings;
-    for (let side = draft.simulation.speaker; side; side = draft.simulation.speaker) {
-      const { simulation } = draft;
+    for (let side = pending.simulation.speaker; side; side = pending.simulation.speaker) {
+      const { simulation } = pending;
       const timedOut = endIfLate(simulation, timeout);
-      if (timedOut) return this.#add(draft, [timedOut]);
+      if (timedOut) return this.#add(pending, [timedOut]);
       if (side === sideOf(this.spec)) return;
       const participants = participantsFor(this.#env, await this.#specWithSecrets(), this.#caller, simulation);
-      await this.#add(draft, [await takeTurn(simulation, participants, this.ledger)]);
-      // Unless another model call follows, this joins the move's own commit. A failed opening leaves no episode.
-      if (!isBuiltin(side === "user" ? user_llm : agent_llm) && this.standing.moves.length > 0)
-        this.#save(draft, { ...draft.mark });
+      await this.#add(pending, [await takeTurn(simulation, participants, this.ledger)]);
+      // Unless another model call follows, this joins the step's own commit. A failed opening leaves no episode.
+      if (!isBuiltin(side === "user" ? user_llm : agent_llm) && this.state.steps.length > 0)
+        this.#save(pending, { ...pending.position });
     }
   }
 
-  /** A step that is too large ends the episode as it would a trial. */
-  async #add(draft: Draft, steps: Step[]): Promise<void> {
-    for (const step of steps) {
+  /** An entry that is too large ends the episode as it would a trial. */
+  async #add(pending: PendingStep, entries: Step[]): Promise<void> {
+    for (const step of entries) {
       const entry = encodeStep(step);
-      const ending = oversize(step, entry.length, draft.mark.bytes);
+      const ending = oversize(step, entry.length, pending.position.bytes);
       if (ending?.reason === "infrastructure_error") throw new Problem(413, "too_large", ending.detail ?? "");
       if (ending) {
-        const saved = this.#store.log(draft.mark.entries - draft.unsaved.length);
-        draft.simulation = await this.replay([...saved, ...draft.unsaved]);
-        return this.#add(draft, [draft.simulation.end(ending)]);
+        const saved = this.#store.log(pending.position.entries - pending.unsaved.length);
+        pending.simulation = await this.replay([...saved, ...pending.unsaved]);
+        return this.#add(pending, [pending.simulation.end(ending)]);
       }
-      draft.unsaved.push(entry);
-      draft.mark.entries++;
-      draft.mark.bytes += entry.length;
+      pending.unsaved.push(entry);
+      pending.position.entries++;
+      pending.position.bytes += entry.length;
     }
   }
 
-  #save(draft: Draft, unfinished: Mark | undefined): void {
-    this.standing.unfinished = unfinished;
-    this.#store.save(this.standing, draft.mark.entries - draft.unsaved.length, draft.unsaved);
-    draft.unsaved = [];
+  #save(pending: PendingStep, unfinished: LogPosition | undefined): void {
+    this.state.unfinished = unfinished;
+    this.#store.save(this.state, pending.position.entries - pending.unsaved.length, pending.unsaved);
+    pending.unsaved = [];
   }
 
   async #grade(simulation: Simulation): Promise<string> {

@@ -1,6 +1,6 @@
 import packageJson from "../../../package.json" with { type: "json" };
 import { maskSecrets } from "../../core/secrets.ts";
-import { retryAfter } from "../../models/rate-limits.ts";
+import { retryAfter } from "../../models/retries.ts";
 import type { Env } from "../platform/env.ts";
 import { whyNotCallable } from "../tenants/urls.ts";
 

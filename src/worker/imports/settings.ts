@@ -3,7 +3,7 @@ import { Persona } from "../../core/prompts.ts";
 import { AgentKind } from "../../core/tasks.ts";
 import type { FileInfo } from "../../results/record.ts";
 import { withDefaults } from "../runs/plan.ts";
-import { VOICE_AGENT, VOICE_USER, voiceSettingsIn } from "../voice/file-info.ts";
+import { VOICE_AGENT, VOICE_USER, voiceSettingsIn } from "../voice/results-file.ts";
 
 const UNKNOWN_PINS: Pins = {
   version: UNKNOWN,

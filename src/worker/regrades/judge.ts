@@ -5,9 +5,8 @@ import { judgePrompt, noVerdictMessage, readVerdicts } from "../../core/grading/
 import type { Prompt } from "../../core/participant.ts";
 import { totalCost } from "../../core/results.ts";
 import { callModel } from "../../models/call.ts";
-import { ASKS } from "../../models/decisions.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
-import { ModelError } from "../../models/errors.ts";
+import { ASKS, ModelError } from "../../models/errors.ts";
 import type { Asked, FactJudge, Judge } from "./trial.ts";
 
 const RETRIES = 5;

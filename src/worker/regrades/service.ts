@@ -3,7 +3,7 @@ import packageJson from "../../../package.json" with { type: "json" };
 import type { RegradeRequest } from "../../api/files.ts";
 import { isOver, type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
 import { splitSecrets } from "../../core/secrets.ts";
-import { EndpointError } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
 import { NO_JUDGE } from "../conversations/roles.ts";
 import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";

@@ -17,7 +17,7 @@ import { listResults } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { runFolder } from "../storage/trajectories.ts";
 import { packTaskTexts, taskTexts, trajectoryTexts } from "../trials/stored.ts";
-import { storedSpeech } from "../voice/ticks.ts";
+import { storedSpeech } from "../voice/results-file.ts";
 import { type FactJudge, type Grader, type Judge, regradeTrial } from "./trial.ts";
 
 /** One slice stays far below an invocation's 30 s of CPU, its subrequests and an alarm's 15 minutes. */

@@ -13,11 +13,9 @@ import { ModelError } from "../../models/errors.ts";
 import { answerInJson, embed } from "../../models/search.ts";
 import { PromiseCache } from "../../packs/cache.ts";
 import { oncePer } from "../../retrieval/documents.ts";
-import type { Env } from "../platform/env.ts";
-import { stubOf } from "../platform/env.ts";
-import type { EmbedderObject } from "./embedder-object.ts";
+import { type Env, stubOf } from "../platform/env.ts";
+import { batchesOf, type EmbedderObject, missingBatches, readVectors } from "./embedder-object.ts";
 import { searchEndpoint } from "./settings.ts";
-import { batchesOf, missingBatches, readVectors } from "./store.ts";
 
 /** All the objects of an isolate share these. One model's vectors can take over 10 MB, so few are kept. */
 const loaded = new PromiseCache<Float32Array[]>(2);
@@ -48,8 +46,8 @@ function searchServices(env: Env, retrieval: Retrieval, caller: ModelCaller): Se
     if (width === undefined) await caller.permit(endpointKeyOf(endpoint), caller.signals.abandon);
     await filled.get(digest([name, apiKey]), async () => {
       if ((await missingBatches(env, name, texts)).length === 0) return;
-      const job = { name, texts, retrieval, retry: caller.retry, tenant: env.tenant?.name };
-      const { costs, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(job);
+      const request = { name, texts, retrieval, retry: caller.retry, tenant: env.tenant?.name };
+      const { costs, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(request);
       for (const cost of costs) caller.ledger.recordCost(cost);
       if (failure) throw new ModelError(failure.kind, failure.message);
     });

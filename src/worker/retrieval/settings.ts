@@ -8,7 +8,8 @@ import {
   type SearchModels,
 } from "../../core/retrieval.ts";
 import { splitSecrets } from "../../core/secrets.ts";
-import { type Endpoint, EndpointError } from "../../models/endpoint.ts";
+import type { Endpoint } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { endpointFor } from "../tenants/endpoints.ts";

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "../../api/agents.ts";
 import { isOver, type Run } from "../../api/runs.ts";
 import { isMcpToken, signingSecret } from "../agents/credentials.ts";
-import { relayObject } from "../agents/pull.ts";
+import { relayObject } from "../agents/relay-object.ts";
 import { type Api, body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";

@@ -4,7 +4,7 @@ import type { ModelArgs } from "../../api/runs.ts";
 import type { Files } from "../../core/domain.ts";
 import { rulesOf } from "../../core/rules.ts";
 import { splitSecrets } from "../../core/secrets.ts";
-import { EndpointError } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { endpointFor } from "../tenants/endpoints.ts";

@@ -1,4 +1,4 @@
-import type { Role } from "../conversations/roles.ts";
+import type { Role } from "../../models/ledger.ts";
 import type { Assignment, Permit, ThrottleSignal } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { log } from "../platform/log.ts";

@@ -5,15 +5,15 @@ import { totalCost } from "../../core/results.ts";
 import { Simulation } from "../../core/simulation.ts";
 import { sum } from "../../core/statistics/sample.ts";
 import { judgedFacts } from "../../core/tasks.ts";
+import type { Role } from "../../models/ledger.ts";
 import { priceOf } from "../../models/prices.ts";
 import type { Pack } from "../../packs/pack.ts";
-import type { Role } from "../conversations/roles.ts";
 import { ROLES } from "../conversations/roles.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";
-import { unpricedInCalls } from "../voice/prices.ts";
+import { unpricedInCalls } from "../voice/endpoints.ts";
 import type { RunPlan } from "./plan.ts";
 
 const CHARACTERS_A_TOKEN = 4;

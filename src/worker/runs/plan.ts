@@ -10,18 +10,11 @@ import { DEFAULT_SEED } from "../../core/random.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
 import { splitSecrets } from "../../core/secrets.ts";
 import { suggestion } from "../../core/suggest.ts";
-import { EndpointError } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
+import type { Role } from "../../models/ledger.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { checkOwnAgent, ownAgentSecrets, ownAgentSettings } from "../agents/settings.ts";
-import {
-  DEFAULT_ARGS,
-  DEFAULT_MODEL,
-  isBuiltin,
-  NO_JUDGE,
-  ROLES,
-  type Role,
-  type RunSecrets,
-} from "../conversations/roles.ts";
+import { DEFAULT_ARGS, DEFAULT_MODEL, isBuiltin, NO_JUDGE, ROLES, type RunSecrets } from "../conversations/roles.ts";
 import type { Origin } from "../conversations/spec.ts";
 import { requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";

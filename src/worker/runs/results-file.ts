@@ -12,7 +12,7 @@ import { listResults } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { contentsOf, lineBytesAt, linesAt } from "../storage/trajectories.ts";
 import { trajectoryLines } from "../trials/stored.ts";
-import { voiceInfo } from "../voice/file-info.ts";
+import { voiceInfo } from "../voice/results-file.ts";
 import { requireRun } from "./service.ts";
 
 async function infoOf({ id, settings, pins }: Run, pack: Pack, firstTask: string | undefined): Promise<object> {

@@ -3,7 +3,7 @@ import type { RunSnapshot } from "../../api/backup.ts";
 import type { Controls } from "../../api/controls.ts";
 import type { PauseReason, TrialResult } from "../../api/runs.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
-import type { Role } from "../conversations/roles.ts";
+import type { Role } from "../../models/ledger.ts";
 import type { RunPort } from "../conversations/run-port.ts";
 import type { Assignment, Permit, RunSpec, ThrottleSignal } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";

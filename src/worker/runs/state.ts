@@ -4,7 +4,8 @@ import { isOver, type PauseReason, type RunStatus, type TrialResult } from "../.
 import { trialSeeds } from "../../core/random.ts";
 import { find } from "../../core/values/value.ts";
 import type { Adaptations } from "../../models/caller.ts";
-import type { Role, RunSecrets } from "../conversations/roles.ts";
+import type { Role } from "../../models/ledger.ts";
+import type { RunSecrets } from "../conversations/roles.ts";
 import { placeOf, type RunSpec, type TrialSpec } from "../conversations/spec.ts";
 import type { Standing } from "../storage/runs.ts";
 import type { KeyHolder } from "./keys.ts";

@@ -2,7 +2,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { PinDifference } from "../../api/comparison.ts";
 import { type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
-import { parseName } from "../../models/names.ts";
+import { parseName } from "../../models/providers.ts";
 import { callersOf } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { hasResult } from "../storage/results.ts";

@@ -1,8 +1,8 @@
-import { bringsCredentials } from "../../models/credentials.ts";
-import { baseUrlOf, type Endpoint, EndpointError, resolveEndpoint, type Variables } from "../../models/endpoint.ts";
-import { parseName } from "../../models/names.ts";
+import { bringsCredentials, type Variables } from "../../models/arguments.ts";
+import { baseUrlOf, type Endpoint, resolveEndpoint } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
 import { priceOf } from "../../models/prices.ts";
-import { PROVIDERS } from "../../models/providers.ts";
+import { PROVIDERS, parseName } from "../../models/providers.ts";
 import type { Env, Tenancy } from "../platform/env.ts";
 import { whyNotCallable } from "./urls.ts";
 

@@ -11,8 +11,7 @@ import {
 } from "../../grading/grade.ts";
 import { recordOf, resultOf } from "../../grading/record.ts";
 import { Halted, ModelCaller, type Signals } from "../../models/caller.ts";
-import { CONSEQUENCES } from "../../models/decisions.ts";
-import { EndpointError, ModelError } from "../../models/errors.ts";
+import { CONSEQUENCES, EndpointError, ModelError } from "../../models/errors.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { OwnAgent } from "../agents/own-agent.ts";
 import { judgesFor, openSimulation, participantsFor } from "../conversations/participants.ts";

@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import { type Outcome, STOPPED } from "../../agents/desk.ts";
+import { STOPPED, type ToolOutcome } from "../../agents/mcp-queue.ts";
 import { type Message, toFileMessage } from "../../core/messages.ts";
 import { Halted } from "../../models/caller.ts";
 import { runPort } from "../conversations/run-port.ts";
@@ -87,8 +87,8 @@ export class SimulationObject extends DurableObject<Env> {
   }
 
   /** A call that it makes over MCP. */
-  async agentCall(name: string, args: string): Promise<Outcome> {
-    return this.#duty?.shift?.ownAgent?.desk.call(name, args) ?? STOPPED;
+  async agentCall(name: string, args: string): Promise<ToolOutcome> {
+    return this.#duty?.shift?.ownAgent?.mcpCalls.call(name, args) ?? STOPPED;
   }
 
   override async alarm(): Promise<void> {

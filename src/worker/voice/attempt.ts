@@ -11,9 +11,8 @@ import { find } from "../../core/values/value.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { Unscorable } from "../../grading/grade.ts";
 import { askUntil, type ModelCaller } from "../../models/caller.ts";
-import { ASKS, isEmpty } from "../../models/decisions.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
-import { ModelError } from "../../models/errors.ts";
+import { ASKS, isEmpty, ModelError } from "../../models/errors.ts";
 import type { VoiceAgent } from "../../voice/agent.ts";
 import type { EffectEvent } from "../../voice/audio/channel.ts";
 import { BuiltinVoiceAgent } from "../../voice/builtin/agent.ts";
@@ -36,9 +35,17 @@ import { isBuiltin } from "../conversations/roles.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
-import { agentKeyOf, agentSettingsOf, listenerEndpoint, speechSettingsOf, thinkerEndpoint } from "./endpoints.ts";
-import { speechLimiter } from "./limiter.ts";
-import { accessTo, openSocket, voiceIds } from "./reach.ts";
+import {
+  accessTo,
+  agentKeyOf,
+  agentSettingsOf,
+  cascadeEndpoint,
+  listenerEndpoint,
+  openSocket,
+  speechSettingsOf,
+  voiceIds,
+} from "./endpoints.ts";
+import { speechLimiter } from "./limiter-object.ts";
 import { Recorder } from "./recording.ts";
 import { sceneOf } from "./scenes.ts";
 
@@ -245,7 +252,7 @@ export class CallAttempt {
       rules: this.#rules.calls,
     };
     const access = accessTo(env, agentService(agent), agentKeyOf(agent, spec.secrets));
-    const think = style.cascaded ? this.#thinker(agent) : undefined;
+    const think = style.cascaded ? this.#cascadeModel(agent) : undefined;
     const voice = cascadeVoiceService(agent, this.#rules.calls);
     const voiceAccess = voice && accessTo(env, voice);
     const cascade = { think, voiceAccess, limiter: speechLimiter(env), caller };
@@ -253,9 +260,9 @@ export class CallAttempt {
     return connectAgent(agent, brief, { access, openSocket, signal: caller.signals.abandon, ...cascade });
   }
 
-  #thinker(agent: AgentSettings): Participant {
+  #cascadeModel(agent: AgentSettings): Participant {
     const { env, spec, caller } = this.#context;
-    const endpoint = thinkerEndpoint(env, agent, spec);
+    const endpoint = cascadeEndpoint(env, agent, spec);
     return this.#counted("agent", (prompt) => caller.call("agent", endpoint, prompt));
   }
 }

@@ -1,12 +1,19 @@
 import type { RunSettings } from "../../api/runs.ts";
 import type { CallRules } from "../../core/rules.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
-import { parseName } from "../../models/names.ts";
+import { EndpointError } from "../../models/errors.ts";
+import { priceOf } from "../../models/prices.ts";
+import { parseName } from "../../models/providers.ts";
+import { Refusal } from "../../models/refusal.ts";
+import { secondsUsed, tokensUsed } from "../../voice/providers/prices.ts";
 import { type AgentSettings, cascadeArguments, isCascaded } from "../../voice/providers/settings.ts";
+import type { OpenSocket } from "../../voice/providers/wire.ts";
+import type { Access, Service } from "../../voice/speech/service.ts";
 import type { SpeechSettings } from "../../voice/speech/settings.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
-import { endpointFor } from "../tenants/endpoints.ts";
+import { endpointFor, keyFor } from "../tenants/endpoints.ts";
+import { whyNotCallable } from "../tenants/urls.ts";
 
 type Keyed = Pick<TrialSpec, "settings" | "secrets">;
 
@@ -40,22 +47,88 @@ export function agentKeyOf(agent: AgentSettings, { agent: { api_key } }: TrialSp
 }
 
 /** The text model of a cascade. */
-export function thinkerEndpoint(env: Env, agent: AgentSettings, { settings, secrets }: Keyed): Endpoint {
+export function cascadeEndpoint(env: Env, agent: AgentSettings, { settings, secrets }: Keyed): Endpoint {
   return endpointFor(env, agent.model, { ...settings.agent_llm_args, ...cascadeArguments(agent), ...secrets.agent });
 }
 
 /** A model that helps the caller. It is reached as the user's or the judge's is, if it has the same provider. */
 export function helperEndpoint(env: Env, model: string, { settings, secrets }: Keyed, args: object = {}): Endpoint {
   const argsOf = (role: (typeof CALLER_ROLES)[number]) => ({ ...settings[`${role}_llm_args`], ...secrets[role] });
-  const twin = CALLER_ROLES.find((role) => settings[`${role}_llm`] === model);
-  if (twin) return endpointFor(env, model, { ...argsOf(twin), ...args });
+  const sameModel = CALLER_ROLES.find((role) => settings[`${role}_llm`] === model);
+  if (sameModel) return endpointFor(env, model, { ...argsOf(sameModel), ...args });
   const provider = parseName(model, {})?.provider;
-  const kin = CALLER_ROLES.find((role) => parseName(settings[`${role}_llm`], argsOf(role))?.provider === provider);
-  const shared = Object.entries(kin ? argsOf(kin) : {}).filter(([name]) => CONNECTION_ARGS.includes(name));
+  const sameProvider = CALLER_ROLES.find(
+    (role) => parseName(settings[`${role}_llm`], argsOf(role))?.provider === provider,
+  );
+  const shared = Object.entries(sameProvider ? argsOf(sameProvider) : {}).filter(([name]) =>
+    CONNECTION_ARGS.includes(name),
+  );
   return endpointFor(env, model, { ...Object.fromEntries(shared), ...args });
 }
 
 /** The release's arguments are for its own listener, and another model may not take them. */
 export function listenerEndpoint(env: Env, model: string, run: Keyed, rules: CallRules): Endpoint {
   return helperEndpoint(env, model, run, model.replace(/^openai\//, "") === rules.listener ? rules.listenerArgs : {});
+}
+
+/** How this tenant reaches a voice service. Throws an `EndpointError` that names the remedy if it cannot. */
+export function accessTo(env: Env, service: Service, givenKey?: string): Access {
+  const { provider, names, usualUrl } = service;
+  const url = service.url.replace(/^ws/, "http");
+  const parsed = URL.parse(url);
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password)
+    throw new EndpointError(`The address for ${provider} must be a wss:// or https:// URL with no password in it.`);
+  const refusal = whyNotCallable(env, url);
+  if (refusal) throw new EndpointError(`The address for ${provider} cannot be used. ${refusal}`);
+  const key = givenKey || keyFor(env, service);
+  if (key || url !== usualUrl) return { url, key };
+  const remedy = env.tenant
+    ? `Store one with "tau-edge secrets set ${names[0]}", or ask for a grant.`
+    : `Set ${names[0]}.`;
+  throw new EndpointError(`There is no key for ${provider}. ${remedy}`);
+}
+
+/** The deployment's choice of a voice for each persona. */
+export function voiceIds(env: Env): Record<string, string> {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => /^TAU2_(VOICE_ID|SPEECH_VOICE)_/.test(name)));
+}
+
+export const openSocket: OpenSocket = async ({ url, headers, signal, onMessage, onClose }) => {
+  const response = await fetch(url, { headers: { ...headers, upgrade: "websocket" }, redirect: "manual", signal });
+  const socket = response.webSocket;
+  if (!socket) {
+    const text = response.ok ? "This address does not accept a WebSocket." : await response.text();
+    throw new Refusal(text, response.ok ? 404 : response.status, response.headers);
+  }
+  // Gemini sends its JSON in binary frames, which would otherwise come as blobs that cannot be read at once.
+  socket.binaryType = "arraybuffer";
+  socket.addEventListener("message", ({ data }) => onMessage(data));
+  socket.addEventListener("close", ({ code, reason }) => onClose(code, reason));
+  socket.addEventListener("error", ({ message }) => onClose(1006, message ?? ""));
+  socket.accept();
+  return {
+    send: (text) => socket.send(text),
+    close: () => {
+      if (socket.readyState === WebSocket.OPEN) socket.close(1000);
+    },
+  };
+};
+
+const NONE = { text: 0, audio: 0 };
+
+/** A model of a run's calls, other than its user and its judge, whose price is unknown. */
+export function unpricedInCalls(settings: RunSettings): string | undefined {
+  const { audio_native_provider: provider, agent_llm, user_llm, judge_llm } = settings;
+  if (provider) {
+    const charges = [tokensUsed(agent_llm, { input: NONE, cached: NONE, output: NONE }), secondsUsed(agent_llm, 0)];
+    const isPriced = isCascaded({ provider })
+      ? priceOf(agent_llm, settings.agent_llm_args)
+      : charges.some(({ cost }) => cost !== null);
+    if (!isPriced) return agent_llm;
+  }
+  const argsOf = (model: string) =>
+    model === user_llm ? settings.user_llm_args : model === judge_llm ? settings.judge_llm_args : {};
+  return [settings.listener_llm ?? [], settings.hallucination_llm ?? []]
+    .flat()
+    .find((model) => !model.startsWith("builtin/") && !priceOf(model, argsOf(model)));
 }

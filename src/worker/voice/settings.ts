@@ -4,7 +4,7 @@ import { VOICE_FIELDS, type VoiceFields, type VoicePins } from "../../api/voice.
 import { localisationOf } from "../../core/language/localisation.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { type CallRules, type Rules, rulesOf } from "../../core/rules.ts";
-import { EndpointError } from "../../models/endpoint.ts";
+import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { BackchannelLevel } from "../../voice/continuers.ts";
 import { agentService, cascadeVoiceService, isCascaded, settleAgent } from "../../voice/providers/settings.ts";
@@ -16,14 +16,14 @@ import { isBuiltin, type RunSecrets } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import {
+  accessTo,
   agentKeyOf,
   agentSettingsOf,
+  cascadeEndpoint,
   helperEndpoint,
   listenerEndpoint,
   speechSettingsOf,
-  thinkerEndpoint,
 } from "./endpoints.ts";
-import { accessTo } from "./reach.ts";
 import { sceneOf } from "./scenes.ts";
 
 const FACT_CHECKER = "claude-opus-4-5";
@@ -146,7 +146,7 @@ export async function planCalls(
   const { calls } = rulesOf(files);
   const cascadeVoice = agent && cascadeVoiceService(agent, calls);
   if (cascadeVoice) blaming("cascaded_config", () => accessTo(env, cascadeVoice), " It gives the cascade its voice.");
-  if (agent && isCascaded(agent)) blaming("agent_llm", () => thinkerEndpoint(env, agent, run));
+  if (agent && isCascaded(agent)) blaming("agent_llm", () => cascadeEndpoint(env, agent, run));
   if (speech) blaming("speech_provider", () => accessTo(env, speechService(speech)));
   if (hallucination_llm) {
     const advice = ' It checks each call for invented facts; "--hallucination-retries 0" does without.';

@@ -6,7 +6,7 @@ import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { tallySpelling } from "../../elicitation/spelling.ts";
 import { type FinishedConversation, Unscorable } from "../../grading/grade.ts";
 import { ModelError } from "../../models/errors.ts";
-import { backoffMs, sleep } from "../../models/model.ts";
+import { backoffMs, sleep } from "../../models/retries.ts";
 import { CallDropped } from "../../voice/agent.ts";
 import { spokenTurns } from "../../voice/call.ts";
 import { checkFacts, type HallucinationCheck, warningOf } from "../../voice/hallucination.ts";
@@ -15,13 +15,13 @@ import { DEFAULT_TICK_SECONDS } from "../../voice/tick.ts";
 import { log } from "../platform/log.ts";
 import { CallAttempt, type CallContext, type FinishedCall } from "./attempt.ts";
 import { helperEndpoint } from "./endpoints.ts";
-import { storedTicks, transcriptMessages } from "./ticks.ts";
+import { storedTicks, transcriptMessages } from "./results-file.ts";
 
 /** A call costs far more than one request, so it is tried fewer times. */
 const DEFAULT_REDIALS = 3;
 const SEEDS_APART = 1000;
 
-/** What outlives a restart: the calls that were set aside, and one that has ended and waits to be checked or graded. */
+/** What outlives a restart: the calls that were discarded, and one that has ended and waits to be checked or graded. */
 interface Progress {
   format: 1;
   discarded: HallucinationCheck[];

@@ -1,5 +1,5 @@
 import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
-import { signedHeaders } from "../../agents/signature.ts";
+import { signedHeaders } from "../../agents/http.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { EventType, type NewWebhook, type WebhookList, type WebhookRequest } from "../../api/webhooks.ts";
 import { CallError, call } from "../hooks/http.ts";

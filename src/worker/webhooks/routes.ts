@@ -59,7 +59,7 @@ webhookRoutes.openapi(
   createRoute({
     method: "post",
     path: "/v1/hooks/{id}/events",
-    summary: "CallAttempt in an event. Its signature stands in for a key",
+    summary: "Take in an event. Its signature stands in for a key",
     security: [],
     request: { params },
     responses: { 200: json("What became of it", Receipt), ...problems },

@@ -37,7 +37,7 @@ export interface EpisodeSpec {
 const DAY = 86_400;
 
 /** Refuses settings that are meant for a model in the caller's own place. */
-function checkSeat(request: Request, role: EpisodeRole, solo: boolean): void {
+function checkCallerRole(request: Request, role: EpisodeRole, solo: boolean): void {
   for (const field of [`${role}_llm`, `${role}_llm_args`] as const) {
     if (request[field]) throw invalid(field, `You play the ${role}, so leave out ${field}, or change role.`);
   }
@@ -51,7 +51,7 @@ function checkSeat(request: Request, role: EpisodeRole, solo: boolean): void {
 }
 
 /** The caller takes no key or provider, like a built-in, but a built-in agent would change the others' defaults. */
-function seating(
+function modelsFor(
   request: Request,
   role: EpisodeRole,
   { judge }: Rules,
@@ -70,11 +70,11 @@ export async function planEpisode(env: Env, id: string, request: Request): Promi
   const { task_id, role: chosen, solo: flag, agent_may_stop, expires_in, ...shared } = request;
   const role = chosen ?? "agent";
   const solo = Boolean(flag) || request.agent === "llm_agent_solo" || request.user === "dummy_user";
-  checkSeat(request, role, solo);
+  checkCallerRole(request, role, solo);
   const pack = await requirePack(env, request.domain, 400, request);
   if (solo) requireSoloMode(pack, "solo");
-  const seats = seating(request, role, rulesOf(await pack.files()), pack.domain);
-  const run = { ...shared, ...seats, agent: solo ? ("llm_agent_solo" as const) : request.agent };
+  const models = modelsFor(request, role, rulesOf(await pack.files()), pack.domain);
+  const run = { ...shared, ...models, agent: solo ? ("llm_agent_solo" as const) : request.agent };
 
   const tasks = task_id ? [await requireEntry(pack, task_id, "task_id")] : (await selectTasks(pack, run)).tasks;
   const draw = typeof request.seed === "number" ? chance("episode", request.seed) : Math.random();

@@ -3,16 +3,19 @@ import { callsOf, type Message, type ToolCall, type ToolResult, tryParseArgument
 import type { Reply } from "../core/participant.ts";
 import type { Simulation } from "../core/simulation.ts";
 
-export type Outcome = Pick<ToolResult, "content" | "error">;
+export type ToolOutcome = Pick<ToolResult, "content" | "error">;
 
-interface Request {
+interface QueuedCall {
   name: string;
   arguments: string;
-  settle(outcome: Outcome): void;
+  settle(outcome: ToolOutcome): void;
 }
 
-const OUT_OF_TURN: Outcome = { content: "Error: Tools can be called only during the agent's turn.", error: true };
-export const STOPPED: Outcome = { content: "Error: The conversation has stopped. Make no more calls.", error: true };
+const OUT_OF_TURN: ToolOutcome = { content: "Error: Tools can be called only during the agent's turn.", error: true };
+export const STOPPED: ToolOutcome = {
+  content: "Error: The conversation has stopped. Make no more calls.",
+  error: true,
+};
 
 const isOverMcp = (message?: Message): boolean => message?.role === "assistant" && message.raw_data?.via === "mcp";
 
@@ -27,14 +30,14 @@ export function turnStart(messages: readonly Message[]): number {
  * Takes the calls that an agent makes over MCP while it works on a turn. Each is handed on as a reply of its own, so
  * it is stored, counted and graded like any other, and its caller hears the result only once that step is stored.
  */
-export class Desk {
+export class McpCallQueue {
   readonly #simulation: Simulation;
-  readonly #waiting: Request[] = [];
+  readonly #waiting: QueuedCall[] = [];
   /** The call that is being made, and where its step begins. */
-  #taken: { request: Request; at: number } | undefined;
+  #taken: { queued: QueuedCall; at: number } | undefined;
   /** Calls of earlier attempts at this turn, which the present one may make again. */
   #repeatable: { call: ToolCall; result: ToolResult }[] = [];
-  #refusal: Outcome | undefined;
+  #refusal: ToolOutcome | undefined;
   #arrival = Promise.withResolvers<void>();
 
   constructor(simulation: Simulation) {
@@ -42,9 +45,9 @@ export class Desk {
     this.#refusal = simulation.speaker === "assistant" ? undefined : OUT_OF_TURN;
   }
 
-  call(name: string, args: string): Promise<Outcome> {
+  call(name: string, args: string): Promise<ToolOutcome> {
     if (this.#refusal) return Promise.resolve(this.#refusal);
-    const { promise, resolve } = Promise.withResolvers<Outcome>();
+    const { promise, resolve } = Promise.withResolvers<ToolOutcome>();
     this.#waiting.push({ name, arguments: args, settle: resolve });
     this.#arrival.resolve();
     return promise;
@@ -66,9 +69,9 @@ export class Desk {
   async next(answer: Promise<Reply>): Promise<{ reply: Reply; isAnswer: boolean }> {
     this.#deliver();
     for (;;) {
-      const request = this.#waiting.shift();
-      if (request && !this.#repeat(request)) return { reply: this.#take(request), isAnswer: false };
-      if (request) continue;
+      const queued = this.#waiting.shift();
+      if (queued && !this.#repeat(queued)) return { reply: this.#take(queued), isAnswer: false };
+      if (queued) continue;
       this.#arrival = Promise.withResolvers();
       const reply = await Promise.race([this.#arrival.promise, answer]);
       if (!reply || this.#waiting.length > 0) continue;
@@ -81,11 +84,11 @@ export class Desk {
   close(): void {
     this.#refusal = STOPPED;
     if (this.#simulation.ending) this.#deliver();
-    this.#taken?.request.settle(STOPPED);
-    for (const request of this.#waiting.splice(0)) request.settle(STOPPED);
+    this.#taken?.queued.settle(STOPPED);
+    for (const queued of this.#waiting.splice(0)) queued.settle(STOPPED);
   }
 
-  #repeat({ name, arguments: text, settle }: Request): boolean {
+  #repeat({ name, arguments: text, settle }: QueuedCall): boolean {
     const args = tryParseArguments(text);
     const at = this.#repeatable.findIndex(
       ({ call }) => call.name === name && isDeepStrictEqual(tryParseArguments(call.arguments), args),
@@ -95,12 +98,12 @@ export class Desk {
     return earlier !== undefined;
   }
 
-  #take(request: Request): Reply {
+  #take(queued: QueuedCall): Reply {
     const { messages, environment } = this.#simulation;
-    const { name, arguments: args } = request;
+    const { name, arguments: args } = queued;
     if (environment.mutates({ name, requestor: "assistant" }))
       this.#repeatable = this.#repeatable.filter(({ call }) => environment.mutates(call));
-    this.#taken = { request, at: messages.length };
+    this.#taken = { queued, at: messages.length };
     // The agent reports what the whole turn cost with its answer.
     return { content: null, tool_calls: [{ id: "", name, arguments: args }], cost: 0, raw_data: { via: "mcp" } };
   }
@@ -109,7 +112,7 @@ export class Desk {
     if (!this.#taken) return;
     const result = this.#simulation.messages[this.#taken.at + 1];
     // The call with which an agent that works alone finishes has no result.
-    this.#taken.request.settle(
+    this.#taken.queued.settle(
       result?.role === "tool" ? result : { content: "The conversation is over.", error: false },
     );
     this.#taken = undefined;

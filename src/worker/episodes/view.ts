@@ -10,8 +10,8 @@ import { toolSpec } from "../../core/tool-spec.ts";
 import { parseJson } from "../../core/values/parse.ts";
 import type { Conclusion } from "../../grading/grade.ts";
 import { withoutReasoning } from "../../models/thinking.ts";
-import type { EpisodeSpec } from "./plan.ts";
-import { expiryOf, type Standing } from "./store.ts";
+import type { EpisodeSpec } from "./spec.ts";
+import { type EpisodeState, expiryOf } from "./store.ts";
 
 export const sideOf = ({ role }: EpisodeSpec): Side => (role === "agent" ? "assistant" : "user");
 
@@ -52,7 +52,7 @@ function visibleTo(side: Side, messages: readonly Message[]): EpisodeMessage[] {
   });
 }
 
-export function conclusionOf({ rewardInfo }: Standing, { ending }: Simulation): Conclusion | undefined {
+export function conclusionOf({ rewardInfo }: EpisodeState, { ending }: Simulation): Conclusion | undefined {
   if (!rewardInfo || !ending) return undefined;
   return { ending, rewardInfo: parseJson(rewardInfo) as unknown as Conclusion["rewardInfo"] };
 }
@@ -66,22 +66,22 @@ function outcome(spec: EpisodeSpec, conclusion: Conclusion | undefined): Omit<St
 /** The answer to `reply`, which took the episode to `step`. It is the same whenever it is asked for. */
 export function stepResult(
   spec: EpisodeSpec,
-  standing: Standing,
+  state: EpisodeState,
   simulation: Simulation,
   { step, reply }: { step: number; reply: Reply },
 ): StepResult {
-  const [before, after] = standing.moves.slice(step - 1, step + 1);
+  const [before, after] = state.steps.slice(step - 1, step + 1);
   const followed = visibleTo(sideOf(spec), simulation.messages.slice((before?.messages ?? 0) + 1, after?.messages));
   // The log replaces an id that was used before, but the caller knows its calls by its own.
   const messages = followed.map((message, at) =>
     message.role === "tool" ? { ...message, id: reply.tool_calls[at]?.id || message.id } : message,
   );
-  const isLatest = step === standing.moves.length - 1;
-  return { step, messages, ...outcome(spec, isLatest ? conclusionOf(standing, simulation) : undefined) };
+  const isLatest = step === state.steps.length - 1;
+  return { step, messages, ...outcome(spec, isLatest ? conclusionOf(state, simulation) : undefined) };
 }
 
 /** All that the caller may know of an episode. */
-export function episodeView(spec: EpisodeSpec, standing: Standing, simulation: Simulation): Episode {
+export function episodeView(spec: EpisodeSpec, state: EpisodeState, simulation: Simulation): Episode {
   const { task, environment } = simulation;
   return {
     id: spec.id,
@@ -92,9 +92,9 @@ export function episodeView(spec: EpisodeSpec, standing: Standing, simulation: S
     ...briefFor(spec, simulation),
     ticket: environment.setting.solo ? (task.ticket ?? "") : undefined,
     scenario: spec.role === "user" ? scenarioText(task.user_scenario) : undefined,
-    step: standing.moves.length - 1,
+    step: state.steps.length - 1,
     messages: visibleTo(sideOf(spec), simulation.messages),
-    ...outcome(spec, conclusionOf(standing, simulation)),
-    expires_at: new Date(expiryOf(spec, standing)).toISOString(),
+    ...outcome(spec, conclusionOf(state, simulation)),
+    expires_at: new Date(expiryOf(spec, state)).toISOString(),
   };
 }
