@@ -4,11 +4,12 @@ import { createHash } from "node:crypto";
 import { afterAll, expect, test } from "vitest";
 import { createSandbox } from "../../support/cli.ts";
 import expected from "./e0ce634/expected.json" with { type: "json" };
-import { connect, MACHINE_PATHS, POLLING, serve, unpack } from "./folder.ts";
+import { connect, KEY, MACHINE_PATHS, POLLING, serve, unpack } from "./folder.ts";
 
 const sandbox = createSandbox();
 const contents = unpack("e0ce634", sandbox);
-const api = connect(await serve(sandbox));
+const url = await serve(sandbox);
+const api = connect(url);
 const lines = async (id: string) => api.text(`runs/${id}/export?format=jsonl`);
 const conversations = async (id: string) =>
   (await lines(id))
@@ -33,6 +34,11 @@ test.each(Object.entries(expected))("its %s run exports the same bytes, opens an
   await expect.poll(() => api.get(`runs/${run.id}/failures`), POLLING).toMatchObject({ failed: 3, pending: 0 });
   const regraded = await api.settled(`runs/${(await api.post(`runs/${run.id}/regrade`)).id}`);
   expect(await conversations(regraded.id)).toEqual(await conversations(run.id));
+});
+
+test("the command line reports on its run", async () => {
+  const outcome = await sandbox.run(["report", expected.played.id], { TAU_EDGE_URL: url, TAU_EDGE_API_KEY: KEY });
+  expect(outcome).toMatchObject({ code: 0, stdout: expect.stringContaining("hotel") });
 });
 
 test("its run in Korean is still a baseline for a new one, though the language has gained fields for calls", async () => {

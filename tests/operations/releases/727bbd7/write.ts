@@ -188,8 +188,12 @@ async function writeRuns() {
 
 try {
   const expected = { ...(await writeWhatExpires()), ...(await writeRuns()) };
-  const anonymous = ["--owner=0", "--group=0", "--numeric-owner", "--mtime=@0", "--sort=name", "--exclude=*-shm"];
-  const tar = execFileSync("tar", ["-cf", "-", ...anonymous, "-C", sandbox.folder, "home"], { maxBuffer: 2 ** 28 });
+  const anonymous = ["--owner=0", "--group=0", "--numeric-owner", "--mtime=@0", "--sort=name"];
+  // The lock names processes of this machine.
+  const skipped = ["--exclude=*-shm", "--exclude=home/service.json"];
+  const tar = execFileSync("tar", ["-cf", "-", ...anonymous, ...skipped, "-C", sandbox.folder, "home"], {
+    maxBuffer: 2 ** 28,
+  });
   writeFileSync(join(import.meta.dirname, "home.tar.br"), brotliCompressSync(tar));
   writeFileSync(join(import.meta.dirname, "expected.json"), JSON.stringify(expected));
 } finally {
