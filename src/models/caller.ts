@@ -159,7 +159,7 @@ export class ModelCaller {
       if (++failures > 1 || rateLimited || waitMs > 0)
         await permit?.throttle?.({ cause: rateLimited ? "limited" : "failing", waitMs });
       if (failures > (max_retries ?? DEFAULT_RETRIES))
-        throw new ModelError("transient", `Attempt ${failures} failed too. ${error.message}`);
+        throw failures > 1 ? new ModelError("transient", `Attempt ${failures} failed too. ${error.message}`) : error;
       this.ledger.setFailures(failures);
       await sleep(backoffMs(failures, retry_delay * 1000, waitMs), signal);
     }

@@ -1,8 +1,9 @@
 import { tryParseArguments } from "../core/messages.ts";
 import type { Prompt, Reply } from "../core/participant.ts";
-import { callModel } from "./call.ts";
+import { ModelCaller } from "./caller.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { holdsCall, isEmpty, ModelError } from "./errors.ts";
+import type { CostLedger } from "./ledger.ts";
 import { PROVIDERS } from "./providers.ts";
 
 export interface Fault {
@@ -20,7 +21,6 @@ export interface Probe {
 }
 
 const TIMEOUT_SECONDS = 90;
-const MAX_ADAPTATIONS = 8;
 const TOOL = "find_order";
 
 // It opens with the assistant's greeting, as an agent's conversation does.
@@ -97,19 +97,19 @@ function withResults({ content, tool_calls, raw_data }: Reply): Prompt {
 }
 
 /** Plays a conversation, adapting its requests as a run would, and retrying nothing else. */
-async function converse(endpoint: Endpoint, needsTools: boolean, signal: AbortSignal): Promise<Probe> {
-  const adaptations: string[] = [];
+async function converse(
+  endpoint: Endpoint,
+  needsTools: boolean,
+  ledger: CostLedger,
+  signal: AbortSignal,
+): Promise<Probe> {
+  const signals = { halt: signal, abandon: signal };
+  const caller = new ModelCaller({ ledger, signals, retry: { max_retries: 0, retry_delay: 0 } });
   const replies: Reply[] = [];
   async function ask(prompt: Prompt): Promise<Reply> {
-    try {
-      const reply = await callModel(endpoint, prompt, { signal, adaptations });
-      replies.push(reply);
-      return reply;
-    } catch (error) {
-      if (!(error instanceof ModelError && error.adaptation) || adaptations.length >= MAX_ADAPTATIONS) throw error;
-      adaptations.push(error.adaptation);
-      return ask(prompt);
-    }
+    const reply = await caller.call("agent", endpoint, prompt);
+    replies.push(reply);
+    return reply;
   }
   async function play(): Promise<Fault | null> {
     const first = await ask(needsTools ? WITH_TOOL : WITHOUT_TOOL);
@@ -121,18 +121,23 @@ async function converse(endpoint: Endpoint, needsTools: boolean, signal: AbortSi
     const when = replies.length > 0 ? "After the tool's result: " : "";
     return { problem: when + error.message, remedy: remedyFor(endpoint, error) };
   });
-  return { fault, adaptations, replies, remarks: [] };
+  return { fault, adaptations: caller.adaptations.agent ?? [], replies, remarks: [] };
 }
 
 /** Tries a model as a run would call it. A self-hosted one is also tried with streaming the other way round. */
-export async function probe(given: Endpoint, needsTools: boolean, signal: AbortSignal): Promise<Probe> {
+export async function probe(
+  given: Endpoint,
+  needsTools: boolean,
+  ledger: CostLedger,
+  signal: AbortSignal,
+): Promise<Probe> {
   const endpoint = { ...given, timeout: Math.min(given.timeout, TIMEOUT_SECONDS) };
-  const asRun = await converse(endpoint, needsTools, signal);
+  const asRun = await converse(endpoint, needsTools, ledger, signal);
   if (!needsTools || !endpoint.selfHosted || asRun.replies.length === 0) return asRun;
 
   const stream = !endpoint.parameters.stream;
   const parameters = { ...endpoint.parameters, stream };
-  const other = await converse({ ...endpoint, parameters, streamChosen: true }, needsTools, signal);
+  const other = await converse({ ...endpoint, parameters, streamChosen: true }, needsTools, ledger, signal);
   const both = { ...asRun, replies: [...asRun.replies, ...other.replies] };
   const way = stream ? "when it is streamed" : "when it is not streamed";
   if (asRun.fault && !other.fault) {

@@ -165,6 +165,41 @@ describe("an agent over HTTP", () => {
   });
 });
 
+test.for([
+  ["<think>766</think>Goodbye.", 0, "Goodbye."],
+  ["766. Goodbye.", 1, "766. Goodbye."],
+])("the answer %j earns %i from a model, a team's own agent and an episode", async ([content, reward, heard]) => {
+  const told = tasks.find(({ evaluation_criteria }) => evaluation_criteria.communicate_info?.join() === "766");
+  const made = referenceActions(told).map(({ name, arguments: args }) => ({ name, arguments: JSON.stringify(args) }));
+  const turns = [...made.map((call) => ({ tool_calls: [call] })), { content }];
+  const next = (body) => turns[JSON.parse(body).messages.filter(({ role }) => role === "tool").length];
+  const api_base = await listen((body) => {
+    const { tool_calls, ...said } = next(body);
+    const calls = tool_calls?.map((call) => ({ id: crypto.randomUUID(), type: "function", function: call }));
+    return { choices: [{ message: { role: "assistant", ...said, tool_calls: calls }, finish_reason: "stop" }] };
+  });
+  const settings = { task_ids: [told.id], judge_llm: "none" };
+  const model = await play({ ...settings, agent_llm: "openai/m", agent_llm_args: { api_base, api_key: "unused" } });
+  const own = await play({ ...settings, agent_url: await listen(next) });
+  const { id } = await client.episodes.reset({
+    domain: "hotel",
+    task_id: told.id,
+    user_llm: "builtin/scripted",
+    judge_llm: "none",
+  });
+  for (const turn of turns) await client.episodes.step(id, turn);
+
+  for (const { reward_info, messages } of [
+    await trialOf(model),
+    await trialOf(own),
+    await client.episodes.trajectory(id),
+  ])
+    expect([reward_info.reward, messages.findLast(({ role }) => role === "assistant").content]).toEqual([
+      reward,
+      heard,
+    ]);
+});
+
 describe("calls over MCP", () => {
   test("need that simulation's token, count toward its limits, and end with it", async () => {
     const seen = Promise.withResolvers();

@@ -21,6 +21,8 @@ const calls = actionsOf(task).map(({ name, arguments: values }) => ({
 const closing = { content: `That is all. ${task.evaluation_criteria.communicate_info?.join("; ")}` };
 const OFFLINE = { domain: "hotel", task_id: task.id, user_llm: "builtin/scripted", judge_llm: "none" };
 
+/** A reply that the provider charges for, and then reports as failed. */
+const CUT_OFF = { content: "Hel" };
 /** A model that gives the queued messages, or fails with the queued statuses. */
 const replies: (object | number)[] = [];
 const model = createServer(async (request, response) => {
@@ -30,7 +32,7 @@ const model = createServer(async (request, response) => {
     typeof reply === "number"
       ? { error: { message: "out of order" } }
       : {
-          choices: [{ message: { role: "assistant", ...reply }, finish_reason: "stop" }],
+          choices: [{ message: { role: "assistant", ...reply }, finish_reason: reply === CUT_OFF ? "error" : "stop" }],
           usage: { prompt_tokens: 1, completion_tokens: 1 },
         };
   response.writeHead(typeof reply === "number" ? reply : 200, { "content-type": "application/json" });
@@ -176,6 +178,24 @@ describe("when a model fails", () => {
     expect(messages.map(({ role }) => role)).toEqual(["assistant", "user", "assistant", "user", "tool", "user"]);
   });
 
+  test("an abandoned request is in the record's cost and the tenant's usage", async () => {
+    const paying = await episodesOf("paying");
+    const user_llm_args = { ...modelArgs(), input_cost_per_token: 1, output_cost_per_token: 0 };
+    replies.push({ content: "Hello." }, CUT_OFF, CUT_OFF, CUT_OFF, { content: "###STOP###" });
+    const { id } = await paying.reset({
+      ...OFFLINE,
+      user_llm: "openai/m",
+      user_llm_args,
+      max_retries: 1,
+      retry_delay: 0,
+    });
+    await expect(paying.step(id, closing)).rejects.toMatchObject(refused(503, "model_unavailable"));
+    await paying.step(id, closing);
+    expect(await paying.trajectory(id)).toMatchObject({ user_cost: 5, info: { abandoned_cost: { user: 3 } } });
+    const { usage } = await service.client.usage.months();
+    expect(usage.find(({ tenant }) => tenant === "paying").spend).toBe(5);
+  });
+
   test("another turn can take its place", async () => {
     const { id } = await start();
     replies.push({ tool_calls: [call] }, { tool_calls: [call] }, 500, 500);
@@ -246,6 +266,18 @@ test.for([
   [{ num_trials: 2 }, "num_trials"],
 ])("%j is refused", async ([settings, field]) => {
   await expect(episodes.reset({ ...OFFLINE, ...settings })).rejects.toMatchObject({ status: 400, problem: { field } });
+});
+
+test("an episode's record has the fields of a trial's", async () => {
+  const settings = { domain: "hotel", language: "es", user_llm: "builtin/scripted", judge_llm: "none" };
+  const run = await service.client.runs.create({ ...settings, num_tasks: 1, agent_llm: "builtin/idle" });
+  await service.client.runs.wait(run.id);
+  const trial = await service.client.simulations.get(run.id, 0);
+  const { id } = await episodes.reset({ ...settings, task_id: trial.task_id });
+  await episodes.step(id, closing);
+  const record = await episodes.trajectory(id);
+  expect(Object.keys(record)).toEqual(Object.keys(trial));
+  expect(record.language_context).toEqual({ ...trial.language_context });
 });
 
 test("a run and an episode export the agent's side as the same chat", async () => {

@@ -23,7 +23,13 @@ const models = createServer(async (request, response) => {
   requests.push(body);
   const content = body.model === "reviewer" ? JSON.stringify(LABEL) : "I cannot help.";
   response.writeHead(200, { "content-type": "application/json" });
-  response.end(JSON.stringify({ choices: [{ message: { role: "assistant", content }, finish_reason: "stop" }] }));
+  const choices = [
+    {
+      message: { role: "assistant", content },
+      finish_reason: body.model === "blocked" ? "PUP_LIMITED_DISABLED" : "stop",
+    },
+  ];
+  response.end(JSON.stringify({ choices, usage: { prompt_tokens: 1, completion_tokens: 1 } }));
 });
 
 beforeAll(async () => {
@@ -93,6 +99,16 @@ test("review labels each failure once, and changes no reward", async () => {
   expect((await service.client.explanations.trial(failed.run, failed.index)).reviews).toMatchObject([
     { label: { quotes_found: true } },
   ]);
+});
+
+test("a review that is abandoned is still charged for", async () => {
+  const spend = async () => (await service.client.usage.months()).usage.reduce((sum, row) => sum + row.spend, 0);
+  const before = await spend();
+  const review_model_args = { input_cost_per_token: 1, output_cost_per_token: 0 };
+  const review = service.client.explanations.review(failed.run, { review_model: "openai/blocked", review_model_args });
+  await expect(review.next()).rejects.toMatchObject({ problem: { field: "review_model" } });
+  const answered = requests.filter(({ model }) => model === "blocked").length;
+  expect([answered > 0, (await spend()) - before]).toEqual([true, answered]);
 });
 
 test("a fork with a better agent keeps the opening and passes", async () => {

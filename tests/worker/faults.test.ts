@@ -307,7 +307,7 @@ describe("a run", () => {
     expect(await stored(run.id)).not.toContain('["secrets"');
   });
 
-  test("keeps the call that is in flight at a pause, and the pause does not count toward its timeout", async () => {
+  test("keeps the call that is in flight at a pause, and the pause counts toward neither its timeout nor its duration", async () => {
     let released = false;
     const model = standIn(({ name }) => (name === "agent 5" ? until(() => released).then(() => undefined) : undefined));
     const id = await start({ timeout: 600 });
@@ -320,6 +320,10 @@ describe("a run", () => {
       storage.kv.put("header", { ...storage.kv.get("header"), startedAt: 0 }),
     );
     expect(await goOn(id)).toMatchObject(PASSED);
+    // By its start the trial has been paused since 1970.
+    const { start_time, duration } = await trial(id);
+    expect(start_time).toBe(new Date(0).toISOString());
+    expect(duration).toBeLessThan(365 * 86_400);
     expect(model.names()).toEqual(CALLS);
   });
 

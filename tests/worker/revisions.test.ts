@@ -64,6 +64,7 @@ describe("a comparison across revisions", () => {
     ["a judge's ruling", { from: "judged" }, { from: "judged" }, /last JSON object/],
     ["a semantic judge's ruling", SEMANTIC, SEMANTIC, /last JSON object/],
     ["a server of one's own", { agent: { llm_args: { api_base: "http://models.test/v1" } } }, {}, /not streamed/],
+    ["an agent of one's own", { settings: { agent_protocol: "http" } }, {}, /own agent/],
     ["Gemini", { agent: { llm: "gemini/gemini-2.5-pro" } }, {}, /Gemini/],
     ["Ollama", { agent: { llm: "ollama_chat/qwen3" } }, {}, /Ollama/],
     ["Responses", { agent: { llm: "openai/responses/gpt-5" } }, {}, /Responses/],

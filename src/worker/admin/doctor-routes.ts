@@ -1,8 +1,8 @@
 import { createRoute } from "@hono/zod-openapi";
 import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/doctor.ts";
-import { totalCost } from "../../core/results.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
+import { CostLedger } from "../../models/ledger.ts";
 import { probe } from "../../models/probe.ts";
 import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE } from "../conversations/roles.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
@@ -35,9 +35,10 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
   try {
     const args = { ...(request[`${role}_llm_args`] ?? DEFAULT_ARGS), ...(role !== "judge" && { seed: 1 }) };
     const endpoint = endpointFor(env, model, args);
-    const { fault, adaptations, replies, remarks } = await probe(endpoint, role !== "judge", signal);
+    const ledger = new CostLedger();
+    const { fault, adaptations, replies, remarks } = await probe(endpoint, role !== "judge", ledger, signal);
     const [first] = replies;
-    await charge(env, totalCost(replies.map(({ cost }) => cost ?? 0)));
+    await charge(env, ledger.spent);
     if (first?.cost === null) remarks.push(first.usage ? NO_PRICE : NO_USAGE);
     if (endpoint.protocol === "ollama" && !endpoint.parameters.num_ctx) remarks.push(NO_NUM_CTX);
     return {
@@ -47,7 +48,7 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
       base_url: endpoint.baseUrl,
       adaptations,
       seconds: first?.generation_time_seconds ?? null,
-      cost: first ? totalCost(replies.map(({ cost }) => cost)) : null,
+      cost: first ? ledger.total : null,
       remarks,
     };
   } catch (error) {

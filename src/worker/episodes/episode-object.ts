@@ -31,7 +31,7 @@ function problemOf(error: unknown): Problem {
   if (error instanceof Unscorable || (error instanceof ModelError && error.kind === "transient"))
     return new Problem(503, "model_unavailable", `Nothing was scored. Send the request again. ${error.message}`);
   if (error instanceof ModelError || error instanceof EndpointError)
-    return new Problem(502, "model_refused", `Nothing was scored. Mend this, then send it again: ${error.message}`);
+    return new Problem(502, "model_refused", `Nothing was scored. Fix this, then send it again: ${error.message}`);
   throw error;
 }
 

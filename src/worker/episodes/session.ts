@@ -16,19 +16,19 @@ import { Problem } from "../platform/problem.ts";
 import { unseal } from "../platform/secrets.ts";
 import { charge } from "../tenants/usage.ts";
 import type { EpisodeSpec } from "./spec.ts";
-import { countStored, type EpisodeState, type EpisodeStore, type LogPosition } from "./store.ts";
+import { countStored, type EpisodeState, type EpisodeStore, type LogPosition, type UnfinishedStep } from "./store.ts";
 import { briefFor, conclusionOf, digestOf, replyOf, sideOf, stepResult, takeCallersTurn } from "./view.ts";
 
 export type TrajectoryFormat = "simulation" | "chat";
 
-/** A step that is being made. `position` counts the entries that are `unsaved` too. */
+/** A step in progress. `position` counts the entries that are `unsaved` too. */
 interface PendingStep {
   simulation: Simulation;
   position: LogPosition;
   unsaved: Uint8Array[];
 }
 
-/** An episode in memory. A step is made whole or not at all, though the model calls of a failed one are kept. */
+/** An episode in memory. A step is atomic, though the model requests of a failed one are kept. */
 export class EpisodeSession {
   readonly spec: EpisodeSpec;
   readonly state: EpisodeState;
@@ -125,7 +125,7 @@ export class EpisodeSession {
 
     if (reply && !resumed) await this.#add(pending, await takeCallersTurn(this.spec, simulation, reply));
     await this.#playOthers(pending);
-    if (pending.simulation.ending) state.rewardInfo = await this.#grade(pending.simulation);
+    if (pending.simulation.ending) state.rewardInfo = await this.#grade(pending, resumed?.facts);
     state.steps.push({ ...pending.position, messages: pending.simulation.messages.length });
     state.steppedAt = Date.now();
     this.#save(pending, undefined);
@@ -164,15 +164,20 @@ export class EpisodeSession {
     }
   }
 
-  #save(pending: PendingStep, unfinished: LogPosition | undefined): void {
+  #save(pending: PendingStep, unfinished: UnfinishedStep | undefined): void {
     this.state.unfinished = unfinished;
     this.#store.save(this.state, pending.position.entries - pending.unsaved.length, pending.unsaved);
     pending.unsaved = [];
   }
 
-  async #grade(simulation: Simulation): Promise<string> {
+  async #grade(pending: PendingStep, facts: UnfinishedStep["facts"]): Promise<string> {
     const judges = judgesFor(this.#env, await this.#specWithSecrets(), this.#caller);
-    const { ending, rewardInfo } = await gradeConversation(simulation, judges);
+    const { ending, rewardInfo } = await gradeConversation(pending.simulation, judges, {
+      facts,
+      saveFacts: (checks) => {
+        if (this.state.steps.length > 0) this.#save(pending, { ...pending.position, facts: checks });
+      },
+    });
     if (!rewardInfo) throw new Unscorable(`The episode could not be graded: ${ending.detail}`);
     return JSON.stringify(rewardInfo);
   }

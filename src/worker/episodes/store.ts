@@ -1,3 +1,4 @@
+import type { CommunicateCheck } from "../../core/grading/reward.ts";
 import type { Adaptations } from "../../models/caller.ts";
 import { CostLedger, type LedgerRecord } from "../../models/ledger.ts";
 import type { Env } from "../platform/env.ts";
@@ -18,12 +19,17 @@ export interface EpisodeStep extends LogPosition {
   messages: number;
 }
 
+export interface UnfinishedStep extends LogPosition {
+  /** The semantic judge's checks so far, if the step ended the conversation. */
+  facts?: CommunicateCheck[];
+}
+
 /** How far an episode has come. */
 export interface EpisodeState {
   /** The first is the opening, in which the caller has no turn. */
   steps: EpisodeStep[];
   /** A step that a failure cut short. If the caller sends that turn again, it goes on from here. */
-  unfinished?: LogPosition;
+  unfinished?: UnfinishedStep;
   /** JSON text, which keeps its floats. Set once the episode is over. */
   rewardInfo?: string;
   ledger: LedgerRecord;

@@ -81,6 +81,12 @@ const CHANGED_RULES: ChangedRule[] = [
   },
   {
     since: 2,
+    stage: "conversation",
+    text: "the thinking in a team's own agent's answer is hidden from the customer and the checks, as a model's is",
+    touched: (run, earlier) => earlier && Boolean(run.settings.agent_protocol),
+  },
+  {
+    since: 2,
     stage: "judging",
     text: "the judge's last JSON object counts, and needs exactly one verdict for each assertion",
     // A judge's raw answer is not stored, so any ruling may have been read otherwise.

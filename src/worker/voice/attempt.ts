@@ -76,7 +76,7 @@ export interface FinishedCall {
 /** A caller that may answer nothing asks its model again at each tick, so one that always does would never stop paying. */
 const MAX_SILENT_TICKS = 50;
 
-/** One attempt at a call, from dialling to hanging up. It cannot be taken up again, since a provider's session cannot. */
+/** One attempt at a call, from dialling to hanging up. It cannot be resumed, since a provider's session cannot. */
 export class CallAttempt {
   readonly #context: CallContext;
   readonly #simulation: Simulation;
@@ -86,7 +86,7 @@ export class CallAttempt {
   readonly #usage: FinishedCall["usage"] = {};
   #speechCost: number | undefined;
   #call: Call | undefined;
-  /** The caller takes a listener's failure for a no, but one that will last must stop the call. */
+  /** The caller takes a listener's failure for a no, but a fatal one must stop the call. */
   #listenerFault: ModelError | undefined;
 
   constructor(context: CallContext, simulation: Simulation, seed: number) {
