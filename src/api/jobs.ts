@@ -105,6 +105,7 @@ export const Job = z
     languages: LanguageTable.optional().describe("If the cells are each of some languages in each of some domains."),
     checks: z.array(GateCheck).describe("Those of the whole job. Each cell has its own too."),
     cost: z.number().nullable().describe("US dollars. Null if any call's cost is unknown."),
+    known_cost: z.number().optional().describe("The part of `cost` that is known, once the job has stopped."),
     created_at: z.string(),
     finished_at: z.string().nullable(),
   })

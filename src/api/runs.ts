@@ -200,10 +200,20 @@ export const Metrics = z.object({
   pass_hat_k: ByK,
   pass_hat_k_unscored_as_failures: ByK.nullable().describe("Null when every finished trial is scored."),
   avg_reward: z.number().nullable(),
-  cost: z.number().nullable().describe("US dollars for all roles. Null if any call's cost is unknown."),
+  cost: z.number().nullable().describe("US dollars for every answered request. Null if any one's cost is unknown."),
+  known_cost: z.number().optional().describe("The part of `cost` that is known. Absent for runs of earlier releases."),
   interaction: InteractionMetrics.nullish().describe("For a voice run: how the agent takes turns, over all its calls."),
 });
 export type Metrics = z.infer<typeof Metrics>;
+
+/** A cost in words. An unknown one must never read as free, or as all that was spent. */
+export function costText(
+  { cost, known_cost }: Pick<Metrics, "cost" | "known_cost">,
+  format: (dollars: number) => string,
+): string {
+  if (cost !== null) return format(cost);
+  return known_cost ? `at least ${format(known_cost)}` : "unknown";
+}
 
 export const Run = z
   .object({

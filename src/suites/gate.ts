@@ -120,7 +120,7 @@ export function judgeCell(gate: CellGate, { run, tasks, baseline }: Evidence): C
   };
 }
 
-/** `stopped`: a run reached the cap with conversations under way, whose cost is not in `cost` yet. */
+/** `stopped`: a run was paused at the cap, so finishing would cost more. */
 export function judgeCost(cost: number | null, cap: number, stopped: boolean): GateCheck {
   if (stopped) return check("max_cost", "failed", `It was stopped at the cap of $${cap}.`);
   if (cost === null) return check("max_cost", "inconclusive", `Its cost is unknown, and the cap is $${cap}.`);

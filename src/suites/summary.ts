@@ -1,4 +1,5 @@
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, NotedTask } from "../api/jobs.ts";
+import { costText } from "../api/runs.ts";
 import { plain } from "../results/tables.ts";
 
 /** GitHub refuses a comment of over 65,536 characters. */
@@ -92,7 +93,7 @@ function taskSections({ name, result }: JobCell): string[] {
 
 /** A job as Markdown, for a pull request's comment or a CI summary. Whatever a user or model wrote stays text. */
 export function summaryOf(job: Job, link?: string): string {
-  const { id, suite, verdict, status, source, cells, cost } = job;
+  const { id, suite, verdict, status, source, cells } = job;
   const checks = checksOf(job).filter((check) => check.rule !== "complete" || check.verdict !== "passed");
   const scores = cells.map((cell) => [plain(cell.name), ...scoreRow(cell)]);
   const sections = [
@@ -105,7 +106,7 @@ export function summaryOf(job: Job, link?: string): string {
   ].filter(Boolean);
   const facts = [
     source.commit && `commit ${source.commit.slice(0, 7)}`,
-    verdict && `cost ${cost === null ? "unknown" : `$${cost.toFixed(2)}`}`,
+    verdict && `cost ${costText(job, (dollars) => `$${dollars.toFixed(2)}`)}`,
     link ? `[${id}](${link})` : plain(id),
   ];
   let length = 0;

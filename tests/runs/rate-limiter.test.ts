@@ -15,7 +15,8 @@ function drive(seconds: number, admits: (now: number, through: number[]) => bool
       if (admits(now, through)) through.push(now);
       else refusals.push({ at: now + lagMs, round: turn.round });
     }
-    while (refusals[0]?.at <= now) pace.push({ cause: "limited", round: refusals.shift().round, waitMs: 1000 }, now);
+    while (refusals[0]?.at <= now)
+      pace.throttle({ cause: "limited", round: refusals.shift().round, waitMs: 1000 }, now);
   }
   return { through, sent, pace };
 }
@@ -59,10 +60,10 @@ describe("a run's pace", () => {
 
   test.for(["limited", "spent"] as const)("holds every call for as long as the provider asks (%s)", (cause) => {
     const pace = new RateLimiter(0, 10);
-    pace.push({ cause, round: null, waitMs: 20_000 }, 0);
+    pace.throttle({ cause, round: null, waitMs: 20_000 }, 0);
     expect(pace.take(5000)).toEqual({ waitMs: 15_000 });
     expect(pace.take(20_000)).toHaveProperty("round");
-    expect([pace.isCalm(40_000), pace.isCalm(60_000)]).toEqual([false, true]);
+    expect([pace.hasRecovered(40_000), pace.hasRecovered(60_000)]).toEqual([false, true]);
   });
 });
 

@@ -8,37 +8,37 @@ import { emptyTrialTable, TrialTable } from "../../src/worker/runs/trial-table.t
 const MINUTE = 60_000;
 const SPEC = { taskIds: ["a", "b"], settings: { num_trials: 3, max_concurrency: 4 }, providers: ["openai"] };
 
-describe("a roster", () => {
-  test("finds overdue only the trials that it has not heard from", () => {
-    const roster = new TrialTable(emptyTrialTable(), 10);
-    expect(roster.admit(3, 0)).toEqual([0, 1, 2]);
-    roster.checkIn(0, 0, 0);
-    roster.checkIn(2, 0, 10 * MINUTE);
-    expect([MINUTE - 1, MINUTE, 20 * MINUTE].map((now) => roster.overdue(now))).toEqual([[], [1], [0, 1]]);
+describe("a trial table", () => {
+  test("expires only the trials that it has not heard from", () => {
+    const table = new TrialTable(emptyTrialTable(), 10);
+    expect(table.admit(3, 0)).toEqual([0, 1, 2]);
+    table.renewLease(0, 0, 0);
+    table.renewLease(2, 0, 10 * MINUTE);
+    expect([MINUTE - 1, MINUTE, 20 * MINUTE].map((now) => table.expired(now))).toEqual([[], [1], [0, 1]]);
   });
 
-  test("forgives a trial's strikes once it has stored a step", () => {
-    const roster = new TrialTable(emptyTrialTable(), 1);
-    roster.admit(1, 0);
-    const strikes = [0, 0, 0, 1].map((steps) => {
-      roster.checkIn(0, steps, 0);
-      return roster.strike(0, 0);
+  test("forgives a trial's failures once it has stored a step", () => {
+    const table = new TrialTable(emptyTrialTable(), 1);
+    table.admit(1, 0);
+    const failures = [0, 0, 0, 1].map((steps) => {
+      table.renewLease(0, steps, 0);
+      return table.recordFailure(0, 0);
     });
-    expect(strikes).toEqual([1, 2, 3, 1]);
+    expect(failures).toEqual([1, 2, 3, 1]);
   });
 
   test("keeps to a lowered cap, and then takes begun trials, errored ones and new ones in that order", () => {
-    const roster = new TrialTable(emptyTrialTable(), 5);
-    roster.admit(4, 0);
-    roster.finish(0);
-    roster.requeue(0);
-    const order = roster.restart(0, 1);
+    const table = new TrialTable(emptyTrialTable(), 5);
+    table.admit(4, 0);
+    table.finish(0);
+    table.markForRetry(0);
+    const order = table.restart(0, 1);
     for (const index of order) {
-      expect(roster.admit(1, 0)).toEqual([]);
-      roster.finish(index);
-      order.push(...roster.admit(1, 0));
+      expect(table.admit(1, 0)).toEqual([]);
+      table.finish(index);
+      order.push(...table.admit(1, 0));
     }
-    expect([order, roster.isDone]).toEqual([[1, 2, 3, 0, 4], true]);
+    expect([order, table.isDone]).toEqual([[1, 2, 3, 0, 4], true]);
   });
 });
 
@@ -52,8 +52,8 @@ test("a run that was stored in the first form opens, with its live trials due at
     score: emptyScore(2),
   };
   const run = new RunState(SPEC, stored);
-  expect(run.roster.overdue(0)).toEqual([1, 3]);
-  expect(run.roster.admit(run.places, 0)).toEqual([4, 5]);
+  expect(run.trials.expired(0)).toEqual([1, 3]);
+  expect(run.trials.admit(run.places, 0)).toEqual([4, 5]);
 });
 
 test("a provider's limit binds only a run that calls that provider", () => {

@@ -32,7 +32,7 @@ describe("a run", () => {
 
   test("has no work for a start that is delivered again", async () => {
     const { id } = await settled((await ask("/v1/runs", { ...FLAKY, num_trials: 1 })).id);
-    expect(await env.RUNS.getByName(id).assignment(0)).toBe("gone");
+    expect(await env.RUNS.getByName(id).checkIn(0, { steps: 0, spend: { spent: 0 } })).toBe("gone");
   });
 
   test("can be cancelled, and keeps what had finished", async () => {

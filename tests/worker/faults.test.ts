@@ -3,13 +3,14 @@ import { env, exports } from "cloudflare:workers";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
 import { chance } from "../../src/core/random.ts";
-import { RunCoordinator } from "../../src/worker/runs/coordinator.ts";
+import { consumeStarts } from "../../src/worker/runs/dispatcher.ts";
 import { Lifecycle } from "../../src/worker/runs/lifecycle.ts";
 import { planRun } from "../../src/worker/runs/plan.ts";
-import { consumeStarts } from "../../src/worker/runs/queue.ts";
 import { ResultWriter } from "../../src/worker/runs/result-writer.ts";
+import { RunObject } from "../../src/worker/runs/run-object.ts";
 import { createRun } from "../../src/worker/runs/service.ts";
 import { TrialLog } from "../../src/worker/trials/log.ts";
+import { RunGate } from "../../src/worker/trials/run-gate.ts";
 import { args, CALLS, DOLLARS_A_CALL, keys, REQUEST, refusal, scripted, standIn, TASK, VERDICT } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, send, settled } from "./support.ts";
 
@@ -74,15 +75,15 @@ describe("a model call", () => {
   });
 
   test("asks the run for nothing until a provider pushes back, and then every trial does", async () => {
-    const permit = vi.spyOn(RunCoordinator.prototype, "permit");
+    const permit = vi.spyOn(RunObject.prototype, "permit");
     standIn();
     await play({ num_trials: 2 });
     expect(permit).not.toHaveBeenCalled();
 
-    const model = standIn(async ({ name, nth }) => {
+    const pace = vi.spyOn(RunGate.prototype, "pace");
+    standIn(async ({ name, nth }) => {
       if (name === "agent 3" && nth === 2) return refusal(429, "slow down");
-      if (name === "agent 3" && nth === 1)
-        await until(() => model.calls.filter((call) => call.name === name).length > 2);
+      if (name === "agent 3" && nth === 1) await until(() => new Set(pace.mock.contexts).size === 2);
     });
     expect(await play({ num_trials: 2 })).toMatchObject(PASSED);
     expect(new Set(permit.mock.calls.map(([index]) => index))).toEqual(new Set([0, 1]));
@@ -465,8 +466,8 @@ describe("a trial has exactly one result", () => {
 
   test("when its storage keeps failing, and its steps are there for a retry", async () => {
     const model = standIn();
-    const { reportFailure } = RunCoordinator.prototype;
-    vi.spyOn(RunCoordinator.prototype, "reportFailure").mockImplementation(async function (...values) {
+    const { reportFailure } = RunObject.prototype;
+    vi.spyOn(RunObject.prototype, "reportFailure").mockImplementation(async function (...values) {
       return (await reportFailure.apply(this, values)) && 1;
     });
     const { put } = BUCKET;

@@ -71,7 +71,13 @@ export function standIn(interfere: (call) => unknown = () => undefined) {
     const body = await request.json();
     const name = `${body.model} ${body.messages.length}`;
     const nth = calls.filter((earlier) => earlier.name === name).length + 1;
-    const call = { name, nth, body, key: request.headers.get("authorization")?.slice("Bearer ".length) };
+    const call = {
+      name,
+      nth,
+      body,
+      signal: request.signal,
+      key: request.headers.get("authorization")?.slice("Bearer ".length),
+    };
     calls.push(call);
     const answer = (await interfere(call)) ?? scripted(body);
     return answer instanceof Response ? answer : completion(body.stream, answer);

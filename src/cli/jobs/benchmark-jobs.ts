@@ -83,7 +83,7 @@ export async function playParts(client: Client, whole: BenchmarkPlan, parts: Par
   const { folder, maxCost, agent } = options;
   const jobs = parts.map(({ job }) => job);
   for (const [at, part] of (await asBegun(client, parts)).entries()) {
-    const spent = sum(jobs.map((job, other) => (other === at ? 0 : (job?.cost ?? 0))));
+    const spent = sum(jobs.map((job, other) => (other === at ? 0 : (job?.known_cost ?? job?.cost ?? 0))));
     if (maxCost && spent >= maxCost) {
       warn(`${dollars(spent)} is spent already, which leaves nothing of --max-cost.`);
       break;

@@ -1,4 +1,5 @@
 import { callsAsTextWarning } from "../../api/differences.ts";
+import { costText } from "../../api/runs.ts";
 import type { Run } from "../../client/index.ts";
 import { isEnglish } from "../../core/language/pack.ts";
 import { count, dollars, printable } from "./text.ts";
@@ -15,7 +16,7 @@ export function figure(share: number | null | undefined): string {
 
 /** What a run has cost. */
 export function costOf({ metrics }: Run): string {
-  return metrics.cost === null ? "unknown" : dollars(metrics.cost);
+  return costText(metrics, dollars);
 }
 
 /** The score and cost beside the progress bar. */

@@ -2,6 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { Area, CartesianGrid, ComposedChart, Line, XAxis, YAxis } from "recharts";
+import { costText } from "../../api/runs.ts";
 import type { ScoredRun } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { comparePath, runPath, unscoredNote } from "../runs/describe.ts";
@@ -77,7 +78,7 @@ function Series({ name }: { name: string }): ReactNode {
                     <td>
                       <Score estimate={run.pass_1} /> <span className="warn-text small">{unscoredNote(run)}</span>
                     </td>
-                    <td className="number">{dollars(run.metrics.cost)}</td>
+                    <td className="number">{costText(run.metrics, dollars)}</td>
                     <td className="number">
                       {before && <Link to={comparePath(run.id, before.id)}>Compare with the one before</Link>}
                     </td>

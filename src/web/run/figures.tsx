@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { costText } from "../../api/runs.ts";
 import type { Report, Run } from "../../client/index.ts";
 import { isActive, unscoredNote } from "../runs/describe.ts";
 import { count, dollars, duration, NONE, percent, range } from "../ui/format.ts";
@@ -34,7 +35,7 @@ export function Figures({ run, report }: { run: Run; report?: Report }): ReactNo
       />
       <Stat
         label="Cost"
-        value={dollars(run.metrics.cost)}
+        value={costText(run.metrics, dollars)}
         note={typeof perTrial === "number" && `${dollars(perTrial)} a trial`}
       />
       <Stat

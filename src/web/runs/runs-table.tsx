@@ -1,6 +1,7 @@
 import { ArrowDown, ArrowUp } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import { costText } from "../../api/runs.ts";
 import type { ScoredRun } from "../../client/index.ts";
 import { count, dateTime, dollars } from "../ui/format.ts";
 import { Score, Status } from "../ui/outcome.tsx";
@@ -81,7 +82,7 @@ function Row({ run, picked, onPick }: { run: ScoredRun; picked: boolean; onPick:
       <td className="number wide-only">
         {finished === total ? count(total) : `${count(finished)} of ${count(total)}`}
       </td>
-      <td className={run.metrics.cost === null ? "number muted" : "number"}>{dollars(run.metrics.cost)}</td>
+      <td className={run.metrics.cost === null ? "number muted" : "number"}>{costText(run.metrics, dollars)}</td>
       <td>
         <Status of={run.status} />
       </td>

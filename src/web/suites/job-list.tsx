@@ -1,6 +1,7 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import { costText } from "../../api/runs.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { changeOf } from "../../suites/summary.ts";
@@ -24,7 +25,7 @@ function JobRow({ job }: { job: Job }): ReactNode {
         <Verdict verdict={job.verdict} status={job.status} />
       </td>
       <td className="muted small">{job.message}</td>
-      <td className="number">{job.verdict ? dollars(job.cost) : NONE}</td>
+      <td className="number">{job.verdict ? costText(job, dollars) : NONE}</td>
       <td className="number">{dateTime(job.created_at)}</td>
     </tr>
   );

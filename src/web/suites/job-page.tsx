@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
+import { costText } from "../../api/runs.ts";
 import type { Job, JobCell } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/summary.ts";
@@ -42,7 +43,7 @@ function JobView({ job }: { job: Job }): ReactNode {
       title={suite}
       trail={[{ to: "/suites", label: "Suites" }]}
       badge={<Verdict verdict={verdict} status={status} />}
-      about={[changeOf(job), dateTime(job.created_at), verdict ? `cost ${dollars(job.cost)}` : [], id]
+      about={[changeOf(job), dateTime(job.created_at), verdict ? `cost ${costText(job, dollars)}` : [], id]
         .flat()
         .join(" · ")}
       actions={

@@ -1,5 +1,4 @@
 import { isOver, type Run } from "../../api/runs.ts";
-import { totalCost } from "../../core/results.ts";
 import type { RunSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
@@ -22,24 +21,9 @@ function requireEntries(snapshot: string): Map<string, unknown> {
 
 /** A backup reads a run's results after its state, so they may have moved on. The results are what counts. */
 async function catchUp(env: Env, run: RunState): Promise<void> {
-  const { record, roster } = run;
-  const finished = new Set<number>();
-  const started = record.cursor;
-  record.score = run.uncounted();
-  for await (const result of eachResult(env, run.spec.id)) {
-    const { index, reward, agent_cost, user_cost, judge_cost } = result;
-    if (reward === null && roster.isAgain(index)) continue;
-    if (roster.isLive(index) || index >= started) record.spent += totalCost([agent_cost, user_cost, judge_cost]) ?? 0;
-    run.count(record.score, result);
-    finished.add(index);
-    roster.finish(index);
-    record.again.delete(index);
-    record.cursor = Math.max(record.cursor, index + 1);
-  }
-  for (let index = 0; index < record.cursor; index++) {
-    if (!finished.has(index) && !roster.isAgain(index)) record.seats.set(index, { due: 0, strikes: 0 });
-  }
-  if (roster.isDone) run.setStatus({ status: "completed" }, new Date());
+  const { record, trials } = run;
+  await run.rebuild(eachResult(env, run.spec.id));
+  if (trials.isDone) run.setStatus({ status: "completed" }, new Date());
   else
     run.setStatus(
       { status: "paused", reason: record.pauseReason ?? "restored", message: record.message ?? PAUSED },
@@ -64,7 +48,7 @@ export async function restoreRun(env: Env, run: Run, snapshot: string | null): P
 }
 
 async function hasObject(env: Env, id: string): Promise<boolean> {
-  return (await runObject(env, id).standing()) !== undefined || regradeObject(env, id).isUnderWay();
+  return (await runObject(env, id).progress()) !== undefined || regradeObject(env, id).isUnderWay();
 }
 
 /** Gives an unfinished trial its steps so far. One that has its result needs none. */

@@ -2,17 +2,23 @@ import type { PauseReason, TrialResult } from "../../api/runs.ts";
 import { ModelError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
 import { type Env, stubOf } from "../platform/env.ts";
-import type { Assignment, Permit, ThrottleSignal } from "./spec.ts";
+import type { Assignment, CheckIn, Permit, Spend, ThrottleSignal } from "./spec.ts";
 
-/** What a trial asks of its Run object. Every method may be called twice. */
+/** What a trial asks of its Run object. Every method is idempotent. */
 export interface RunPort extends Rpc.DurableObjectBranded {
-  assignment(index: number, steps?: number): Promise<Assignment>;
-  permit(index: number, endpointKey: string, spent: number): Promise<Permit>;
-  pushBack(endpointKey: string, signal: ThrottleSignal): Promise<void>;
+  /** Renews the trial's lease, at the start of each alarm. */
+  checkIn(index: number, checkIn: CheckIn): Promise<Assignment>;
+  /** Asked before a paid request, but only while the run has a budget or the endpoint is paced. */
+  permit(index: number, endpointKey: string, spend: Spend): Promise<Permit>;
+  throttle(endpointKey: string, signal: ThrottleSignal): Promise<void>;
   adapt(role: Role, adaptation: string): void;
   pause(reason: PauseReason, message: string): Promise<void>;
-  report(result: TrialResult, spent?: number): Promise<void>;
-  reportFailure(index: number, steps: number, cause: string): Promise<number | null>;
+  /** Resolves once the result is in D1, after which the trial clears its storage. */
+  report(result: TrialResult, spend: Spend): Promise<void>;
+  /** The trial's storage has failed. Returns in how many milliseconds it is to try again, or null if it is not to. */
+  reportFailure(index: number, checkIn: CheckIn, cause: string): Promise<number | null>;
+  /** The trial's start has reached the dead-letter queue. */
+  reportNotStarted(index: number, cause: string): Promise<void>;
 }
 
 /** A fatal failure of a team's own agent. Any other fatal `ModelError` pauses the run for the reason `provider`. */

@@ -1,5 +1,5 @@
 import type { Controls } from "../../api/controls.ts";
-import type { Pins, RunSettings } from "../../api/runs.ts";
+import type { PauseReason, Pins, RunSettings } from "../../api/runs.ts";
 import type { Adaptations } from "../../models/caller.ts";
 import type { RunSecrets } from "./roles.ts";
 
@@ -41,16 +41,35 @@ export interface TrialSpec {
   controls: Controls;
   secrets: RunSecrets;
   adaptations: Adaptations;
-  /** The lanes on which a call must ask for a permit. A lane is one model at one address. */
+  /** The endpoint keys at which a request needs a permit. An endpoint is one model at one address. */
   paced: string[];
   /** With no steps of its own, the trial begins from the first of these that has any. */
   origins: Origin[];
 }
 
+/** What a trial has spent since it was admitted. It is cumulative, so reporting it twice is harmless. */
+export interface Spend {
+  /** The US dollars that are known. */
+  spent: number;
+  /** How many answered requests had no known price. */
+  unpriced?: number | undefined;
+}
+
+/** What a trial tells its run when it starts or fails. */
+export interface CheckIn {
+  steps: number;
+  spend: Spend;
+}
+
+export interface Pause {
+  reason: PauseReason;
+  message: string;
+}
+
 /** `wait`: the trial may go on later, so keep the log. `gone`: it has its result or the run is over, so clear it. */
 export type Assignment = TrialSpec | "wait" | "gone";
 
-/** Leave for one call. `round` is null if the lane is not paced. `wait`: the run has stopped. */
+/** Permission to send one model request. `round` is null if the endpoint is not paced. `wait`: the run has stopped. */
 export type Permit = { round: number | null } | "wait";
 
 /** Trials are numbered trial by trial, so that a run cut short has covered its tasks evenly. */

@@ -9,15 +9,14 @@ import { runObject } from "../runs/run-object.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { launch } from "./launch.ts";
 import { cellsOf, findJob, isGoing, type JobRow, runOf, updateJob } from "./store.ts";
-import { conclude, costOf, isAbandoned, type Played } from "./verdict.ts";
+import { conclude, isAbandoned, type Played } from "./verdict.ts";
 
 /** Published when a job starts running, and when it stops. */
 export const jobChanged: Topic<JobRow> = new Topic();
 
 const SWEEP_MS = 60_000;
-/** How often the cells' costs are added up under a cap, and a start that failed is tried again. */
-const WATCH_MS = 5000;
-const START_PATIENCE_MS = 10 * 60_000;
+const START_RETRY_MS = 5000;
+const START_DEADLINE_MS = 10 * 60_000;
 
 async function change(env: Env, job: JobRow, changes: Partial<JobRow>): Promise<JobRow> {
   await updateJob(env, job.id, changes);
@@ -25,61 +24,53 @@ async function change(env: Env, job: JobRow, changes: Partial<JobRow>): Promise<
 }
 
 /** The job once its runs have started or cannot. Undefined if that is worth trying again. */
-async function started(env: Env, job: JobRow): Promise<JobRow | undefined> {
+async function startRuns(env: Env, job: JobRow): Promise<JobRow | undefined> {
   if (job.sealed === null) return job;
   try {
     await launch(env, job, job.sealed, await cellsOf(env, job.id));
     return job;
   } catch (error) {
-    const lasting =
+    const isFatal =
       error instanceof Problem || error instanceof SuiteError || (error instanceof CallError && error.isLasting);
-    if (!lasting) log.warn("suite.start_failed", { job_id: job.id, error });
-    if (!lasting && Date.now() - Date.parse(job.created_at) < START_PATIENCE_MS) return undefined;
+    if (!isFatal) log.warn("suite.start_failed", { job_id: job.id, error });
+    if (!isFatal && Date.now() - Date.parse(job.created_at) < START_DEADLINE_MS) return undefined;
     const message = `It could not start. ${error instanceof Error ? error.message : error}`;
     return change(env, job, { status: "failed", message, sealed: null });
   }
 }
 
-async function standings(env: Env, job: JobRow): Promise<Played[]> {
+async function runsOf(env: Env, job: JobRow): Promise<Played[]> {
   return Promise.all((await cellsOf(env, job.id)).map(async (cell) => ({ cell, run: await runOf(env, cell) })));
 }
 
-/** Stops the runs of a job that was ended or has spent its cap, and gives the standings after that. */
-async function reined(env: Env, job: JobRow): Promise<Played[]> {
-  const played = await standings(env, job);
-  const overdrawn = job.max_cost !== null && (costOf(played) ?? 0) > job.max_cost;
-  if (!isAbandoned(job) && !overdrawn) return played;
-  for (const { run } of played) {
-    if (!run || isOver(run.status)) continue;
-    const object = runObject(env, run.id);
-    await (isAbandoned(job)
-      ? object.cancel()
-      : object.pause("job_budget", `Its job has spent its cap of $${job.max_cost}.`));
-  }
-  return standings(env, job);
+/** In parallel: each run that stops calls the job's object back, so a sequence of cancels would nest ever deeper. */
+async function cancelRuns(env: Env, job: JobRow): Promise<void> {
+  const unfinished = (await runsOf(env, job)).flatMap(({ run }) => (run && !isOver(run.status) ? run.id : []));
+  await Promise.all(unfinished.map((id) => runObject(env, id).cancel()));
 }
 
 /**
  * Takes a job as far as it can go, from what D1 and its runs say, so that it may be called at any time and twice.
- * Returns in how many milliseconds to look again, or null if it has come to rest.
+ * Returns in how many milliseconds to look again, or null if it has stopped. Its runs keep to its cap themselves.
  */
 export async function advance(bindings: Env, id: string): Promise<number | null> {
   const stored = await findJob(bindings, id);
   if (!stored) return null;
   const env = await actingFor(bindings, stored.tenant);
-  let job = await started(env, stored);
-  if (!job) return WATCH_MS;
-  const played = await reined(env, job);
+  let job = await startRuns(env, stored);
+  if (!job) return START_RETRY_MS;
+  if (isAbandoned(job)) await cancelRuns(env, job);
+  const played = await runsOf(env, job);
   if (isAbandoned(job) || !played.some(({ run }) => run && isGoing(run))) {
     await jobChanged.publish(env, await conclude(env, job, played));
     return null;
   }
   if (job.status !== "running") {
-    const afresh = { verdict: null, message: null, checks: [], finished_at: null };
-    job = await change(env, job, { status: "running", round: job.round + 1, ...afresh });
+    const reset = { verdict: null, message: null, checks: [], finished_at: null };
+    job = await change(env, job, { status: "running", round: job.round + 1, ...reset });
     await jobChanged.publish(env, job);
   }
-  return job.max_cost === null ? SWEEP_MS : WATCH_MS;
+  return SWEEP_MS;
 }
 
 /** Ends a job for good, unless it is over. The next `advance` stops its runs. */

@@ -71,6 +71,7 @@ async function insertJob(env: Env, order: Order): Promise<JobRow> {
     message: null,
     checks: [],
     cost: null,
+    known_cost: null,
     max_cost: maxCost,
     cell_count: cells.length,
     sealed: await seal(env, id, { suite, files, baseline }),

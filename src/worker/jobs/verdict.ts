@@ -1,13 +1,14 @@
 import { eq } from "drizzle-orm";
 import type { CellResult, GateCheck } from "../../api/jobs.ts";
 import type { Run, RunStatus } from "../../api/runs.ts";
-import { totalCost } from "../../core/results.ts";
+import { sum } from "../../core/statistics/sample.ts";
 import { judgeCell, judgeCost, worstOf } from "../../suites/gate.ts";
 import { checksOf, groundOf } from "../../suites/summary.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
+import { spentByDeletedRuns } from "../tenants/usage.ts";
 import { baselineOf } from "./baseline.ts";
 import { languagePlaces } from "./gaps.ts";
 import { taskRecords } from "./records.ts";
@@ -16,8 +17,15 @@ import type { CellRow, JobRow } from "./store.ts";
 /** A cell with its run, if that has started. */
 export type Played = { cell: CellRow; run: Run | undefined };
 
-export const costOf = (played: Played[]): number | null =>
-  totalCost(played.map(({ run }) => (run ? run.metrics.cost : 0)));
+type JobCost = { cost: number | null; known_cost: number };
+
+/** The sum of its runs' ledgers, with those of runs that have been deleted. */
+async function costOf(env: Env, job: JobRow, played: Played[]): Promise<JobCost> {
+  const metrics = played.flatMap(({ run }) => run?.metrics ?? []);
+  const deleted = metrics.length < job.cell_count ? await spentByDeletedRuns(env, job.id) : 0;
+  const known_cost = deleted + sum(metrics.map(({ cost, known_cost }) => cost ?? known_cost ?? 0));
+  return { cost: metrics.some(({ cost }) => cost === null) ? null : known_cost, known_cost };
+}
 
 /** Whether the job itself was ended, which is so whatever its runs have come to. */
 export const isAbandoned = ({ status }: JobRow): boolean => status === "cancelled" || status === "failed";
@@ -37,7 +45,7 @@ async function judged(
   return { ...cell, status: run.status, progress: run.progress, result: { ...result, language } };
 }
 
-function jobChecks({ max_cost, cell_count }: JobRow, played: Played[]): GateCheck[] {
+function jobChecks({ max_cost, cell_count }: JobRow, played: Played[], { cost, known_cost }: JobCost): GateCheck[] {
   const runs = played.flatMap(({ run }) => run ?? []);
   const detail = `${cell_count - runs.length} of ${cell_count} cells have no run.`;
   const stopped = runs.some(
@@ -46,7 +54,7 @@ function jobChecks({ max_cost, cell_count }: JobRow, played: Played[]): GateChec
   );
   return [
     ...(runs.length < cell_count ? [{ rule: "complete", verdict: "inconclusive", detail } as const] : []),
-    ...(max_cost === null ? [] : [judgeCost(costOf(played), max_cost, stopped)]),
+    ...(max_cost === null ? [] : [judgeCost(known_cost > max_cost ? known_cost : cost, max_cost, stopped)]),
   ];
 }
 
@@ -61,7 +69,8 @@ export async function conclude(env: Env, job: JobRow, played: Played[]): Promise
   const sides = played.flatMap(({ cell, run }) => (run ? { run, gate: cell.gate } : []));
   const places = await languagePlaces(env, sides);
   for (const one of played) cells.push(await judged(env, job, one, places.get(one.cell.run_id)));
-  const checks = jobChecks(job, played);
+  const cost = await costOf(env, job, played);
+  const checks = jobChecks(job, played, cost);
   const status = isAbandoned(job) ? job.status : statusOf(cells);
   const verdict = isAbandoned(job) ? "inconclusive" : worstOf(checksOf({ cells, checks }));
   const ends = played.flatMap(({ run }) => run?.finished_at ?? []).sort();
@@ -70,7 +79,7 @@ export async function conclude(env: Env, job: JobRow, played: Played[]): Promise
     verdict,
     checks,
     message: isAbandoned(job) ? job.message : groundOf({ cells, checks }, verdict),
-    cost: costOf(played),
+    ...cost,
     finished_at: status === "paused" ? null : (ends.at(-1) ?? job.finished_at ?? new Date().toISOString()),
   };
   const db = database(env);

@@ -4,6 +4,8 @@ import type { Tenant } from "../../api/tenants.ts";
 export interface Starts {
   run: string;
   trials: number[];
+  /** If set, the trials are not started, but told to ask for permits at this endpoint. */
+  pace?: string;
 }
 
 export interface Env {

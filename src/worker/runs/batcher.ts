@@ -5,7 +5,7 @@ export class Batcher<Item> {
   #open: { items: Item[]; written: Promise<void> } | undefined;
   #last: Promise<unknown> = Promise.resolve();
 
-  constructor(write: (items: Item[]) => Promise<void>, gapMs: () => number) {
+  constructor(write: (items: Item[]) => Promise<void>, gapMs: () => number = () => 0) {
     this.#write = write;
     this.#gapMs = gapMs;
   }

@@ -1,80 +1,154 @@
-import type { Env } from "../platform/env.ts";
+import pLimit from "p-limit";
+import { runPort } from "../conversations/run-port.ts";
+import type { Env, Starts } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-import { sendStarts } from "../trials/stubs.ts";
-import type { Checkpoint } from "./checkpoint.ts";
-import { LocalCapacity } from "./local-capacity.ts";
-import type { RunState } from "./state.ts";
+import { callTrials } from "../trials/stubs.ts";
+import type { RunContext } from "./context.ts";
 
-const LOOK_AGAIN_MS = 1000;
-/** All runs share the queue, so a tenant's has no more than this many starts in it for others to wait behind. */
+const TRIALS_PER_MESSAGE = 50;
+const MESSAGES_PER_BATCH = 100;
+const CAPACITY_POLL_MS = 1000;
+/** All runs share the queue, so a tenant's run has at most this many starts in it for others to wait behind. */
 const QUEUED_AT_ONCE = 100;
+/**
+ * Locally all objects share one thread, and creating one takes it several commits. Started a few at a time, the first
+ * trials are waiting for their models while the rest are created.
+ */
+const LOCAL_STARTS_AT_ONCE = 16;
+/** How long the local runtime keeps an idle object open, with its files and memory, and a margin. */
+const LINGER_MS = 12_000;
+
+/** Shares out the trials that one machine can hold among its runs. It has no clock of its own. */
+export class LocalCapacity {
+  readonly #capacity: number;
+  readonly #held = new Map<string, number>();
+  #closing: { count: number; until: number }[] = [];
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  /** How many trials a run may have active now. Asking makes it one of those that share. */
+  places(runId: string, now: number): number {
+    const own = this.#held.get(runId) ?? 0;
+    this.#held.set(runId, own);
+    this.#closing = this.#closing.filter(({ until }) => until > now);
+    const lingering = this.#closing.reduce((sum, { count }) => sum + count, 0);
+    const others = this.#held.values().reduce((sum, count) => sum + count, -own);
+    return Math.max(0, Math.min(Math.ceil(this.#capacity / this.#held.size), this.#capacity - others - lingering));
+  }
+
+  /** Notes how many trials a run has active. Those that have ended use capacity a while longer. */
+  hold(runId: string, count: number, now: number): void {
+    const ended = (this.#held.get(runId) ?? 0) - count;
+    if (ended > 0) this.#closing.push({ count: ended, until: now + LINGER_MS });
+    this.#held.set(runId, count);
+  }
+
+  leave(runId: string, now: number): void {
+    this.hold(runId, 0, now);
+    this.#held.delete(runId);
+  }
+}
 
 /** Only a local service has a capacity, and there all runs are in one isolate. */
 let machine: LocalCapacity | undefined;
 
 /** Decides which of a run's trials start now, and has the queue start them. */
 export class Dispatcher {
-  readonly #env: Env;
-  readonly #run: RunState;
-  readonly #checkpoint: Checkpoint;
-  readonly #room: LocalCapacity | undefined;
-  #waiting: ReturnType<typeof setTimeout> | undefined;
+  readonly #run: RunContext;
+  readonly #capacity: LocalCapacity | undefined;
+  #poll: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(env: Env, run: RunState, checkpoint: Checkpoint) {
-    this.#env = env;
+  constructor(run: RunContext) {
     this.#run = run;
-    this.#checkpoint = checkpoint;
-    if (env.TAU_EDGE_CAPACITY) machine ??= new LocalCapacity(Number(env.TAU_EDGE_CAPACITY));
-    this.#room = machine;
+    if (run.env.TAU_EDGE_CAPACITY) machine ??= new LocalCapacity(Number(run.env.TAU_EDGE_CAPACITY));
+    this.#capacity = machine;
   }
 
-  /** Whether trials could start but for the machine's capacity or the queue. */
-  get isHeldBack(): boolean {
-    const { isRunning, roster, places } = this.#run;
-    return isRunning && roster.hasWaiting && roster.going < places;
+  /** Whether trials could start but for the machine's capacity or the run's share of the queue. */
+  get isWaitingForCapacity(): boolean {
+    const { isRunning, trials, places } = this.#run.state;
+    return isRunning && trials.hasWaiting && trials.activeCount < places;
   }
 
-  /** Saves the run, and starts these trials again with as many new ones as there are places for. */
-  async admit(again: number[] = []): Promise<void> {
-    const run = this.#run;
-    if (run.isRunning) this.#hold();
-    const admitted = run.isRunning ? run.roster.admit(this.#places(), Date.now()) : [];
-    if (run.isRunning) this.#hold();
-    this.#checkpoint.save();
-    if (this.isHeldBack) this.#lookAgain();
-    // Starts that cannot be sent fall due, like those that are lost.
-    await sendStarts(this.#env, run.spec.id, run.longestFirst([...again, ...admitted])).catch(
-      logFailure("run.starts_not_sent", { run_id: run.spec.id }),
+  /** Saves the run, and starts `restarts` with as many new trials as there are places for. */
+  async admit(restarts: number[] = []): Promise<void> {
+    const { env, state } = this.#run;
+    const admitted = state.isRunning ? this.#fillPlaces() : [];
+    this.#run.save();
+    if (this.isWaitingForCapacity) this.#pollCapacity();
+    // A start that cannot be sent is replaced when its lease expires, like one that is lost.
+    await enqueue(env, { run: state.spec.id, trials: state.longestFirst([...restarts, ...admitted]) }).catch(
+      logFailure("run.starts_not_sent", { run_id: state.spec.id }),
     );
   }
 
   /** Starts every live trial again, as far as there are places. */
   restart(): Promise<void> {
-    return this.admit(this.#run.roster.restart(Date.now(), this.#places()));
+    return this.admit(this.#run.state.trials.restart(Date.now(), this.#places()));
   }
 
-  /** Gives the run's places to others. */
-  stop(): void {
-    this.#room?.leave(this.#run.spec.id, Date.now());
+  releaseCapacity(): void {
+    this.#capacity?.leave(this.#run.state.spec.id, Date.now());
   }
 
+  #fillPlaces(): number[] {
+    const { state } = this.#run;
+    const hold = (): void => this.#capacity?.hold(state.spec.id, state.trials.activeCount, Date.now());
+    hold();
+    const admitted = state.admit(this.#places(), Date.now());
+    hold();
+    return admitted;
+  }
+
+  /** How many trials may be active now. Every limit on that is applied here. */
   #places(): number {
-    const { places, spec, roster } = this.#run;
+    const { places, spec, trials } = this.#run.state;
     const isRamped = spec.tenant !== undefined && places > QUEUED_AT_ONCE;
-    const ramp = isRamped ? roster.live.filter((index) => roster.hasBegun(index)).length + QUEUED_AT_ONCE : places;
-    return Math.min(places, ramp, this.#room?.places(spec.id, Date.now()) ?? places);
+    const ramp = isRamped ? trials.begun.length + QUEUED_AT_ONCE : places;
+    return Math.min(places, ramp, this.#capacity?.places(spec.id, Date.now()) ?? places);
   }
 
-  #hold(): void {
-    this.#room?.hold(this.#run.spec.id, this.#run.roster.going, Date.now());
+  #pollCapacity(): void {
+    this.#poll ??= setTimeout(() => {
+      this.#poll = undefined;
+      if (!this.isWaitingForCapacity) return;
+      if (this.#places() > this.#run.state.trials.activeCount) void this.admit();
+      else this.#pollCapacity();
+    }, CAPACITY_POLL_MS);
   }
+}
 
-  #lookAgain(): void {
-    this.#waiting ??= setTimeout(() => {
-      this.#waiting = undefined;
-      if (!this.isHeldBack) return;
-      if (this.#places() > this.#run.roster.going) void this.admit();
-      else this.#lookAgain();
-    }, LOOK_AGAIN_MS);
-  }
+/** Sends a message for any number of trials, in as many parts as the queue needs. */
+export async function enqueue(env: Env, { trials, ...rest }: Starts): Promise<void> {
+  const messages = Array.from({ length: Math.ceil(trials.length / TRIALS_PER_MESSAGE) }, (_, index) => ({
+    body: { ...rest, trials: trials.slice(index * TRIALS_PER_MESSAGE, (index + 1) * TRIALS_PER_MESSAGE) },
+  }));
+  while (messages.length > 0) await env.STARTS.sendBatch(messages.splice(0, MESSAGES_PER_BATCH));
+}
+
+/**
+ * The queue's consumer. A message that has used up its retries comes back on the dead-letter queue, where a trial
+ * that still cannot be started becomes an error of its run. One that is lost is replaced by the run's sweep.
+ */
+export async function consumeStarts(batch: MessageBatch<Starts>, env: Env): Promise<void> {
+  const isDeadLetter = batch.queue.endsWith("-dead");
+  const limit = pLimit(LOCAL_STARTS_AT_ONCE);
+  // workerd fires no alarm and reads no socket while it has other work ready, so each local start waits on a timer.
+  const staggered = (start: () => Promise<void>): Promise<void> =>
+    env.TAU_EDGE_LOCAL ? limit(() => start().then(() => scheduler.wait(1))) : start();
+  await Promise.all(
+    batch.messages.map(async (message) => {
+      const { run, trials, pace } = message.body;
+      const failed = await callTrials(env, run, trials, (simulation, index) =>
+        pace === undefined ? staggered(() => simulation.start(run, index)) : simulation.pace(pace),
+      );
+      // A trial that is not told to pace itself learns it from its own first refusal.
+      if (pace !== undefined) return message.ack();
+      if (failed.length > 0 && !isDeadLetter) return message.retry();
+      await Promise.all(failed.map(({ index, cause }) => runPort(env, run).reportNotStarted(index, String(cause))));
+      message.ack();
+    }),
+  );
 }

@@ -1,20 +1,21 @@
-import pLimit, { type LimitFunction } from "p-limit";
+import pLimit from "p-limit";
 import type { Controls } from "../../api/controls.ts";
-import { isOver, type PauseReason, type RunStatus } from "../../api/runs.ts";
+import { isOver, type RunStatus } from "../../api/runs.ts";
 import type { RunSecrets } from "../conversations/roles.ts";
-import type { Env } from "../platform/env.ts";
+import type { Pause, Spend } from "../conversations/spec.ts";
 import { Topic } from "../platform/events.ts";
 import { log, logFailure } from "../platform/log.ts";
-import { deleteResults } from "../storage/results.ts";
+import { deleteResults, eachResult } from "../storage/results.ts";
 import { updateRun } from "../storage/runs.ts";
-import { book } from "../tenants/usage.ts";
-import { callTrials } from "../trials/stubs.ts";
-import type { Checkpoint } from "./checkpoint.ts";
+import { recordUsage } from "../tenants/usage.ts";
+import { callTrials, type SimulationStub } from "../trials/stubs.ts";
+import type { RunContext } from "./context.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { partErrored } from "./errored.ts";
-import { type KeyHolder, keyedRoles, type RunKeys, sealKeys } from "./keys.ts";
-import type { RunState, StatusChange } from "./state.ts";
-import type { Traffic } from "./traffic.ts";
+import { type KeyHolder, keyedRoles, sealKeys } from "./keys.ts";
+import type { StatusChange } from "./state.ts";
+
+/** A completed run can retry its errored trials. Nothing follows a cancel or a failure. */
+const RESUMABLE: RunStatus[] = ["queued", "running", "paused", "completed"];
 
 /** A run that has finished or paused. `stop` counts its changes of status, and is the same in a repeated event. */
 export interface RunStopped {
@@ -23,11 +24,8 @@ export interface RunStopped {
   stop: number;
 }
 
-/** Published once D1 has the new status. */
+/** Published once D1 has the new status, and again if requests that were in flight add to the cost. */
 export const runStopped: Topic<RunStopped> = new Topic();
-
-/** A completed run can go on with its errored trials. Nothing follows a cancel or a failure. */
-const RESUMABLE: RunStatus[] = ["queued", "running", "paused", "completed"];
 
 export interface Resumption {
   controls: Controls;
@@ -37,118 +35,190 @@ export interface Resumption {
 export type ResumeRefusal =
   { cause: "over" } | { cause: "budget"; message: string } | { cause: "key"; role: KeyHolder };
 
-/** The parts that a Run object is made of. */
-export interface RunParts {
-  env: Env;
-  run: RunState;
-  checkpoint: Checkpoint;
-  keys: RunKeys;
-  traffic: Traffic;
-  starter: Dispatcher;
-}
-
-/** Changes a run's status, and brings its trials and D1 into line. `stop` and `book` need the caller to have the turn. */
+/**
+ * Changes a run's status, and brings its trials and D1 into line.
+ *
+ * Objects that keep calling each other back grow one chain of calls, which Cloudflare cuts off at 16. So only this
+ * class calls the run's trials: a fixed number of times for each change of status, and all of them in parallel.
+ */
 export class Lifecycle {
-  /** Whatever changes the status or writes to D1 takes its turn, so that no result slips in behind a cancel. */
-  readonly inTurn: LimitFunction = pLimit(1);
-  readonly #parts: RunParts;
+  /** Held to change the status or to write to D1, so that no result slips in behind a cancel. */
+  readonly #mutex = pLimit(1);
+  readonly #pending = new Set<Promise<unknown>>();
+  readonly #run: RunContext;
+  readonly #dispatcher: Dispatcher;
 
-  constructor(parts: RunParts) {
-    this.#parts = parts;
+  constructor(run: RunContext, dispatcher: Dispatcher) {
+    this.#run = run;
+    this.#dispatcher = dispatcher;
   }
 
-  pause(reason: PauseReason, message: string): Promise<void> {
-    return this.inTurn(() =>
-      this.#parts.run.isRunning ? this.stop({ status: "paused", reason, message }) : undefined,
-    );
+  pause(pause: Pause): Promise<void> {
+    return this.update(async () => (this.#run.state.isRunning ? { status: "paused", ...pause } : undefined));
   }
 
   cancel(): Promise<void> {
-    return this.inTurn(() => (isOver(this.#parts.run.record.status) ? undefined : this.stop({ status: "cancelled" })));
+    return this.update(async () => (isOver(this.#run.state.record.status) ? undefined : { status: "cancelled" }));
+  }
+
+  /** Runs `work` under the mutex, and stops the run if it returns a change of status. */
+  update(work: () => Promise<StatusChange | undefined>): Promise<void> {
+    const changed = this.#mutex(async () => {
+      const change = await work();
+      if (change) await this.#stop(change);
+      return change;
+    });
+    // Settling waits for trials, which may themselves be waiting for the mutex.
+    return this.#track(changed.then((change) => change && this.settle().catch(this.#notSettled)));
   }
 
   /** Goes on with every trial that has no score, the errored ones too. */
   resume(resumption: Resumption): Promise<ResumeRefusal | undefined> {
-    return this.inTurn(() => this.#resume(resumption));
+    return this.#mutex(() => this.#resume(resumption));
   }
 
-  /** Brings the trials and D1 into line with a run that has stopped. Until that succeeds, the sweep keeps trying. */
+  /** Collects a stopped run's costs, and writes its state to D1. Until that succeeds, the sweep tries again. */
   settle(): Promise<void> {
-    return this.inTurn(() => this.#settle());
+    return this.#track(this.#settle());
   }
 
-  async stop(change: StatusChange): Promise<void> {
-    const { run, keys, traffic, checkpoint, starter } = this.#parts;
-    run.setStatus(change, new Date());
-    const { status, pauseReason: reason, message } = run.record;
-    log.info(`run.${status}`, { run_id: run.spec.id, reason, message, ...run.standing().progress });
+  /** Resolves once no change is in progress, and a paused run's requests in flight are stored and counted. */
+  async idle(): Promise<void> {
+    while (this.#pending.size > 0) await Promise.allSettled(this.#pending);
+  }
+
+  /** Cancels the run, makes sure that its cost is recorded, and clears its trials' objects. */
+  async erase(): Promise<void> {
+    const { env, state } = this.#run;
+    const { spec, trials } = state;
+    const before = trials.withSteps;
+    await this.cancel();
+    await this.idle();
+    if (await this.#run.isSweepScheduled()) await this.settle();
+    const all = [...new Set([...before, ...trials.withSteps, ...trials.dropped])];
+    const [failed] = await callTrials(env, spec.id, all, (simulation) => simulation.erase());
+    if (failed) throw failed.cause;
+    this.#run.markErased();
+  }
+
+  async #stop(change: StatusChange): Promise<void> {
+    const { state, keys, limiters } = this.#run;
+    state.setStatus(change, new Date());
+    const { status, pauseReason: reason, message } = state.record;
+    log.info(`run.${status}`, { run_id: state.spec.id, reason, message, ...state.progress().progress });
     if (isOver(status)) keys.store(null);
-    traffic.lanes.close();
-    starter.stop();
-    checkpoint.save();
-    await Promise.all([checkpoint.arm(), this.#halt(run.roster.live, false)]);
-    await this.#settle().catch(logFailure("run.not_settled", { run_id: run.spec.id }));
-  }
-
-  /** Records what the run has used so far. */
-  book(): Promise<void> {
-    const { env, run, traffic } = this.#parts;
-    const { spec, record } = run;
-    const [trials, spend] = [run.standing().progress.finished, record.spent + traffic.spending.total];
-    return book(env, { id: spec.id, tenant: spec.tenant, status: record.status, trials, spend });
+    limiters.close();
+    this.#dispatcher.releaseCapacity();
+    this.#run.save();
+    await Promise.all([this.#run.scheduleSweep(), this.#call(state.trials.live, (simulation) => simulation.halt())]);
   }
 
   async #resume({ controls, secrets: fresh }: Resumption): Promise<ResumeRefusal | undefined> {
-    const { env, run, keys, traffic, checkpoint, starter } = this.#parts;
-    const { spec, record, roster } = run;
-    const { unscored } = run.standing().progress;
+    const { env, state, keys, budget } = this.#run;
+    const { spec, record, trials } = state;
+    const { unscored } = state.progress().progress;
     if (record.status === "completed" && unscored === 0) return undefined;
-    if (record.status === "cancelled" || record.status === "failed") return { cause: "over" };
+    if (!RESUMABLE.includes(record.status)) return { cause: "over" };
     const secrets = await keys.merged(spec.id, fresh);
     const keyed = keyedRoles(secrets);
     const role = record.keyed.find((needed) => !keyed.includes(needed));
     if (role) return { cause: "key", role };
-    traffic.spending.expire();
-    const overdrawn = await traffic.overdrawn(controls);
-    if (overdrawn && !run.isRunning) return { cause: "budget", message: overdrawn };
+    if (controls.max_cost !== null) {
+      await this.#collect(trials.live, (simulation) => simulation.spend());
+      const reached = await budget.check(controls.max_cost, { fresh: true });
+      if (reached && !state.isRunning) return { cause: "budget", message: reached.message };
+    }
 
     const sealed = await sealKeys(env, spec.id, secrets);
-    const parted = unscored > 0 ? await partErrored(env, run) : undefined;
+    const retry = unscored > 0 ? await state.withoutErrors(eachResult(env, spec.id)) : undefined;
+    await this.#run.scheduleSweep();
     // D1 first, since readers ask this object only about a run that D1 says is not over.
     const running = { status: "running", pause_reason: null, message: null, finished_at: null } as const;
-    await checkpoint.arm();
     if (!(await updateRun(env, spec.id, RESUMABLE, running))) return { cause: "over" };
-    // Trials that are going keep the keys and controls of their job until they ask for it again.
-    if (run.isRunning) await this.#halt(roster.live, false);
+    // A trial keeps the keys and controls of its spec until it checks in again.
+    if (state.isRunning) await this.#call(trials.live, (simulation) => simulation.halt());
     keys.store(sealed);
-    Object.assign(record, { controls, keyed, score: parted?.score ?? record.score });
-    for (const index of parted?.errored ?? []) roster.requeue(index);
-    run.setStatus({ status: "running" }, new Date());
+    Object.assign(record, { controls, keyed, score: retry?.score ?? record.score });
+    for (const index of retry?.errored ?? []) trials.markForRetry(index);
+    state.setStatus({ status: "running" }, new Date());
     log.info("run.resumed", { run_id: spec.id });
-    await starter.restart();
+    await this.#dispatcher.restart();
     return undefined;
   }
 
   async #settle(): Promise<void> {
-    const { env, run, checkpoint } = this.#parts;
-    const { spec, record, isRunning } = run;
-    if (isRunning) return;
-    const failed = await this.#halt(record.dropped, true);
-    await deleteResults(env, spec.id, record.dropped);
-    await this.book();
-    await updateRun(env, spec.id, [...RESUMABLE, record.status], run.standing());
-    await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
-    if (record.dropped.length > 0) {
-      record.dropped = failed;
-      checkpoint.save();
-    }
-    if (failed.length === 0) await checkpoint.disarm();
+    const { state } = this.#run;
+    const { record, trials } = state;
+    if (state.isRunning) return;
+    // A trial's storage is cleared only once its total is saved here.
+    const [counted] = await Promise.all([
+      this.#collect(trials.dropped, (simulation) => simulation.abandon()),
+      this.#collect(trials.abandoned, (simulation) => simulation.spend()),
+    ]);
+    const cleared = await this.#call(counted, (simulation) => simulation.discard());
+    const published = await this.#mutex(() => this.#publish(cleared));
+    if (record.status !== "paused") return this.#finishSettling(published);
+    // A pause does not wait for requests in flight, which may take minutes.
+    void this.#track(this.#drain(published)).catch(this.#notSettled);
   }
 
-  /** Returns the trials that could not be reached. */
-  async #halt(trials: number[], forGood: boolean): Promise<number[]> {
-    const { env, run } = this.#parts;
-    const failed = await callTrials(env, run.spec.id, trials, (simulation) => simulation.halt(forGood));
-    return failed.map(({ index }) => index);
+  async #drain(published: string): Promise<void> {
+    const { live } = this.#run.state.trials;
+    const drained = await this.#collect(live, (simulation) => simulation.drain());
+    if (published !== this.#version) published = await this.#mutex(() => this.#publish([]));
+    if (drained.length === live.length) await this.#finishSettling(published);
+  }
+
+  /** Identifies the status and cost, to tell whether D1 has the latest. */
+  get #version(): string {
+    const { changes, spent, hasUnpriced } = this.#run.state.record;
+    return [changes, spent, hasUnpriced].join();
+  }
+
+  /** Returns the version that D1 now has. */
+  async #publish(cleared: number[]): Promise<string> {
+    const { env, state } = this.#run;
+    const { spec, record, trials } = state;
+    if (state.isRunning) return "";
+    const version = this.#version;
+    await deleteResults(env, spec.id, trials.dropped);
+    await recordUsage(env, this.#run.usage(), record.status);
+    await updateRun(env, spec.id, [...RESUMABLE, record.status], state.progress());
+    await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
+    trials.markCleared(cleared);
+    if (cleared.length > 0) this.#run.save();
+    return version;
+  }
+
+  #finishSettling(published: string): Promise<void> {
+    return this.#mutex(async () => {
+      if (published === this.#version && this.#run.state.trials.dropped.length === 0) await this.#run.cancelSweep();
+    });
+  }
+
+  /** Asks these trials for their totals, and saves any that are new. Returns the trials that answered. */
+  async #collect(trials: number[], ask: (simulation: SimulationStub) => Promise<Spend>): Promise<number[]> {
+    const before = this.#version;
+    const { ledger } = this.#run.state;
+    const answered = await this.#call(trials, async (simulation, index) => ledger.record(index, await ask(simulation)));
+    if (before !== this.#version) this.#run.save();
+    return answered;
+  }
+
+  /** Returns the trials that answered. */
+  async #call(trials: number[], call: Parameters<typeof callTrials>[3]): Promise<number[]> {
+    const { env, state } = this.#run;
+    const failed = new Set((await callTrials(env, state.spec.id, trials, call)).map(({ index }) => index));
+    return trials.filter((index) => !failed.has(index));
+  }
+
+  #track<T>(work: Promise<T>): Promise<T> {
+    const tracked = work.finally(() => this.#pending.delete(tracked));
+    this.#pending.add(tracked);
+    return tracked;
+  }
+
+  get #notSettled(): (error: unknown) => void {
+    return logFailure("run.not_settled", { run_id: this.#run.state.spec.id });
   }
 }

@@ -1,4 +1,4 @@
-import type { ThrottleSignal } from "../conversations/spec.ts";
+import type { Permit, ThrottleSignal } from "../conversations/spec.ts";
 
 const ROUND_MS = 1000;
 const ROUNDS_KEPT = 8;
@@ -7,7 +7,7 @@ const HEADROOM = 1.05;
 const FIRST_GROWTH = 0.03;
 /** The share of refusals past which a round is too fast, whatever earlier rounds have shown. */
 const OVERRUN = 0.5;
-const CALM_MS = 30_000;
+const RECOVERY_MS = 30_000;
 /** How far a late timer may be caught up with. */
 const SLACK_MS = 100;
 
@@ -18,15 +18,15 @@ interface Round {
   refused: number;
   /** The least rate that its refusals may lead to. */
   floor: number;
-  /** Whether a call had to wait, so that a higher rate would have been used. */
-  crowded: boolean;
+  /** Whether a request had to wait, so that a higher rate would have been used. */
+  saturated: boolean;
 }
 
 const throughput = ({ rate, sent, refused }: Round): number =>
   sent > 0 ? Math.min(rate, sent) * (1 - refused / sent) : 0;
 
 /**
- * The rate at which a run calls one model. Time is cut into rounds. Refusals bring the rate to just above what got
+ * The rate at which a run sends requests to one endpoint. Time is cut into rounds. Refusals bring the rate to just above what got
  * through in their round, and each clean round raises it by twice as much as the one before. Cutting by the share
  * refused, and not by half, tells a limit (many refusals) from noise (a few) and finds the limit in one round.
  */
@@ -38,32 +38,32 @@ export class RateLimiter {
   #ceiling = Number.POSITIVE_INFINITY;
   #growth = FIRST_GROWTH;
   #next: number;
-  #troubled: number;
+  #lastLimited: number;
 
-  /** The run's rate so far is unknown, so the first round lets each live trial make one call. */
+  /** The run's rate so far is unknown, so the first round lets each live trial send one request. */
   constructor(now: number, live: number) {
     // Failures say nothing of an allowance, and too low a rate would put off the pause that an outage leads to.
     this.#floors = { limited: 1, failing: Math.max(10, live / 20) };
     this.#round = this.#open(now, Math.max(10, live));
     this.#next = now;
-    this.#troubled = now;
+    this.#lastLimited = now;
   }
 
-  /** Calls a second. */
+  /** Requests a second. */
   get rate(): number {
     return Math.min(this.#round.rate, this.#ceiling);
   }
 
   /** Whether nothing has been refused or kept waiting for so long that pacing can end. */
-  isCalm(now: number): boolean {
-    return now - this.#troubled > CALM_MS;
+  hasRecovered(now: number): boolean {
+    return now - this.#lastLimited > RECOVERY_MS;
   }
 
-  /** Lets one call go and gives its round, or else says how long it must wait. */
+  /** Lets one request go and gives its round, or else says how long it must wait. */
   take(now: number): { round: number } | { waitMs: number } {
     if (now < this.#next) {
-      this.#round.crowded = true;
-      this.#troubled = Math.max(this.#troubled, now);
+      this.#round.saturated = true;
+      this.#lastLimited = Math.max(this.#lastLimited, now);
       return { waitMs: this.#next - now };
     }
     if (now - this.#round.start >= ROUND_MS) this.#advance(now);
@@ -72,21 +72,21 @@ export class RateLimiter {
     return { round: this.#number };
   }
 
-  push({ cause, round: number, waitMs }: ThrottleSignal, now: number): void {
-    // A wait within one round is left to the refused call, since the rate already answers for it.
+  throttle({ cause, round: number, waitMs }: ThrottleSignal, now: number): void {
+    // A wait within one round is left to the refused request, since the rate already accounts for it.
     if (cause === "spent" || waitMs > ROUND_MS) this.#next = Math.max(this.#next, now + waitMs);
-    this.#troubled = Math.max(now, this.#next);
+    this.#lastLimited = Math.max(now, this.#next);
     const round = number === null ? undefined : this.#rounds.get(number);
     if (!round || cause === "spent") return;
     round.refused++;
     round.floor = Math.min(round.floor, this.#floors[cause]);
-    if (round !== this.#round) this.#ceiling = Math.min(this.#ceiling, this.#borne(round));
+    if (round !== this.#round) this.#ceiling = Math.min(this.#ceiling, this.#sustainableRate(round));
   }
 
   /** The rate that a round with refusals points to. */
-  #borne(round: Round): number {
+  #sustainableRate(round: Round): number {
     const { rate, sent, refused, floor } = round;
-    // A hiccup on the way bunches calls and has some refused, which must not undo what recent rounds have shown.
+    // A delay in the network bunches requests and has some refused, which must not undo what recent rounds have shown.
     const proven = refused > sent * OVERRUN ? 0 : Math.max(...[...this.#rounds.values()].map(throughput));
     return Math.min(Math.max(throughput(round) * HEADROOM, Math.min(proven, rate), rate / 16, floor), rate * HEADROOM);
   }
@@ -94,7 +94,7 @@ export class RateLimiter {
   #advance(now: number): void {
     const last = this.#round;
     const rate = Math.min(
-      last.refused > 0 ? this.#borne(last) : last.rate * (last.crowded ? 1 + this.#growth : 1),
+      last.refused > 0 ? this.#sustainableRate(last) : last.rate * (last.saturated ? 1 + this.#growth : 1),
       this.#ceiling,
     );
     this.#growth = last.refused > 0 || rate < last.rate ? FIRST_GROWTH : Math.min(1, this.#growth * 2);
@@ -104,8 +104,64 @@ export class RateLimiter {
   }
 
   #open(start: number, rate: number): Round {
-    const round = { start, rate, sent: 0, refused: 0, floor: Number.POSITIVE_INFINITY, crowded: false };
+    const round = { start, rate, sent: 0, refused: 0, floor: Number.POSITIVE_INFINITY, saturated: false };
     this.#rounds.set(this.#number, round);
     return round;
+  }
+}
+
+interface PacedEndpoint {
+  limiter: RateLimiter;
+  waiting: ((permit: Permit) => void)[];
+  timer?: ReturnType<typeof setTimeout>;
+}
+
+/** A run's rate limiters and the requests that wait for them. An endpoint has one only while it is throttled. */
+export class EndpointLimiters {
+  readonly #endpoints = new Map<string, PacedEndpoint>();
+
+  get paced(): string[] {
+    return [...this.#endpoints.keys()];
+  }
+
+  /** Returns whether this begins the endpoint's pacing. */
+  throttle(endpointKey: string, signal: ThrottleSignal, live: number): boolean {
+    const known = this.#endpoints.get(endpointKey);
+    const endpoint = known ?? { limiter: new RateLimiter(Date.now(), live), waiting: [] };
+    this.#endpoints.set(endpointKey, endpoint);
+    endpoint.limiter.throttle(signal, Date.now());
+    return !known;
+  }
+
+  /** Resolves when the request may be sent. First come, first served. */
+  async acquire(endpointKey: string): Promise<Permit> {
+    const endpoint = this.#endpoints.get(endpointKey);
+    if (!endpoint || (endpoint.waiting.length === 0 && endpoint.limiter.hasRecovered(Date.now()))) {
+      this.#endpoints.delete(endpointKey);
+      return { round: null };
+    }
+    return new Promise((resolve) => {
+      if (endpoint.waiting.push(resolve) === 1) this.#serve(endpoint);
+    });
+  }
+
+  /** Refuses every waiting request. */
+  close(): void {
+    for (const { waiting, timer } of this.#endpoints.values()) {
+      if (timer !== undefined) clearTimeout(timer);
+      for (const resolve of waiting.splice(0)) resolve("wait");
+    }
+    this.#endpoints.clear();
+  }
+
+  #serve(endpoint: PacedEndpoint): void {
+    while (endpoint.waiting.length > 0) {
+      const taken = endpoint.limiter.take(Date.now());
+      if ("waitMs" in taken) {
+        endpoint.timer = setTimeout(() => this.#serve(endpoint), Math.ceil(taken.waitMs));
+        return;
+      }
+      endpoint.waiting.shift()?.(taken);
+    }
   }
 }

@@ -83,9 +83,9 @@ runRoutes.openapi(
         await stream.writeSSE({ event: "progress", data: JSON.stringify(run) });
         if (run.status !== "running" && run.status !== "queued") return;
         await stream.sleep(EVENT_GAP_MS);
-        // A regrade has no Run object, and keeps its standing in D1.
-        const standing = await runObject(c.env, run.id).watch(run.progress.finished);
-        run = standing ? { ...run, ...standing } : await requireRun(c.env, run.id);
+        // A regrade has no Run object, and keeps its progress in D1.
+        const progress = await runObject(c.env, run.id).watch(run.progress.finished);
+        run = progress ? { ...run, ...progress } : await requireRun(c.env, run.id);
       }
     });
   },

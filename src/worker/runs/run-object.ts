@@ -5,99 +5,131 @@ import type { PauseReason, TrialResult } from "../../api/runs.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
 import type { Role } from "../../models/ledger.ts";
 import type { RunPort } from "../conversations/run-port.ts";
-import type { Assignment, Permit, RunSpec, ThrottleSignal } from "../conversations/spec.ts";
-import type { Env } from "../platform/env.ts";
-import { stubOf } from "../platform/env.ts";
-import type { Standing } from "../storage/runs.ts";
+import type { Assignment, CheckIn, Permit, RunSpec, Spend, ThrottleSignal } from "../conversations/spec.ts";
+import { type Env, stubOf } from "../platform/env.ts";
+import { log } from "../platform/log.ts";
+import type { RunProgress } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
-import { callTrials } from "../trials/stubs.ts";
-import { RunCoordinator } from "./coordinator.ts";
+import { recordUsage } from "../tenants/usage.ts";
+import { RunContext } from "./context.ts";
+import { Dispatcher, enqueue } from "./dispatcher.ts";
 import type { KeyHolder } from "./keys.ts";
-import type { ResumeRefusal, Resumption } from "./lifecycle.ts";
+import { Lifecycle, type ResumeRefusal, type Resumption } from "./lifecycle.ts";
+import { ResultWriter } from "./result-writer.ts";
 import { RunState, type StoredRecord } from "./state.ts";
+import { MAX_FAILURES } from "./trial-table.ts";
 
-/** One run, as the API, the queue and its trials reach it. Every method may be called twice. */
+const WATCH_MS = 15_000;
+const FAILURE_BACKOFF_MS = 250;
+const UNREADABLE_KEYS = "Its keys no longer decrypt, as TAU_EDGE_SECRET has changed. Resume it with them.";
+
+interface Parts {
+  run: RunContext;
+  state: RunState;
+  dispatcher: Dispatcher;
+  lifecycle: Lifecycle;
+  results: ResultWriter;
+}
+
+/** One run, as the API, the queue and its trials reach it. Every method is idempotent. */
 export class RunObject extends DurableObject<Env> implements RunPort {
-  #conductor = this.#load();
+  /** Undefined before the run starts, and after it is deleted. */
+  #parts = this.#load();
 
-  #load(): RunCoordinator | undefined {
+  #load(): Parts | undefined {
     const { kv } = this.ctx.storage;
     const [spec, stored] = [kv.get<RunSpec>("spec"), kv.get<StoredRecord>("state")];
-    return spec && stored && new RunCoordinator(this.ctx.storage, this.env, new RunState(spec, stored));
+    return spec && stored && this.#assemble(new RunState(spec, stored));
+  }
+
+  #assemble(state: RunState): Parts {
+    const run = new RunContext(this.ctx.storage, this.env, state);
+    const dispatcher = new Dispatcher(run);
+    const lifecycle = new Lifecycle(run, dispatcher);
+    return { run, state, dispatcher, lifecycle, results: new ResultWriter(run, lifecycle, dispatcher) };
   }
 
   async start(
     spec: RunSpec,
-    first: { controls: Controls; keyed: KeyHolder[] },
+    initial: { controls: Controls; keyed: KeyHolder[] },
     sealedKeys: string | null,
   ): Promise<void> {
-    if (this.#conductor) return;
-    this.#conductor = new RunCoordinator(this.ctx.storage, this.env, new RunState(spec, first));
-    await this.#conductor.begin(sealedKeys);
+    if (this.#parts) return;
+    this.#parts = this.#assemble(new RunState(spec, initial));
+    const { run, state, dispatcher } = this.#parts;
+    this.ctx.storage.kv.put("spec", spec);
+    if (sealedKeys) run.keys.store(sealedKeys);
+    const { id, tenant, settings } = spec;
+    log.info("run.started", { run_id: id, tenant, domain: settings.domain, trials: state.progress().progress.total });
+    await Promise.all([run.scheduleSweep(), dispatcher.admit()]);
   }
 
-  standing(): Standing | undefined {
-    return this.#conductor?.run.standing();
+  progress(): RunProgress | undefined {
+    return this.#parts?.state.progress();
   }
 
-  /** The standing, once it has moved on from `finished` trials or the run has come to rest, or after a while. */
-  async watch(finished: number): Promise<Standing | undefined> {
-    await this.#conductor?.change(finished);
-    return this.standing();
+  /**
+   * A long poll: the progress once it may differ from `finished` trials, or after a while. For a stopped run it first
+   * waits for the requests in flight to be stored, which a local command needs before it exits.
+   */
+  async watch(finished: number): Promise<RunProgress | undefined> {
+    if (!this.#parts) return undefined;
+    const { run, state, lifecycle } = this.#parts;
+    const timeout = Promise.withResolvers<void>();
+    const timer = setTimeout(timeout.resolve, WATCH_MS);
+    if (state.isRunning && state.progress().progress.finished === finished)
+      await Promise.race([timeout.promise, run.nextSave]);
+    if (!state.isRunning) await Promise.race([timeout.promise, lifecycle.idle()]);
+    clearTimeout(timer);
+    return this.progress();
   }
 
   /** The scored trials of each task. */
   tallies(): Tally[] | undefined {
-    return this.#conductor?.run.record.score.tasks.map(([passed, trials]) => ({ passed, trials }));
+    return this.#parts?.state.record.score.tasks.map(([passed, trials]) => ({ passed, trials }));
   }
 
   isLive(index: number): boolean {
-    return this.#conductor?.run.roster.isLive(index) ?? false;
+    return this.#parts?.state.trials.isLive(index) ?? false;
   }
 
   liveTrials(): number[] {
-    return this.#conductor?.run.roster.live ?? [];
+    return this.#parts?.state.trials.live ?? [];
+  }
+
+  trialsWithSteps(): number[] {
+    return this.#parts?.state.trials.withSteps ?? [];
   }
 
   async pause(reason: PauseReason, message: string): Promise<void> {
-    await this.#conductor?.lifecycle.pause(reason, message);
+    await this.#parts?.lifecycle.pause({ reason, message });
   }
 
   async resume(resumption: Resumption): Promise<ResumeRefusal | undefined> {
-    return this.#conductor ? this.#conductor.lifecycle.resume(resumption) : { cause: "over" };
+    return this.#parts ? this.#parts.lifecycle.resume(resumption) : { cause: "over" };
   }
 
   async cancel(): Promise<void> {
-    await this.#conductor?.lifecycle.cancel();
+    await this.#parts?.lifecycle.cancel();
   }
 
-  /** Books what the run has used so far. */
-  async account(): Promise<void> {
-    await this.#conductor?.account();
+  /** Writes what the run has used so far to its tenant's usage. */
+  async recordUsage(): Promise<void> {
+    if (this.#parts) await recordUsage(this.env, this.#parts.run.usage());
   }
 
-  /** Starts every live trial again. One that is already going takes no notice. */
+  /** Starts every live trial again. One that is already running ignores it. */
   async wake(): Promise<void> {
-    await this.#conductor?.wake();
+    if (!this.#parts) return;
+    const { run, state, dispatcher, lifecycle } = this.#parts;
+    await (state.isRunning ? Promise.all([run.scheduleSweep(), dispatcher.restart()]) : lifecycle.settle());
   }
 
   /** Stops the run, and clears its trials' objects and then this one. After that nothing of the run writes any more. */
   async erase(): Promise<void> {
-    const conductor = this.#conductor;
-    if (conductor) {
-      const { spec, record, roster } = conductor.run;
-      const before = roster.withSteps;
-      await conductor.lifecycle.cancel();
-      const trials = [...new Set([...before, ...roster.withSteps, ...record.dropped])];
-      const [failed] = await callTrials(this.env, spec.id, trials, (simulation) => simulation.erase());
-      if (failed) throw failed.cause;
-    }
-    this.#conductor = undefined;
+    await this.#parts?.lifecycle.erase();
+    this.#parts = undefined;
     await this.ctx.storage.deleteAll();
-  }
-
-  trialsWithSteps(): number[] {
-    return this.#conductor?.run.roster.withSteps ?? [];
   }
 
   snapshot(): RunSnapshot {
@@ -107,46 +139,96 @@ export class RunObject extends DurableObject<Env> implements RunPort {
   /** Takes the state of a run that is not running, and brings D1 into line with it. Returns whether it was new. */
   async restore(entries: Map<string, unknown>): Promise<boolean> {
     if (!fill(this.ctx.storage.kv, entries)) return false;
-    this.#conductor = this.#load();
+    this.#parts = this.#load();
     await this.wake();
     return true;
   }
 
+  /** The sweep: it checks the shared caps, which others may have used up, and restarts trials whose leases expired. */
   override async alarm(): Promise<void> {
-    if (!this.env.TAU_EDGE_READ_ONLY) await this.#conductor?.sweep();
+    if (!this.#parts || this.env.TAU_EDGE_READ_ONLY) return;
+    const { run, state, dispatcher, lifecycle, results } = this.#parts;
+    await run.scheduleSweep();
+    if (!state.isRunning) return lifecycle.settle();
+    const reached = await run.budget.check(null, { fresh: true });
+    if (reached) return lifecycle.pause(reached);
+    const expired = state.trials.expired(Date.now());
+    if (expired.length === 0 && !dispatcher.isWaitingForCapacity) return;
+    const lost = new Set(expired.filter((index) => state.trials.recordFailure(index, Date.now()) >= MAX_FAILURES));
+    await dispatcher.admit(expired.filter((index) => !lost.has(index)));
+    const cause = `The trial was lost ${MAX_FAILURES} times in a row.`;
+    await Promise.all([...lost].map((index) => results.abandon(index, cause)));
   }
 
-  /** A trial checks in with the number of steps that it has stored. */
-  async assignment(index: number, steps = 0): Promise<Assignment> {
-    return this.#conductor?.assignment(index, steps) ?? "gone";
+  async checkIn(index: number, { steps, spend }: CheckIn): Promise<Assignment> {
+    if (!this.#parts) return "gone";
+    const { run, state, lifecycle } = this.#parts;
+    const { trials } = state;
+    await this.#recordSpend(index, spend);
+    const secrets = await run.keys.open(state.spec.id);
+    if (!trials.isLive(index)) return trials.isAbandoned(index) ? "wait" : "gone";
+    if (!secrets) await lifecycle.pause({ reason: "keys", message: UNREADABLE_KEYS });
+    if (!secrets || !state.isRunning || trials.isSuspended(index)) return "wait";
+    trials.renewLease(index, steps, Date.now());
+    // A retry may still have the log of the attempt that errored, whose cost is already counted.
+    if (state.ledger.open(index, spend.spent)) run.save();
+    // A lost renewal costs only a needless start.
+    else run.saveSoon();
+    return state.trialSpec(index, secrets, run.limiters.paced);
   }
 
-  /** Asked before a call only while the run has a budget or the call's lane is paced. */
-  async permit(index: number, lane: string, spent: number): Promise<Permit> {
-    return this.#conductor?.permit(index, lane, spent) ?? "wait";
+  async permit(index: number, endpointKey: string, spend: Spend): Promise<Permit> {
+    if (!this.#parts) return "wait";
+    const { run, state, lifecycle } = this.#parts;
+    await this.#recordSpend(index, spend);
+    const permit = state.isRunning ? await run.limiters.acquire(endpointKey) : "wait";
+    const { max_cost } = state.record.controls;
+    const reached = state.isRunning && max_cost !== null && (await run.budget.check(max_cost));
+    if (reached) await lifecycle.pause(reached);
+    return !reached && state.isRunning && state.trials.isLive(index) ? permit : "wait";
   }
 
-  async pushBack(lane: string, pushback: ThrottleSignal): Promise<void> {
-    await this.#conductor?.pushBack(lane, pushback);
+  async throttle(endpointKey: string, signal: ThrottleSignal): Promise<void> {
+    if (!this.#parts) return;
+    const { run, state } = this.#parts;
+    // Through the queue, since trials that were called from here would call back one level deeper each time.
+    if (run.limiters.throttle(endpointKey, signal, state.trials.liveCount))
+      await enqueue(this.env, { run: state.spec.id, trials: state.trials.begun, pace: endpointKey });
   }
 
   adapt(role: Role, adaptation: string): void {
-    this.#conductor?.adapt(role, adaptation);
+    if (this.#parts?.state.adapt(role, adaptation)) this.#parts.run.save();
   }
 
-  /** Resolves once the result is in D1, after which the Simulation may forget the trial. */
-  async report(result: TrialResult, spent = 0): Promise<void> {
-    await this.#conductor?.intake.report(result, spent);
+  async report(result: TrialResult, spend: Spend): Promise<void> {
+    await this.#recordSpend(result.index, spend);
+    await this.#parts?.results.report(result);
   }
 
-  /** A trial's storage has failed. Returns in how many milliseconds it is to try again, or null if it is not to. */
-  async reportFailure(index: number, steps: number, cause: string): Promise<number | null> {
-    return (await this.#conductor?.reportFailure(index, steps, cause)) ?? null;
+  async reportFailure(index: number, { steps, spend }: CheckIn, cause: string): Promise<number | null> {
+    if (!this.#parts) return null;
+    const { run, state, results } = this.#parts;
+    await this.#recordSpend(index, spend);
+    state.trials.renewLease(index, steps, Date.now());
+    const failures = state.trials.recordFailure(index, Date.now());
+    run.save();
+    if (failures < MAX_FAILURES) return FAILURE_BACKOFF_MS * 2 ** failures;
+    await results.abandon(index, `The trial failed ${failures} times in a row: ${cause}`);
+    return null;
   }
 
-  async neverStarted(index: number, cause: string): Promise<void> {
-    if (this.#conductor?.run.roster.hasBegun(index)) return;
-    await this.#conductor?.intake.giveUp(index, `The trial could not be started: ${cause}`);
+  async reportNotStarted(index: number, cause: string): Promise<void> {
+    if (this.#parts?.state.trials.hasBegun(index)) return;
+    await this.#parts?.results.abandon(index, `The trial could not be started: ${cause}`);
+  }
+
+  async #recordSpend(index: number, spend: Spend): Promise<void> {
+    if (!this.#parts?.state.ledger.record(index, spend)) return;
+    const { run, state } = this.#parts;
+    // A live trial of a running run has the total in its own storage, and will report it again.
+    if (state.isRunning && state.trials.isLive(index)) return run.saveSoon();
+    run.save();
+    if (!state.isRunning) await run.scheduleSweep();
   }
 }
 

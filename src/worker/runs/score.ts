@@ -10,8 +10,11 @@ export interface Score {
   /** For each task, by its place in the run. */
   tasks: [passed: number, scored: number, unscored: number][];
   rewardSum: number;
+  /** The sum of the results' costs, or null if any is unknown. A played run shows its ledger's total instead. */
   cost: number | null;
-  /** Absent until a call has ended. */
+  /** The known part of that sum. */
+  knownCost?: number;
+  /** Absent until a voice call has ended. */
   interaction?: InteractionTally;
   departures?: NamesByRole | undefined;
   emptyReplies?: number;
@@ -28,7 +31,9 @@ export function addResult(score: Score, task: number, result: TrialResult): void
   score.tasks[task] =
     reward === null ? [passed, scored, unscored + 1] : [passed + Number(isSuccess(reward)), scored + 1, unscored];
   score.rewardSum += reward ?? 0;
-  score.cost = totalCost([score.cost, result.agent_cost, result.user_cost, result.judge_cost]);
+  const costs = [result.agent_cost, result.user_cost, result.judge_cost];
+  score.cost = totalCost([score.cost, ...costs]);
+  score.knownCost = costs.reduce((known: number, cost) => known + (cost ?? 0), score.knownCost ?? 0);
   if (result.interaction) score.interaction = sumTallies([score.interaction ?? [], result.interaction].flat());
   if (result.departures) score.departures = unionByRole(score.departures, result.departures);
   if (result.empty_replies) score.emptyReplies = (score.emptyReplies ?? 0) + result.empty_replies;
@@ -55,6 +60,7 @@ export function summarise(score: Score, total: number, live: number): { progress
       pass_hat_k_unscored_as_failures: unscored > 0 ? passHatK(pessimistic) : null,
       avg_reward: scored > 0 ? score.rewardSum / scored : null,
       cost: score.cost,
+      known_cost: score.cost ?? score.knownCost ?? 0,
       ...(score.interaction && { interaction: interactionMetrics(score.interaction) }),
     },
   };

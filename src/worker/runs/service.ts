@@ -60,16 +60,16 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
     await runObject(env, id).start(spec, { controls, keyed: keyedRoles(secrets) }, sealed);
   } catch (error) {
     // If the object did store the run, its sweep starts the trials; otherwise nothing ever will.
-    if (!(await runObject(env, id).standing())) {
+    if (!(await runObject(env, id).progress())) {
       await updateRun(env, id, ["queued"], { status: "failed", message: `The run could not be started: ${error}` });
     }
   }
   return upToDate(env, run);
 }
 
-/** A stored run with its present standing, which only its object has until the run is over. */
+/** A stored run with its present progress, which only its object has until the run is over. */
 export async function upToDate(env: Env, run: Run): Promise<Run> {
-  return isOver(run.status) ? run : { ...run, ...(await runObject(env, run.id).standing()) };
+  return isOver(run.status) ? run : { ...run, ...(await runObject(env, run.id).progress()) };
 }
 
 export async function requireRun(env: Env, id: string): Promise<Run> {
@@ -78,13 +78,13 @@ export async function requireRun(env: Env, id: string): Promise<Run> {
   return upToDate(env, run);
 }
 
-/** Has the runs that are under way book what they have used so far. */
+/** Has the active runs record what they have used so far. */
 export async function recordActiveUsage(env: Env): Promise<void> {
   const active = await database(env)
     .select({ id: runs.id })
     .from(runs)
     .where(and(inArray(runs.status, ["queued", "running"]), reachableBy(env, runs.tenant)));
-  await Promise.all(active.map(({ id }) => runObject(env, id).account()));
+  await Promise.all(active.map(({ id }) => runObject(env, id).recordUsage()));
 }
 
 /** Its object stops before the next slice. A regrade has its trials only once it is complete. */

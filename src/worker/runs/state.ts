@@ -2,45 +2,42 @@ import { type Controls, defaultControls } from "../../api/controls.ts";
 import { withDifferences } from "../../api/differences.ts";
 import { isOver, type PauseReason, type RunStatus, type TrialResult } from "../../api/runs.ts";
 import { trialSeeds } from "../../core/random.ts";
+import { sum } from "../../core/statistics/sample.ts";
 import { find } from "../../core/values/value.ts";
 import type { Adaptations } from "../../models/caller.ts";
 import type { Role } from "../../models/ledger.ts";
 import type { RunSecrets } from "../conversations/roles.ts";
-import { placeOf, type RunSpec, type TrialSpec } from "../conversations/spec.ts";
-import type { Standing } from "../storage/runs.ts";
+import { type Pause, placeOf, type RunSpec, type TrialSpec } from "../conversations/spec.ts";
+import type { RunProgress } from "../storage/runs.ts";
 import type { KeyHolder } from "./keys.ts";
+import { type LedgerState, RunLedger } from "./ledger.ts";
 import { addResult, emptyScore, type Score, summarise } from "./score.ts";
 import { emptyTrialTable, TrialTable, type TrialTableState } from "./trial-table.ts";
 
 /** Errors are widespread when they are at least half of the latest results, and at least this many. */
 const WIDESPREAD = { errors: 5, window: 20 };
 
-/** What changes about a run. A field that a stored record lacks takes its first value. */
-export interface RunRecord extends TrialTableState {
+/** What changes about a run. A field that a stored record lacks takes its initial value. */
+export interface RunRecord extends TrialTableState, LedgerState {
   status: RunStatus;
   pauseReason: PauseReason | null;
   message: string | null;
   finishedAt: string | null;
   controls: Controls;
   score: Score;
-  /** US dollars known to have been spent by trials that are no longer live. */
-  spent: number;
   adaptations: Adaptations;
   /** The roles whose keys came with the run. The keys themselves are deleted when it ends. */
   keyed: KeyHolder[];
   /** Whether each of the latest results was an error. */
   latest: boolean[];
-  /** Trials that were live at a cancel and may still have something stored. */
-  dropped: number[];
   /** How often its status has changed, which tells one pause from the next. */
   changes: number;
 }
 
-/** The first stored form had a set of live trials in place of `seats`. */
+/** The first stored form had a set of live trials in place of leases. */
 export type StoredRecord = Partial<RunRecord> & { live?: Set<number> };
 
-export type StatusChange =
-  { status: "running" | "completed" | "cancelled" } | { status: "paused"; reason: PauseReason; message: string };
+export type StatusChange = { status: "running" | "completed" | "cancelled" } | ({ status: "paused" } & Pause);
 
 /** Earlier releases stored only a pause's message. The migration that adds `pause_reason` has the same table. */
 const OLD_PAUSES: [start: string, reason: PauseReason][] = [
@@ -60,33 +57,44 @@ function reasonOfOldPause(message: string): PauseReason {
   return known?.[1] ?? (message.endsWith("Resume once it is up.") ? "agent_unreachable" : "provider");
 }
 
+/** The one place where a record of an earlier release is upgraded. */
+function readRecord(spec: RunSpec, { live = new Set(), ...stored }: StoredRecord): RunRecord {
+  const record: RunRecord = {
+    ...emptyTrialTable(),
+    status: "running",
+    pauseReason: stored.status === "paused" ? reasonOfOldPause(stored.message ?? "") : null,
+    message: null,
+    finishedAt: null,
+    controls: defaultControls(spec.settings.max_concurrency),
+    score: emptyScore(spec.taskIds.length),
+    spent: stored.score?.cost ?? 0,
+    hasUnpriced: false,
+    reported: new Map(),
+    adaptations: {},
+    keyed: [],
+    latest: [],
+    changes: 0,
+    ...stored,
+  };
+  for (const index of live) record.seats.set(index, { due: 0, strikes: 0 });
+  // `spent` used to cover only finished trials, so nothing of the others is counted yet.
+  if (!stored.reported) for (const index of [...record.seats.keys(), ...record.stranded]) record.reported.set(index, 0);
+  return record;
+}
+
 /** A run's bookkeeping, with no storage and no clock of its own. */
 export class RunState {
   readonly spec: RunSpec;
   readonly record: RunRecord;
-  readonly roster: TrialTable;
+  readonly trials: TrialTable;
+  readonly ledger: RunLedger;
   #seeds: number[] | undefined;
 
-  constructor(spec: RunSpec, { live = new Set(), ...stored }: StoredRecord) {
+  constructor(spec: RunSpec, stored: StoredRecord) {
     this.spec = spec;
-    this.record = {
-      ...emptyTrialTable(),
-      status: "running",
-      pauseReason: stored.status === "paused" ? reasonOfOldPause(stored.message ?? "") : null,
-      message: null,
-      finishedAt: null,
-      controls: defaultControls(spec.settings.max_concurrency),
-      score: emptyScore(spec.taskIds.length),
-      spent: 0,
-      adaptations: {},
-      keyed: [],
-      latest: [],
-      dropped: [],
-      changes: 0,
-      ...stored,
-    };
-    for (const index of live) this.record.seats.set(index, { due: 0, strikes: 0 });
-    this.roster = new TrialTable(this.record, this.#total);
+    this.record = readRecord(spec, stored);
+    this.trials = new TrialTable(this.record, this.#total);
+    this.ledger = new RunLedger(this.record);
   }
 
   get #total(): number {
@@ -97,56 +105,45 @@ export class RunState {
     return this.record.status === "running";
   }
 
-  /** A conversation makes one call at a time, so a cap on a provider's calls is a cap on conversations. */
+  /** A conversation sends one request at a time, so a limit on a provider's requests is a limit on conversations. */
   get places(): number {
     const { max_concurrency, provider_limit } = this.record.controls;
-    return Math.min(
-      max_concurrency,
-      ...(this.spec.providers ?? []).flatMap((name) => find(provider_limit, name) ?? []),
-    );
+    const limits = (this.spec.providers ?? []).flatMap((name) => find(provider_limit, name) ?? []);
+    return Math.min(max_concurrency, ...limits);
   }
 
-  get errorsAreWidespread(): boolean {
-    const errors = this.record.latest.filter(Boolean).length;
-    return errors >= WIDESPREAD.errors && errors * 2 >= this.record.latest.length;
-  }
-
-  standing(): Standing {
-    const { status, pauseReason, message, finishedAt, score, controls, adaptations } = this.record;
+  progress(): RunProgress {
+    const { status, pauseReason, message, finishedAt, score, controls, adaptations, spent, hasUnpriced } = this.record;
     const { pins } = this.spec;
+    const { progress, metrics } = summarise(score, this.#total, this.trials.liveCount);
     return {
       status,
       pause_reason: pauseReason,
       message,
       finished_at: finishedAt,
       controls,
-      ...summarise(score, this.#total, this.roster.size),
+      progress,
+      metrics: { ...metrics, cost: hasUnpriced || score.cost === null ? null : spent, known_cost: spent },
       ...(pins && { pins: withDifferences(pins, { adaptations, departures: score.departures }) }),
     };
   }
 
-  job(index: number, secrets: RunSecrets, paced: string[]): TrialSpec {
+  trialSpec(index: number, secrets: RunSecrets, paced: string[]): TrialSpec {
     const { id: runId, tenant, pack, settings, taskIds } = this.spec;
     const { controls, adaptations } = this.record;
     this.#seeds ??= trialSeeds(settings.seed, settings.num_trials);
     const { task, trial } = placeOf(index, taskIds.length);
     const [taskId, seed] = [taskIds[task] ?? "", this.#seeds[trial] ?? 0];
-    const origins = [this.roster.isAgain(index) ? { runId, index } : [], this.spec.origin ?? []].flat();
-    return {
-      runId,
-      tenant,
-      index,
-      pack,
-      taskId,
-      trial,
-      seed,
-      settings,
-      controls,
-      secrets,
-      adaptations,
-      paced,
-      origins,
-    };
+    const origins = [this.trials.isRetry(index) ? { runId, index } : [], this.spec.origin ?? []].flat();
+    const shared = { runId, tenant, pack, settings, controls, secrets, adaptations, paced };
+    return { ...shared, index, taskId, trial, seed, origins };
+  }
+
+  /** Returns the trials to start. A retry opens its account only at its first check-in. */
+  admit(places: number, now: number): number[] {
+    const admitted = this.trials.admit(places, now);
+    for (const index of admitted) if (!this.trials.isRetry(index)) this.ledger.open(index);
+    return admitted;
   }
 
   /** A run lasts as long as its longest conversation, so of trials that start together the likeliest go first. */
@@ -156,21 +153,54 @@ export class RunState {
     return trials.toSorted((a, b) => sizeOf(b) - sizeOf(a));
   }
 
-  /** Takes in a live trial's result. Any other is a repeat. */
-  finish(result: TrialResult, spent: number): void {
-    if (!this.roster.finish(result.index)) return;
-    this.count(this.record.score, result);
-    this.record.spent += spent;
+  /** Takes in a live trial's result. An abandoned trial keeps its storage, and so its account. */
+  finish(result: TrialResult, isAbandoned: boolean): void {
+    this.trials.finish(result.index);
+    if (isAbandoned) this.trials.markAbandoned(result.index);
+    else this.ledger.close(result.index);
+    this.#count(this.record.score, result);
     this.record.latest = [...this.record.latest, result.reward === null].slice(-WIDESPREAD.window);
   }
 
-  /** A score to count the results into again. It keeps the departures, since an errored trial keeps its steps. */
-  uncounted(): Score {
-    return { ...emptyScore(this.spec.taskIds.length), departures: this.record.score.departures };
+  /** Whether these results, just taken in, stop the run. Any trials that it has left are then dropped or paused. */
+  stopAfter(results: TrialResult[]): StatusChange | undefined {
+    if (this.trials.isDone) return { status: "completed" };
+    const { latest } = this.record;
+    const errors = latest.filter(Boolean).length;
+    const last = results.findLast(({ reward }) => reward === null);
+    if (!last || !this.isRunning || errors < WIDESPREAD.errors || errors * 2 < latest.length) return undefined;
+    const message = `Many trials are failing, and will go on when it is resumed. The last: ${last.detail}`;
+    return { status: "paused", reason: "errors", message };
   }
 
-  count(score: Score, result: TrialResult): void {
-    addResult(score, placeOf(result.index, this.spec.taskIds.length).task, result);
+  /** Separates the errored trials from the stored results, and scores the rest. It changes nothing. */
+  async withoutErrors(results: AsyncIterable<TrialResult>): Promise<{ errored: number[]; score: Score }> {
+    const errored: number[] = [];
+    const score = this.#emptyScore();
+    for await (const result of results) {
+      if (this.trials.isLive(result.index)) continue;
+      if (result.reward === null) errored.push(result.index);
+      else this.#count(score, result);
+    }
+    return { errored, score };
+  }
+
+  /** Catches up with stored results that may be newer than the record, as those of a backup are. */
+  async rebuild(results: AsyncIterable<TrialResult>): Promise<void> {
+    const { record, trials, ledger } = this;
+    const finished = new Set<number>();
+    record.score = this.#emptyScore();
+    for await (const result of results) {
+      const { index, reward, agent_cost, user_cost, judge_cost } = result;
+      if (reward === null && trials.isRetry(index)) continue;
+      if (!trials.wasAdmitted(index)) ledger.open(index);
+      ledger.record(index, { spent: sum([agent_cost, user_cost, judge_cost].map((cost) => cost ?? 0)) });
+      ledger.close(index);
+      this.#count(record.score, result);
+      finished.add(index);
+    }
+    trials.rebuild(finished);
+    for (const index of trials.live) if (!trials.isRetry(index)) ledger.open(index);
   }
 
   /** Returns whether the adaptation is new. */
@@ -181,20 +211,20 @@ export class RunState {
   }
 
   setStatus(change: StatusChange, now: Date): void {
-    const { record } = this;
     const { status } = change;
     const [pauseReason, message] = status === "paused" ? [change.reason, change.message] : [null, null];
-    Object.assign(record, {
-      status,
-      pauseReason,
-      message,
-      finishedAt: isOver(status) ? now.toISOString() : null,
-      latest: [],
-    });
-    record.changes++;
-    if (!isOver(status)) return;
-    record.dropped = [...new Set([...this.roster.live, ...record.again])];
-    record.seats.clear();
-    record.again.clear();
+    const finishedAt = isOver(status) ? now.toISOString() : null;
+    Object.assign(this.record, { status, pauseReason, message, finishedAt, latest: [] });
+    this.record.changes++;
+    if (isOver(status)) this.trials.dropUnfinished();
+  }
+
+  /** It keeps the departures, since an errored trial keeps its steps. */
+  #emptyScore(): Score {
+    return { ...emptyScore(this.spec.taskIds.length), departures: this.record.score.departures };
+  }
+
+  #count(score: Score, result: TrialResult): void {
+    addResult(score, placeOf(result.index, this.spec.taskIds.length).task, result);
   }
 }

@@ -1,150 +1,197 @@
 const START_MS = 60_000;
 /** A trial checks in at the start of each alarm, and an alarm lasts 15 minutes at most. */
 const CHECK_IN_MS = 16 * 60_000;
-/** How often a trial may be lost or fail without storing a step before it is given up. */
-export const STRIKES = 5;
-/** The `due` of a begun trial that has lost its place to a lower cap. */
-const PARKED = Number.POSITIVE_INFINITY;
+/** How often a trial may be lost or fail without storing a step before it is abandoned. */
+export const MAX_FAILURES = 5;
+/** The expiry of a lease whose trial waits for a place, because the limit on concurrency was lowered. */
+const SUSPENDED = Number.POSITIVE_INFINITY;
 
-interface Seat {
-  /** When it counts as lost. */
+/** A started trial's claim to a place. Each check-in renews it. The field names are a storage format. */
+interface Lease {
+  /** When it expires, and the trial counts as lost. */
   due: number;
+  /** Failures since the trial last stored a step. */
   strikes: number;
-  /** How many steps it had when it last checked in. Absent until it first does. */
+  /** How many steps the trial had at its last check-in. Absent until the first. */
   steps?: number;
 }
 
+/** The field names are a storage format. */
 export interface TrialTableState {
-  /** The first trial that has never been started. */
+  /** How many trials have been started for the first time. Only this module knows in which order. */
   cursor: number;
-  /** Trials that have been started and have no result. */
-  seats: Map<number, Seat>;
-  /** Errored trials that are to go on, until they have a new result. */
+  /** The leases of live trials: those that have been started and have no result. */
+  seats: Map<number, Lease>;
+  /** Errored trials that are being retried, until they have a new result. */
   again: Set<number>;
-  /** Trials that were given up. Their steps may be only in their own objects. */
+  /** Abandoned trials. Their steps may be only in their own objects. */
   stranded: Set<number>;
+  /** Trials that were unfinished when the run ended, until their storage is cleared. */
+  dropped: number[];
 }
 
 export function emptyTrialTable(): TrialTableState {
-  return { cursor: 0, seats: new Map(), again: new Set(), stranded: new Set() };
+  return { cursor: 0, seats: new Map(), again: new Set(), stranded: new Set(), dropped: [] };
 }
 
 /** Which of a run's trials are live, which come next, and which have not been heard from. */
 export class TrialTable {
   readonly #state: TrialTableState;
+  readonly #leases: Map<number, Lease>;
+  readonly #retries: Set<number>;
+  readonly #abandoned: Set<number>;
   readonly #total: number;
 
   constructor(state: TrialTableState, total: number) {
     this.#state = state;
+    this.#leases = state.seats;
+    this.#retries = state.again;
+    this.#abandoned = state.stranded;
     this.#total = total;
   }
 
   get live(): number[] {
-    return [...this.#state.seats.keys()];
+    return [...this.#leases.keys()];
   }
 
-  /** The trials whose own objects may hold steps. */
+  get liveCount(): number {
+    return this.#leases.size;
+  }
+
+  /** The live trials that have checked in. */
+  get begun(): number[] {
+    return this.live.filter((index) => this.hasBegun(index));
+  }
+
+  get abandoned(): number[] {
+    return [...this.#abandoned];
+  }
+
+  get dropped(): number[] {
+    return this.#state.dropped;
+  }
+
+  /** The trials whose own objects may hold steps to resume from. */
   get withSteps(): number[] {
-    return [...new Set([...this.#state.seats.keys(), ...this.#state.stranded])];
-  }
-
-  get size(): number {
-    return this.#state.seats.size;
+    return [...new Set([...this.#leases.keys(), ...this.#abandoned])];
   }
 
   /** How many of the live trials have a place. */
-  get going(): number {
-    return this.#state.seats.values().reduce((count, seat) => count + Number(seat.due !== PARKED), 0);
+  get activeCount(): number {
+    return this.#leases.values().reduce((count, lease) => count + Number(lease.due !== SUSPENDED), 0);
   }
 
   /** Whether any trial would take a free place. */
   get hasWaiting(): boolean {
-    const { cursor, seats, again } = this.#state;
-    return cursor < this.#total || this.going < seats.size || again.values().some((index) => !seats.has(index));
+    if (this.#state.cursor < this.#total || this.activeCount < this.liveCount) return true;
+    return this.#retries.values().some((index) => !this.isLive(index));
   }
 
   get isDone(): boolean {
-    const { cursor, seats, again } = this.#state;
-    return cursor === this.#total && seats.size === 0 && again.size === 0;
+    return this.#state.cursor === this.#total && this.liveCount === 0 && this.#retries.size === 0;
   }
 
   isLive(index: number): boolean {
-    return this.#state.seats.has(index);
+    return this.#leases.has(index);
   }
 
-  isParked(index: number): boolean {
-    return this.#state.seats.get(index)?.due === PARKED;
+  isSuspended(index: number): boolean {
+    return this.#leases.get(index)?.due === SUSPENDED;
   }
 
   hasBegun(index: number): boolean {
-    return this.#state.seats.get(index)?.steps !== undefined;
+    return this.#leases.get(index)?.steps !== undefined;
   }
 
-  isAgain(index: number): boolean {
-    return this.#state.again.has(index);
+  isRetry(index: number): boolean {
+    return this.#retries.has(index);
   }
 
-  isStranded(index: number): boolean {
-    return this.#state.stranded.has(index);
+  isAbandoned(index: number): boolean {
+    return this.#abandoned.has(index);
   }
 
-  /** Fills the free places, with errored trials first. Returns the trials to start. */
+  /** Fills the free places: with suspended trials, then retries, then new ones. Returns the trials to start. */
   admit(places: number, now: number): number[] {
     const state = this.#state;
     const admitted: number[] = [];
-    const parked = [...state.seats].filter(([, seat]) => seat.due === PARKED);
-    for (const [index, seat] of parked.slice(0, Math.max(0, places - state.seats.size + parked.length))) {
-      seat.due = now + START_MS;
+    const suspended = [...this.#leases].filter(([, lease]) => lease.due === SUSPENDED);
+    for (const [index, lease] of suspended.slice(0, Math.max(0, places - this.liveCount + suspended.length))) {
+      lease.due = now + START_MS;
       admitted.push(index);
     }
-    const again = state.again.values().filter((index) => !state.seats.has(index));
-    while (state.seats.size < places) {
-      const index = again.next().value ?? (state.cursor < this.#total ? state.cursor++ : undefined);
+    const retries = this.#retries.values().filter((index) => !this.isLive(index));
+    while (this.liveCount < places) {
+      const index = retries.next().value ?? (state.cursor < this.#total ? state.cursor++ : undefined);
       if (index === undefined) break;
-      state.seats.set(index, { due: now + START_MS, strikes: 0 });
+      this.#leases.set(index, { due: now + START_MS, strikes: 0 });
       admitted.push(index);
     }
     return admitted;
   }
 
-  /** Returns whether the trial was live. */
-  finish(index: number): boolean {
-    if (!this.#state.seats.delete(index)) return false;
-    this.#state.again.delete(index);
-    this.#state.stranded.delete(index);
-    return true;
+  finish(index: number): void {
+    for (const trials of [this.#leases, this.#retries, this.#abandoned]) trials.delete(index);
   }
 
-  strand(index: number): void {
-    this.#state.stranded.add(index);
+  markAbandoned(index: number): void {
+    this.#abandoned.add(index);
   }
 
-  requeue(index: number): void {
-    this.#state.again.add(index);
+  markForRetry(index: number): void {
+    this.#retries.add(index);
   }
 
-  checkIn(index: number, steps: number, now: number): void {
-    const seat = this.#state.seats.get(index);
-    if (seat)
-      Object.assign(seat, { due: now + CHECK_IN_MS, steps, strikes: steps > (seat.steps ?? 0) ? 0 : seat.strikes });
+  renewLease(index: number, steps: number, now: number): void {
+    const lease = this.#leases.get(index);
+    if (lease)
+      Object.assign(lease, { due: now + CHECK_IN_MS, steps, strikes: steps > (lease.steps ?? 0) ? 0 : lease.strikes });
   }
 
-  /** Counts a failure against a trial, and returns how many it has had since its last step. */
-  strike(index: number, now: number): number {
-    const seat = this.#state.seats.get(index);
-    if (!seat) return 0;
-    seat.due = now + START_MS * 2 ** ++seat.strikes;
-    return seat.strikes;
+  /** Returns how many failures the trial has had since its last step. */
+  recordFailure(index: number, now: number): number {
+    const lease = this.#leases.get(index);
+    if (!lease) return 0;
+    lease.due = now + START_MS * 2 ** ++lease.strikes;
+    return lease.strikes;
   }
 
-  overdue(now: number): number[] {
-    return [...this.#state.seats].flatMap(([index, { due }]) => (due <= now ? [index] : []));
+  expired(now: number): number[] {
+    return [...this.#leases].flatMap(([index, { due }]) => (due <= now ? [index] : []));
   }
 
-  /** Gives the live trials a clean slate and returns those to start again. Any past `places` wait for one. */
+  /** Gives the live trials new leases, and returns those to start again. Any beyond `places` are suspended. */
   restart(now: number, places: number): number[] {
-    for (const [place, seat] of [...this.#state.seats.values()].entries())
-      Object.assign(seat, { due: place < places ? now + START_MS : PARKED, strikes: 0 });
+    for (const [place, lease] of [...this.#leases.values()].entries())
+      Object.assign(lease, { due: place < places ? now + START_MS : SUSPENDED, strikes: 0 });
     return this.live.slice(0, places);
+  }
+
+  /** For a run that ends, however many trials it has left. */
+  dropUnfinished(): void {
+    this.#state.dropped = [...new Set([...this.live, ...this.#retries])];
+    this.#leases.clear();
+    this.#retries.clear();
+  }
+
+  markCleared(trials: number[]): void {
+    const cleared = new Set(trials);
+    this.#state.dropped = this.dropped.filter((index) => !cleared.has(index));
+  }
+
+  /** Whether the trial has ever been admitted. */
+  wasAdmitted(index: number): boolean {
+    return index < this.#state.cursor;
+  }
+
+  /** Makes the table agree with results that may be newer than it: every other trial up to the last of them is live. */
+  rebuild(finished: Set<number>): void {
+    const state = this.#state;
+    for (const index of finished) {
+      this.finish(index);
+      state.cursor = Math.max(state.cursor, index + 1);
+    }
+    for (let index = 0; index < state.cursor; index++)
+      if (!finished.has(index) && !this.isRetry(index)) this.#leases.set(index, { due: 0, strikes: 0 });
   }
 }

@@ -10,7 +10,7 @@ const { task_ids: _taskIds, tenant: _tenant, ...runColumns } = getTableColumns(r
 export { runColumns };
 
 /** The parts of a run that change as it goes. */
-export type Standing = Pick<Run, "status" | "message" | "finished_at" | "progress" | "metrics"> &
+export type RunProgress = Pick<Run, "status" | "message" | "finished_at" | "progress" | "metrics"> &
   Partial<Pick<Run, "pause_reason" | "controls" | "pins">>;
 
 export async function insertRun(env: Env, run: Run, taskIds: string[]): Promise<void> {
@@ -21,7 +21,12 @@ export async function insertRun(env: Env, run: Run, taskIds: string[]): Promise<
 }
 
 /** Changes a run only while its status is one of `from`, so that a late write cannot undo a cancel. Returns whether it did. */
-export async function updateRun(env: Env, id: string, from: RunStatus[], changes: Partial<Standing>): Promise<boolean> {
+export async function updateRun(
+  env: Env,
+  id: string,
+  from: RunStatus[],
+  changes: Partial<RunProgress>,
+): Promise<boolean> {
   const { meta } = await database(env)
     .update(runs)
     .set(changes)

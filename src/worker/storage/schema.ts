@@ -167,10 +167,13 @@ export const usage = sqliteTable(
     spend: real().notNull().default(0),
     /** The trials that a quota holds for the run until it is over. */
     reserved: integer().notNull().default(0),
+    /** The run's job. It is kept here, since a deleted run's spending still counts against the job's cap. */
+    job: text(),
   },
   (table) => [
     primaryKey({ columns: [table.source, table.month] }),
     index("usage_by_tenant").on(table.tenant, table.month),
+    index("usage_by_job").on(table.job),
   ],
 );
 
@@ -257,6 +260,7 @@ export const jobs = sqliteTable(
     message: text(),
     checks: text({ mode: "json" }).$type<GateCheck[]>().notNull(),
     cost: real(),
+    known_cost: real(),
     max_cost: real(),
     cell_count: integer().notNull(),
     /** The suite and its files, until every run has started. */

@@ -1,11 +1,11 @@
-import { eq, lt, ne, or, sql } from "drizzle-orm";
+import { lt, ne, or, sql } from "drizzle-orm";
 import type { Quotas } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
-import { requestCounts, tenants } from "../storage/schema.ts";
+import { requestCounts } from "../storage/schema.ts";
 import { storedBytes } from "./storage.ts";
-import { usedThisMonth } from "./usage.ts";
+import { capMessage, usedThisMonth } from "./usage.ts";
 
 const MINUTE_MS = 60_000;
 /** Room is made by deleting runs, which no clock foretells. */
@@ -20,25 +20,14 @@ export function secondsToNextMonth(): number {
   return (Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - now.getTime()) / 1000;
 }
 
-const allSpent = (spent: number, quota: number): string =>
-  `This tenant has spent $${Number(spent.toPrecision(4))} of its $${quota} for the month. Ask the administrator for more, or wait for the next month.`;
-
 /** The dollars that the tenant may still spend this month, if it has that quota. Call it before any model is. */
 export async function requireSpendLeft(env: Env): Promise<number | undefined> {
   const quota = env.tenant?.quotas.spend;
   if (quota === undefined) return undefined;
   const { spend } = await usedThisMonth(env);
-  if (spend >= quota) throw overQuota("spend", allSpent(spend, quota), secondsToNextMonth());
+  if (spend >= quota)
+    throw overQuota("spend", capMessage({ reason: "quota", limit: quota, used: spend }), secondsToNextMonth());
   return quota - spend;
-}
-
-/** Why a tenant's runs must pause, if they must. It reads the quota afresh, which may have changed since they began. */
-export async function whyToPause(env: Env, tenant: string): Promise<string | undefined> {
-  const row = await database(env).select().from(tenants).where(eq(tenants.name, tenant)).get();
-  const quota = row?.quotas.spend;
-  if (quota === undefined) return undefined;
-  const { spend } = await usedThisMonth(env, tenant);
-  return spend >= quota ? allSpent(spend, quota) : undefined;
 }
 
 /** Call it before storing anything large. `bytes` is its size, if that is known. */

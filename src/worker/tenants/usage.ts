@@ -1,13 +1,13 @@
 import { and, desc, eq, gt, lt, ne, or, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
-import { isOver, type Run } from "../../api/runs.ts";
+import { isOver, type PauseReason, type RunStatus } from "../../api/runs.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { UsageList, UsageQuery } from "../../api/usage.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
 import { database, page } from "../storage/database.ts";
 import { reachableBy, tenantOf } from "../storage/ownership.ts";
-import { seats, usage } from "../storage/schema.ts";
+import { jobCells, runs, seats, usage } from "../storage/schema.ts";
 
 /** The source of what is used outside any run. */
 export const CALLS = "calls:";
@@ -18,25 +18,34 @@ export const usageWanted: Topic<null> = new Topic();
 export const thisMonth = (): string => new Date().toISOString().slice(0, 7);
 
 /** All that a run has used since it began. */
-export interface Account extends Pick<Run, "id" | "status"> {
+export interface Usage {
+  id: string;
   tenant?: string | undefined;
   trials: number;
   spend: number;
 }
 
-/** Books to this month whatever part of a run's totals no earlier month has, so it may be called any number of times. */
-export async function book(env: Env, { id, status, tenant = ADMINISTRATOR, trials, spend }: Account): Promise<void> {
+const jobOf = (runId: string): SQL =>
+  sql`(select ${jobCells.job_id} from ${jobCells} where ${jobCells.run_id} = ${runId})`;
+
+/**
+ * Records under this month whatever part of a run's totals no earlier month has, so it is idempotent. A run that has
+ * stopped gives its `status`, to release what the quotas hold for it.
+ */
+export async function recordUsage(env: Env, used: Usage, status: RunStatus = "running"): Promise<void> {
+  const { id, tenant = ADMINISTRATOR } = used;
   const db = database(env);
   const month = thisMonth();
   const earlier = and(eq(usage.source, id), ne(usage.month, month));
-  const rest = (total: number, column: typeof usage.trials | typeof usage.spend): SQL =>
-    sql`max(0, ${total} - (select total(${column}) from ${usage} where ${earlier}))`;
+  const rest = (column: "trials" | "spend"): SQL =>
+    sql`max(0, ${used[column]} - (select total(${usage[column]}) from ${usage} where ${earlier}))`;
   const entry = db
     .insert(usage)
-    .values({ source: id, month, tenant, trials: rest(trials, usage.trials), spend: rest(spend, usage.spend) })
+    .values({ source: id, month, tenant, job: jobOf(id), trials: rest("trials"), spend: rest("spend") })
     .onConflictDoUpdate({
       target: [usage.source, usage.month],
       set: {
+        job: sql`coalesce(${usage.job}, excluded.job)`,
         trials: sql`max(${usage.trials}, excluded.trials)`,
         spend: sql`max(${usage.spend}, excluded.spend)`,
         ...(isOver(status) && { reserved: 0 }),
@@ -46,7 +55,49 @@ export async function book(env: Env, { id, status, tenant = ADMINISTRATOR, trial
   else await db.batch([entry, db.delete(seats).where(eq(seats.run_id, id))]);
 }
 
-/** Books a model call that belongs to no run's trials, such as a review. */
+/** A limit in US dollars, and how much of it is known to be used. */
+export interface Cap {
+  reason: Extract<PauseReason, "budget" | "job_budget" | "quota">;
+  limit: number;
+  used: number;
+}
+
+export function capMessage({ reason, limit, used }: Cap): string {
+  const spent = `has spent $${Number(used.toPrecision(4))} of its`;
+  return {
+    budget: `It ${spent} budget of $${limit}. Resume it with a higher --max-cost.`,
+    job_budget: `Its job ${spent} cap of $${limit}. Resume the job with a higher --max-cost.`,
+    quota: `This tenant ${spent} $${limit} for the month. Ask the administrator for more, or wait for the next month.`,
+  }[reason];
+}
+
+/** The caps that a run shares with others: its tenant's quota and its job's cap. Each is a sum over `usage`. */
+export async function sharedCaps(env: Env, runId: string, tenant = ADMINISTRATOR): Promise<Cap[]> {
+  const spend = (where: SQL): SQL => sql`(select total(spend) from usage where ${where})`;
+  // Rows from earlier releases name no job.
+  const ofJob = sql`job = jobs.id or source in (select run_id from job_cells where job_id = jobs.id)`;
+  return database(env).all<Cap>(sql`
+    select 'quota' as reason, quotas ->> 'spend' as "limit", ${spend(sql`tenant = ${tenant} and month = ${thisMonth()}`)} as used
+    from tenants where name = ${tenant} and quotas ->> 'spend' is not null
+    union all
+    select 'job_budget', max_cost, ${spend(ofJob)} from jobs where id = ${jobOf(runId)} and max_cost is not null`);
+}
+
+/** What a job's runs spent, of those that have since been deleted. */
+export async function spentByDeletedRuns(env: Env, jobId: string): Promise<number> {
+  const isDeleted = sql`not exists (select 1 from ${runs} where ${runs.id} = ${usage.source})`;
+  const query = database(env).select({ spend: sql<number>`total(${usage.spend})` });
+  return (
+    (
+      await query
+        .from(usage)
+        .where(and(eq(usage.job, jobId), isDeleted))
+        .get()
+    )?.spend ?? 0
+  );
+}
+
+/** Records the cost of a model request that belongs to no run's trials, such as a review. */
 export async function charge(env: Env, dollars: number | null | undefined): Promise<void> {
   if (!dollars) return;
   const tenant = tenantOf(env);

@@ -43,8 +43,8 @@ export class RunGate implements RequestGate {
         this.pace(endpointKey);
         // If the run does not hear of it, the next refusal tells it again.
         await this.#run
-          .pushBack(endpointKey, { ...throttle, round })
-          .catch(logFailure("trial.push_back_lost", { run_id: this.#spec.runId }));
+          .throttle(endpointKey, { ...throttle, round })
+          .catch(logFailure("trial.throttle_not_sent", { run_id: this.#spec.runId }));
       },
     };
   }
@@ -56,7 +56,8 @@ export class RunGate implements RequestGate {
   async #round(endpointKey: string, signal: AbortSignal): Promise<number | null> {
     const { index, controls } = this.#spec;
     if (controls.max_cost === null && !this.#paced.has(endpointKey)) return null;
-    const permit = await unlessAborted<Permit>(signal, this.#run.permit(index, endpointKey, this.#ledger.spent));
+    const { spent, unpriced } = this.#ledger;
+    const permit = await unlessAborted<Permit>(signal, this.#run.permit(index, endpointKey, { spent, unpriced }));
     if (permit === "wait") throw new Halted();
     if (permit.round === null) this.#paced.delete(endpointKey);
     return permit.round;

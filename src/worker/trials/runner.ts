@@ -92,7 +92,7 @@ export class TrialRunner {
     const record = this.#voice?.completed(plain) ?? plain;
     if (ledger.record.pending) savePendingReply(record, ledger.record.pending);
     await saveTrajectory(this.#env, runId, index, record);
-    await runPort(this.#env, runId).report(resultOf(index, record), ledger.spent);
+    await runPort(this.#env, runId).report(resultOf(index, record), { spent: ledger.spent, unpriced: ledger.unpriced });
     if (conclusion.rewardInfo) await this.#voice?.clear();
   }
 

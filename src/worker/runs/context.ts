@@ -1,0 +1,76 @@
+import type { Env } from "../platform/env.ts";
+import { recordUsage, sharedCaps, type Usage } from "../tenants/usage.ts";
+import { RunKeys } from "./keys.ts";
+import { Budget } from "./ledger.ts";
+import { EndpointLimiters } from "./rate-limiter.ts";
+import type { RunState } from "./state.ts";
+
+const SWEEP_MS = 60_000;
+const SAVE_DELAY_MS = 2000;
+
+/** What the parts of a Run object share: its state, with the storage and alarm that make it durable. */
+export class RunContext {
+  readonly env: Env;
+  readonly state: RunState;
+  readonly keys: RunKeys;
+  readonly budget: Budget;
+  readonly limiters: EndpointLimiters = new EndpointLimiters();
+  readonly #storage: DurableObjectStorage;
+  #nextSave = Promise.withResolvers<void>();
+  #saveTimer: ReturnType<typeof setTimeout> | undefined;
+  #isErased = false;
+
+  constructor(storage: DurableObjectStorage, env: Env, state: RunState) {
+    const { id, tenant } = state.spec;
+    this.env = env;
+    this.state = state;
+    this.keys = new RunKeys(storage.kv, env);
+    this.budget = new Budget(id, state.ledger, async (spend) => {
+      await recordUsage(env, { ...this.usage(), spend });
+      return sharedCaps(env, id, tenant);
+    });
+    this.#storage = storage;
+  }
+
+  /** All that the run has used so far. */
+  usage(): Usage {
+    const { spec, ledger } = this.state;
+    return { id: spec.id, tenant: spec.tenant, trials: this.state.progress().progress.finished, spend: ledger.spent };
+  }
+
+  /** Resolves at the next save. */
+  get nextSave(): Promise<void> {
+    return this.#nextSave.promise;
+  }
+
+  save(): void {
+    if (this.#saveTimer !== undefined) clearTimeout(this.#saveTimer);
+    this.#saveTimer = undefined;
+    if (!this.#isErased) this.#storage.kv.put("state", this.state.record);
+    this.#nextSave.resolve();
+    this.#nextSave = Promise.withResolvers();
+  }
+
+  /** For a change that is cheap to lose or will be reported again, so that many share one commit. */
+  saveSoon(): void {
+    this.#saveTimer ??= setTimeout(() => this.save(), SAVE_DELAY_MS);
+  }
+
+  /** The alarm stays set for as long as the run is running, or D1 lacks its final state. */
+  async scheduleSweep(): Promise<void> {
+    if (!this.#isErased) await this.#storage.setAlarm(Date.now() + SWEEP_MS);
+  }
+
+  async isSweepScheduled(): Promise<boolean> {
+    return (await this.#storage.getAlarm()) !== null;
+  }
+
+  cancelSweep(): Promise<void> {
+    return this.#storage.deleteAlarm();
+  }
+
+  /** From now on nothing is stored, so that work still under way cannot bring a deleted run back. */
+  markErased(): void {
+    this.#isErased = true;
+  }
+}
