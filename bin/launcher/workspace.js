@@ -9,7 +9,7 @@ export const root = fileURLToPath(new URL("../..", import.meta.url));
 /** An installed package has `dist/` and no sources, so there is nothing to prepare. */
 export const isCheckout = existsSync(join(root, "scripts", "build.ts"));
 
-const BUILD_INPUTS = ["src", "domains", "scripts", "wrangler.toml", "package.json", "package-lock.json"];
+const BUILD_INPUTS = ["src", "domains", "languages", "scripts", "wrangler.toml", "package.json", "package-lock.json"];
 const lockFile = join(root, ".cache", "launcher.lock");
 const builtFrom = join(root, "dist", "sources.txt");
 

@@ -1,4 +1,5 @@
 import { LIMITS } from "../api/limits.ts";
+import { readBody } from "../core/bytes.ts";
 import { ModelError } from "../models/errors.ts";
 import { retryAfter } from "../models/retries.ts";
 import { type Link, malformed, readAnswer, timedOut, Unreached } from "./link.ts";
@@ -15,16 +16,10 @@ const BODY_BYTES = 4 * LIMITS.replyBytes;
 /** How Cloudflare says that it could not connect to a server. */
 const NO_CONNECTION = [521, 522, 523, 525, 526, 530];
 
-async function bodyOf({ body, ok }: Response): Promise<string> {
-  const decoder = new TextDecoder();
-  let [text, bytes] = ["", 0];
-  for await (const chunk of body ?? []) {
-    bytes += chunk.length;
-    if (bytes > BODY_BYTES && !ok) break;
-    if (bytes > BODY_BYTES) throw new ModelError("rejected", `The agent's answer is over ${BODY_BYTES} bytes.`);
-    text += decoder.decode(chunk, { stream: true });
-  }
-  return text + decoder.decode();
+async function bodyOf(response: Response): Promise<string> {
+  const { bytes, isTruncated } = await readBody(response, BODY_BYTES);
+  if (isTruncated && response.ok) throw new ModelError("rejected", `The agent's answer is over ${BODY_BYTES} bytes.`);
+  return new TextDecoder().decode(bytes);
 }
 
 function refusal({ status, headers }: Response, body: string, origin: string): ModelError {

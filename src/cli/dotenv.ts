@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { parseEnv } from "node:util";
-import { decodeText } from "./files.ts";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { withUnixLineEnds } from "../core/bytes.ts";
 
 const ASSIGNMENT = /^(export\s+)?[A-Za-z_][\w.]*\s*=/;
 
@@ -13,11 +14,16 @@ export function loadDotenv(path: string, env: NodeJS.ProcessEnv): string[] {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats || stats.isDirectory()) return [];
 
-  const text = decodeText(readFileSync(path)).replace(/\r\n?/g, "\n");
+  // Not strict, so that a comment in another encoding does not cost the user every key.
+  const text = withUnixLineEnds(legacyHookDecode(readFileSync(path)));
   if (text.includes("\0")) return [`${path} is not readable as text. Save it as UTF-8.`];
   const variables = parseEnv(text);
   const warnings = unreadLines(text, variables).map((line) => `${path}, line ${line}, is skipped. Write NAME=value.`);
   for (const [name, value = ""] of Object.entries(variables)) {
+    if (value.includes("\ufffd")) {
+      warnings.push(`${path}: ${name} is skipped, as it is not UTF-8 text. Save the file as UTF-8.`);
+      continue;
+    }
     if (/^["'“‘]/.test(value)) warnings.push(`${path}: the quotes around ${name} must be a pair of plain " or '.`);
     // As python-dotenv does, so that a file written for the reference reads the same.
     env[name] ??= value.replace(/\$\{(\w+)\}/g, (_, other: string) => env[other] ?? variables[other] ?? "");

@@ -1,6 +1,6 @@
-import { readFileSync, renameSync, writeFileSync } from "node:fs";
-import { encodingOf } from "../packs/encoding.ts";
-import { errorCode } from "./errors.ts";
+import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { decodeText, withUnixLineEnds } from "../core/bytes.ts";
+import { CliError, EXIT, errorCode } from "./errors.ts";
 
 /** A file's text, or undefined if there is no such file. */
 export function readIfPresent(path: string): string | undefined {
@@ -19,7 +19,13 @@ export function writePrivately(path: string, text: string): void {
   renameSync(draft, path);
 }
 
-/** Decodes a text file as an editor or PowerShell saved it: UTF-8 or, by its byte-order mark, UTF-16. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+/** A user's text file, with Unix line ends. `name` stands for it in errors. */
+export function readTextFile(path: string, { name = path, limit = Number.POSITIVE_INFINITY } = {}): string {
+  try {
+    if (statSync(path).size <= limit) return withUnixLineEnds(decodeText(readFileSync(path), name));
+  } catch (error) {
+    if (!errorCode(error)) throw error;
+    throw new CliError(`${name} cannot be read (${errorCode(error)}).`, EXIT.usage);
+  }
+  throw new CliError(`${name} has more than ${limit} bytes.`, EXIT.usage);
 }

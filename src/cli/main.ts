@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import { CommanderError } from "commander";
 import { ApiError } from "../client/errors.ts";
+import { EncodingError } from "../core/bytes.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { CliError, EXIT, errorCode } from "./errors.ts";
 import { note, warn } from "./output/log.ts";
@@ -34,6 +35,10 @@ function report(error: unknown): number {
   if (error instanceof CliError) {
     note(`error: ${error.message}`);
     return error.exitCode;
+  }
+  if (error instanceof EncodingError) {
+    note(`error: ${error.message}`);
+    return EXIT.usage;
   }
   if (error instanceof ApiError) {
     note(`error: ${error.message}`);

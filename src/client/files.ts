@@ -1,6 +1,7 @@
 import type { ExportFormat, RegradeReport, RegradeRequest, Upload } from "../api/files.ts";
 import type { Run } from "../api/runs.ts";
-import { type Bytes, chunksOf } from "../results/decode.ts";
+import { chunksOf } from "../core/bytes.ts";
+import type { Bytes } from "../results/decode.ts";
 import { checkFileSize, fileText, type NamedFile, type Piece, piecesOf, piecesOfFolder } from "../results/pieces.ts";
 import { ApiError } from "./errors.ts";
 import { route, type Transport } from "./transport.ts";

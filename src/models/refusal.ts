@@ -1,3 +1,4 @@
+import { readExcerpt } from "../core/bytes.ts";
 import { safeLine } from "../core/secrets.ts";
 import type { Adaptation } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -5,7 +6,7 @@ import { LOWER_MAX_TOKENS, type Meaning, ModelError, meaningOfError, promptFits 
 import { demandIn, type ModelRequest, mayStream } from "./request.ts";
 import { retryAfter } from "./retries.ts";
 
-const REFUSAL_CHARACTERS = 32 * 1024;
+const REFUSAL_BYTES = 32 * 1024;
 /** With these a proxy gives up on an answer that has not begun. */
 const CUT_OFF = [504, 524];
 
@@ -21,19 +22,9 @@ export class Refusal extends Error {
   }
 }
 
-async function startOf({ body }: Response): Promise<string> {
-  let text = "";
-  const decoder = new TextDecoder();
-  for await (const bytes of body ?? []) {
-    text += decoder.decode(bytes, { stream: true });
-    if (text.length > REFUSAL_CHARACTERS) break;
-  }
-  return text.slice(0, REFUSAL_CHARACTERS);
-}
-
 /** An answer with an error status, and as much of its body as can say why. */
 export async function refusalOf(response: Response): Promise<Refusal> {
-  return new Refusal(await startOf(response).catch(() => ""), response.status, response.headers);
+  return new Refusal(await readExcerpt(response, REFUSAL_BYTES), response.status, response.headers);
 }
 
 /** An error object that came with status 200. Some carry the status that they would have had. */

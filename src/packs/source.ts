@@ -1,7 +1,7 @@
 import { parse as parseToml, TomlDate } from "smol-toml";
+import { decodeText, withUnixLineEnds } from "../core/bytes.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { isFields, type Value } from "../core/values/value.ts";
-import { encodingOf } from "./encoding.ts";
 
 /** A folder of files, wherever it is. Paths are relative and use `/`. */
 export interface Source {
@@ -37,13 +37,13 @@ export async function readText(source: Source, path: string): Promise<string | u
   if (!bytes) return undefined;
   let text: string;
   try {
-    text = new TextDecoder(encodingOf(bytes), { fatal: true, ignoreBOM: false }).decode(bytes);
-  } catch {
-    throw new SourceError(`${path} is not UTF-8 text. Save it as UTF-8.`);
+    text = decodeText(bytes, path);
+  } catch (error) {
+    throw new SourceError((error as Error).message);
   }
   if (text.startsWith("version https://git-lfs"))
     throw new SourceError(`${path} is a Git LFS pointer. Run "git lfs pull".`);
-  return text.replace(/\r\n?/g, "\n");
+  return withUnixLineEnds(text);
 }
 
 export async function requireText(source: Source, path: string): Promise<string> {

@@ -1,6 +1,9 @@
 import { LIMITS } from "../api/limits.ts";
-import { textOf } from "./decode.ts";
+import { decodeText } from "../core/bytes.ts";
 import { FileError } from "./errors.ts";
+
+const FROM_WINDOWS =
+  "For a file that the reference wrote on Windows: iconv -f cp1252 -t utf-8 results.json > fixed.json";
 
 /** One task, one simulation or one other member of a results file, as JSON text without white space. */
 export interface Piece {
@@ -195,9 +198,13 @@ export class Splitter {
 
   #cut(): string {
     this.#checkSize();
-    const text = textOf(this.#out.subarray(0, this.#length));
+    const bytes = this.#out.subarray(0, this.#length);
     this.#length = 0;
-    return text;
+    try {
+      return decodeText(bytes, `The entry at line ${this.#line}`);
+    } catch (error) {
+      throw new FileError(`${(error as Error).message} ${FROM_WINDOWS}`);
+    }
   }
 
   #checkSize(): void {

@@ -38,3 +38,10 @@ test("what cannot be read is pointed out without its value", () => {
     `.env: the quotes around B must be a pair of plain " or '.`,
   ]);
 });
+
+test("a value that is not UTF-8 is skipped by name, and the others are read", () => {
+  expect(load(Buffer.from(`# café\n${PLAIN}`, "latin1"))).toEqual({
+    warnings: [".env: FOLDER is skipped, as it is not UTF-8 text. Save the file as UTF-8."],
+    env: { KEY: "sk-1" },
+  });
+});

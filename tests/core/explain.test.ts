@@ -3,6 +3,7 @@ import { z } from "zod";
 import { Environment } from "../../src/core/environment.ts";
 import { explain } from "../../src/core/explain/explain.ts";
 import { readLabel, reviewPrompt } from "../../src/core/explain/review.ts";
+import { gradedState } from "../../src/core/grading/checks.ts";
 import { grade } from "../../src/core/grading/grade.ts";
 import { defineDomain, refusal, toolkit } from "../../src/core/index.ts";
 import { callsOf, FileMessage, fromFileMessage } from "../../src/core/messages.ts";
@@ -242,5 +243,25 @@ describe.skipIf(!hasShared)("the recorded failures", () => {
     }
     expect(failures.length).toBeGreaterThan(10);
     expect(vague).toEqual([]);
+  });
+});
+
+test("the graded state leaves out a rejected write, also where an ungraded call forces a replay", async () => {
+  const tools = shop.tools.map((each) => (each.name === "refund" ? { ...each, ungraded: true } : each));
+  const environment = await Environment.start({ ...world, domain: { ...shop, tools } });
+  const exchange = (name: string, order_id: string, result = {}) => [
+    {
+      role: "assistant",
+      tool_calls: [{ id: name, name, requestor: "assistant", arguments: JSON.stringify({ order_id }) }],
+    },
+    { role: "tool", id: name, requestor: "assistant", content: "", ...result },
+  ];
+  const messages = [
+    ...exchange("refund", "A"),
+    ...exchange("cancel", "A", { error: true, execution_status: "rejected" }),
+    ...exchange("cancel", "B"),
+  ];
+  expect((await gradedState(environment, messages)).agent).toMatchObject({
+    orders: { A: { status: "open" }, B: { status: "cancel" } },
   });
 });

@@ -36,11 +36,14 @@ describe("a results file", () => {
     ["Windows line ends", TEXT.replaceAll("\n", "\r\n")],
     ["gzip", gzipSync(`\uFEFF${TEXT}`)],
     ["UTF-16", Buffer.from(`\uFEFF${TEXT}`, "utf16le")],
-    ["Windows-1252", Buffer.from(TEXT, "latin1")],
     ["NaN", TEXT.replace("null", "NaN")],
     ["-Infinity", TEXT.replace("null", "-Infinity")],
   ])("reads like a clean one with %s", async (_name, content) => {
     expect(await read(content, 1)).toEqual(FILE);
+  });
+
+  test("is refused, with the remedy, if it is in an encoding that it does not declare", async () => {
+    await expect(read(Buffer.from(TEXT, "latin1"), 1)).rejects.toThrow(/is not UTF-8 text.*iconv -f cp1252/);
   });
 
   test("keeps the spelling of numbers", async () => {

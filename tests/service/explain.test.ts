@@ -142,6 +142,21 @@ test("a fork can try another prompt, which still has the policy", async () => {
   expect(requests.at(-1)?.messages[0]?.content).toBe(`Be careful.\nAlways.\n\n# Policy\n${policy.trim()}`);
 });
 
+test("a prompt saved as Windows-1252 is refused by name", async () => {
+  const file = join(service.sandbox.folder, "windows.md");
+  await writeFile(file, Buffer.from("Sé amable.", "latin1"));
+  const { code, stderr } = await service.cli(
+    "run",
+    "-d",
+    "hotel",
+    "--agent-llm",
+    "openai/agent",
+    "--agent-prompt",
+    file,
+  );
+  expect([code, stderr]).toEqual([2, expect.stringContaining("windows.md is not UTF-8 text")]);
+});
+
 test("a fork past the conversation's end is refused", async () => {
   await expect(service.client.explanations.fork(failed.run, failed.index, { turn: 999 })).rejects.toThrow(
     "at a turn from 1 to",

@@ -1,6 +1,6 @@
 import { buffer } from "node:stream/consumers";
 import { InvalidArgumentError, Option } from "commander";
-import { decodeText } from "../files.ts";
+import { decodeText } from "../../core/bytes.ts";
 import { printable } from "../output/text.ts";
 
 /** A parser of whole numbers in a range. */
@@ -42,7 +42,7 @@ export const RUN_ARGUMENT = "a run's id, or latest";
 /** Asks for a secret, or reads it from a pipe. As an argument, the shell's history and `ps` would show it. */
 export async function readSecret(name: string): Promise<string> {
   if (!process.stdin.isTTY) {
-    const piped = decodeText(await buffer(process.stdin)).trim();
+    const piped = decodeText(await buffer(process.stdin), "The piped secret").trim();
     // A service account's key file is JSON, whose line breaks mean nothing.
     return piped.startsWith("{") ? piped.replace(/\s*\n\s*/g, "") : piped;
   }

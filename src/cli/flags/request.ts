@@ -1,4 +1,3 @@
-import { readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
 import { jsonrepair } from "jsonrepair";
 import type { z } from "zod";
@@ -12,21 +11,16 @@ import { maskedJson } from "../../core/secrets.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { parseLanguage } from "../../packs/languages/parse.ts";
 import { SourceError } from "../../packs/source.ts";
-import { CliError, EXIT, errorCode } from "../errors.ts";
-import { decodeText } from "../files.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { readTextFile } from "../files.ts";
 import { commandLine } from "../output/text.ts";
 import type { ResumeFlags, RunFlags } from "./run.ts";
 
 /** A service account's key as text. LiteLLM also takes the path of its file, which a Worker could not open. */
 export function keyFileText(given: string): string {
   if (given.trimStart().startsWith("{")) return given;
-  try {
-    return decodeText(readFileSync(given));
-  } catch (error) {
-    // The value is not repeated, since it may be a key.
-    const { code } = error as NodeJS.ErrnoException;
-    throw new CliError(`The key file that vertex_credentials names cannot be read (${code}).`, EXIT.usage);
-  }
+  // The value is not repeated in an error, since it may be a key.
+  return readTextFile(given, { name: "The key file that vertex_credentials names" });
 }
 
 /** Reads a flag whose value is a JSON object. An error never repeats a key that the value holds. */
@@ -60,14 +54,9 @@ function isObject(value: unknown): value is Record<string, unknown> {
 
 function readLanguage(path: string): LanguagePack {
   try {
-    if (statSync(path).size > LIMITS.languageBytes)
-      throw new SourceError(`${path} has more than ${LIMITS.languageBytes} bytes.`);
-    const text = decodeText(readFileSync(path));
-    if (text.includes("\ufffd")) throw new SourceError(`${path} is not in UTF-8. Save it again in that encoding.`);
-    return parseLanguage(path, text);
+    return parseLanguage(path, readTextFile(path, { limit: LIMITS.languageBytes }));
   } catch (error) {
-    const message = error instanceof SourceError ? error.message : `${path} cannot be read (${errorCode(error)}).`;
-    throw new CliError(message, EXIT.usage);
+    throw error instanceof SourceError ? new CliError(error.message, EXIT.usage) : error;
   }
 }
 
@@ -144,16 +133,7 @@ export function requestOf<Schema extends z.ZodObject>(schema: Schema, flags: obj
   throw new CliError(error.issues.map(explain).join("\n"), EXIT.usage);
 }
 
-function readPrompt(path: string): string {
-  try {
-    return decodeText(readFileSync(path)).replace(/\r\n?/g, "\n");
-  } catch (error) {
-    throw new CliError(
-      `--agent-prompt takes a text file, and ${path} cannot be read (${errorCode(error)}).`,
-      EXIT.usage,
-    );
-  }
-}
+const readPrompt = (path: string): string => readTextFile(path, { name: `The --agent-prompt file ${path}` });
 
 function explain(issue: z.core.$ZodIssue): string {
   const [field, ...inner] = issue.path.map(String);

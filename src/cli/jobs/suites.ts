@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
@@ -7,8 +7,8 @@ import { SuiteError } from "../../suites/errors.ts";
 import { type ExpandedSuite, expandSuite, filesOf, requestOf } from "../../suites/expand.ts";
 import { suiteJsonSchema } from "../../suites/json-schema.ts";
 import { parseSuite } from "../../suites/parse.ts";
-import { CliError, EXIT, errorCode } from "../errors.ts";
-import { decodeText } from "../files.ts";
+import { CliError, EXIT } from "../errors.ts";
+import { readTextFile } from "../files.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
 import { note } from "../output/log.ts";
@@ -23,14 +23,7 @@ export interface SuiteFile {
   expanded: ExpandedSuite;
 }
 
-function readText(path: string): string {
-  try {
-    if (statSync(path).size <= LIMITS.requestBytes) return decodeText(readFileSync(path));
-  } catch (error) {
-    throw new CliError(`${path} cannot be read (${errorCode(error)}).`, EXIT.usage);
-  }
-  throw new CliError(`${path} has more than ${LIMITS.requestBytes} bytes.`, EXIT.usage);
-}
+const readText = (path: string): string => readTextFile(path, { limit: LIMITS.requestBytes });
 
 /** The suite file of the current folder, if it has one. */
 export function usualSuiteFile(): string | undefined {

@@ -3,7 +3,7 @@ import { access, constants, mkdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { allPages, type Client, type Run } from "../../client/index.ts";
-import { chunksOf } from "../../results/decode.ts";
+import { chunksOf } from "../../core/bytes.ts";
 import { type Piece, piecesOf } from "../../results/pieces.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
 import { note } from "../output/log.ts";

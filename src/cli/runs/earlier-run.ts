@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { ApiError, type Client, type Run, type RunRequest } from "../../client/index.ts";
+import { decodeText } from "../../core/bytes.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { decodeText, writePrivately } from "../files.ts";
+import { writePrivately } from "../files.ts";
 import { note, warn } from "../output/log.ts";
 
 const RUNS_SEARCHED = 100;
@@ -23,7 +24,7 @@ export function markFolder(folder: string, { id }: Run): void {
 async function markedRun(client: Client, folder: string): Promise<Run | undefined> {
   const bytes = await readFile(markerPath(folder)).catch(() => undefined);
   if (!bytes) return undefined;
-  const [id] = decodeText(bytes).match(/run_[0-9a-z]+/) ?? [];
+  const [id] = decodeText(bytes, markerPath(folder)).match(/run_[0-9a-z]+/) ?? [];
   if (!id) throw new CliError(`${markerPath(folder)} names no run. Delete it to start a new one.`, EXIT.usage);
   try {
     const run = await client.runs.get(id);

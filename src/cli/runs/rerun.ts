@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { ForkRequest } from "../../api/explanations.ts";
 import { RepeatRequest } from "../../api/report.ts";
+import { isSuccess } from "../../core/grading/reward.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
@@ -68,7 +69,7 @@ export async function fork(name: string, flags: ForkFlags): Promise<void> {
     const { client } = service;
     const run = await findRun(client, name);
     const trials = await selectTrials(client, run, flags);
-    const source = trials.find(({ reward }) => reward !== null && reward < 1) ?? trials[0];
+    const source = trials.find(({ reward }) => reward !== null && !isSuccess(reward)) ?? trials[0];
     if (!source) throw new CliError(`${run.id} has no finished trial ${flags.trial} of that task.`, EXIT.usage);
 
     const ended = await follow(service, await client.explanations.fork(run.id, source.index, request), agent);

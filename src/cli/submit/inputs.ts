@@ -2,7 +2,7 @@ import { existsSync, globSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { ApiError, type Client } from "../../client/index.ts";
-import { chunksOf } from "../../results/decode.ts";
+import { chunksOf } from "../../core/bytes.ts";
 import { type Piece, piecesOf, piecesOfFolder } from "../../results/pieces.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { findRun } from "../follow/find.ts";

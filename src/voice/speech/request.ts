@@ -1,3 +1,4 @@
+import { readBody } from "../../core/bytes.ts";
 import { ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
 import { CostLedger } from "../../models/ledger.ts";
@@ -44,17 +45,6 @@ interface SpeechRequest<T> {
   read(bytes: Uint8Array): T;
 }
 
-async function bytesOf({ body }: Response): Promise<Uint8Array<ArrayBuffer>> {
-  const parts: Uint8Array<ArrayBuffer>[] = [];
-  let size = 0;
-  for await (const part of body ?? []) {
-    size += part.length;
-    if (size > LARGEST_ANSWER) throw new Error("The answer is larger than 16 MiB.");
-    parts.push(part);
-  }
-  return new Uint8Array(await new Blob(parts).arrayBuffer());
-}
-
 /** ElevenLabs states the limit of the account's plan with each answer. */
 function statedLimit({ headers }: Response): number | undefined {
   const limit = Number(headers.get("maximum-concurrent-requests"));
@@ -82,7 +72,8 @@ async function post<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> 
   try {
     const either = AbortSignal.any([signal, late.signal]);
     response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: either });
-    const bytes = await bytesOf(response);
+    const { bytes, isTruncated } = await readBody(response, LARGEST_ANSWER);
+    if (isTruncated) throw new Error("The answer is larger than 16 MiB.");
     if (!response.ok) throw new Refusal(new TextDecoder().decode(bytes), response.status, response.headers);
     if (bytes.length === 0) throw new Error("The answer is empty.");
     return read(bytes);

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { Link, useNavigate, useParams } from "react-router";
 import type { Episode, EpisodeMessage, StepRequest } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
+import { isSuccess } from "../../core/grading/reward.ts";
 import { cache, client } from "../app/service.ts";
 import { taskQuery } from "../domains/queries.ts";
 import { TaskView } from "../domains/task-view.tsx";
@@ -102,7 +103,7 @@ function Said({ message }: { message: EpisodeMessage }): ReactNode {
 function Outcome({ episode }: { episode: Episode }): ReactNode {
   const { domain, task_id = "", reward_info, termination_reason, detail } = episode;
   const checks = Object.entries(reward_info?.reward_breakdown ?? {});
-  const passed = reward_info?.reward === 1;
+  const passed = isSuccess(reward_info?.reward ?? 0);
   const again = (
     <Link className="button" to={route`/play?domain=${domain}&seat=${episode.ticket ? "solo" : episode.role}`}>
       Play another

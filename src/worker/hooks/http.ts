@@ -1,4 +1,5 @@
 import packageJson from "../../../package.json" with { type: "json" };
+import { readExcerpt } from "../../core/bytes.ts";
 import { maskSecrets } from "../../core/secrets.ts";
 import { retryAfter } from "../../models/retries.ts";
 import type { Env } from "../platform/env.ts";
@@ -24,18 +25,6 @@ export class CallError extends Error {
   }
 }
 
-/** At most so many bytes of a body. The rest is never read. */
-export async function firstBytes({ body }: Response, most: number): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let length = 0;
-  for await (const chunk of body ?? []) {
-    chunks.push(chunk);
-    length += chunk.length;
-    if (length >= most) break;
-  }
-  return (await new Blob(chunks).bytes()).subarray(0, most);
-}
-
 export interface Call {
   method: string;
   headers: Record<string, string>;
@@ -58,8 +47,7 @@ export async function call(env: Env, url: string, { secret, headers, ...init }: 
     throw new CallError(`${host} ${error.name === "TimeoutError" ? "did not answer in time" : "was not reached"}.`);
   });
   if (response.ok) return response;
-  const start = await firstBytes(response, EXCERPT_BYTES + (secret?.length ?? 0)).catch(() => undefined);
-  const text = new TextDecoder().decode(start);
+  const text = await readExcerpt(response, EXCERPT_BYTES + (secret?.length ?? 0));
   const excerpt = maskSecrets(text, secret ? [secret] : []).slice(0, EXCERPT_BYTES);
   const message = `${host} answered ${response.status}. ${excerpt}`.trim();
   throw new CallError(message, response.status, retryAfter(response.headers, ""));

@@ -1,7 +1,8 @@
 import { LIMITS } from "../../api/limits.ts";
 import type { SuiteFiles } from "../../api/suites.ts";
+import { decodeText, readBody, withUnixLineEnds } from "../../core/bytes.ts";
 import { filesOf } from "../../suites/expand.ts";
-import { CallError, firstBytes } from "../hooks/http.ts";
+import { CallError } from "../hooks/http.ts";
 import { hostOf } from "../hooks/store.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
@@ -35,8 +36,13 @@ async function filesAtCommit(env: Env, job: JobRow, paths: string[]): Promise<Su
       if (!(error instanceof CallError && error.status === 404)) throw error;
       throw invalid("agent_prompt_file", `${path} is not in this commit, or the hook's token may not read it.`);
     });
-    // Enough to be too long, if it is, even at four bytes a character.
-    files.push([path, new TextDecoder().decode(await firstBytes(response, 5 * LIMITS.promptCharacters))]);
+    const { bytes, isTruncated } = await readBody(response, 4 * LIMITS.promptCharacters);
+    if (isTruncated) throw invalid("agent_prompt_file", `${path} has more than ${LIMITS.promptCharacters} characters.`);
+    try {
+      files.push([path, withUnixLineEnds(decodeText(bytes, path))]);
+    } catch (error) {
+      throw invalid("agent_prompt_file", (error as Error).message);
+    }
   }
   return Object.fromEntries(files);
 }

@@ -8,9 +8,6 @@ import { results } from "./schema.ts";
 const { run_id: _runId, ...resultColumns } = getTableColumns(results);
 const ROWS_A_STATEMENT = 500;
 
-/** The lowest reward that passes. A query uses `passes`. */
-export const PASSING_REWARD = 1 - REWARD_TOLERANCE;
-
 /** `isSuccess` for a result row. It is null for an unscored trial, which so neither passes nor fails. */
 export const passes: SQL = sql`(abs(${results.reward} - 1) <= ${sql.raw(String(REWARD_TOLERANCE))})`;
 
