@@ -2,7 +2,7 @@ import { tryParseArguments } from "../../core/messages.ts";
 import type { PromptMessage } from "../../core/participant.ts";
 import { alternating, type Draft, type Protocol, returnedReasoning, usageOf, withCalls } from "../protocol.ts";
 import type { ModelRequest } from "../request.ts";
-import { claudeId, claudeSettings, isMultiTurn, longestOutput } from "./claude.ts";
+import { claudeId, claudeSettings, isMultiTurn, maxOutputTokens } from "./claude.ts";
 
 interface Block {
   type: string;
@@ -110,7 +110,7 @@ export const anthropic: Protocol<Block, Message, Event> = {
       system: prompt.system ? [{ type: "text", text: prompt.system, ...(prompt_caching ? CACHED : {}) }] : undefined,
       messages,
       ...(prompt.toolChoice && { tools, tool_choice }),
-      max_tokens: longestOutput(model),
+      max_tokens: maxOutputTokens(model),
       ...settings,
       stream: stream || undefined,
     };

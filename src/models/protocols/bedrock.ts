@@ -42,7 +42,7 @@ interface Event {
 }
 
 const CACHE_POINT: Block = { cachePoint: { type: "default" } };
-const MOST_BLOCKS = 10_000;
+const MAX_BLOCKS = 10_000;
 const isCall = (block: Block): boolean => block.toolUse !== undefined;
 
 function toBlocks(request: ModelRequest, message: PromptMessage): Block[] {
@@ -120,7 +120,7 @@ export const bedrock: Protocol<Block, Converse, Event> = {
   },
   event(event, draft) {
     const { contentBlockIndex: index = 0, start, delta } = event;
-    if (index > MOST_BLOCKS) throw new RangeError("too many content blocks");
+    if (index > MAX_BLOCKS) throw new RangeError("too many content blocks");
     if (start) draft.parts[index] = start;
     if (delta) {
       draft.parts[index] ??= {};

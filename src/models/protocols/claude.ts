@@ -3,11 +3,11 @@ import type { Prompt } from "../../core/participant.ts";
 import { find } from "../../core/values/value.ts";
 import { claudeThinksByBudget, effortOf, type Settings, THINKING_BUDGETS, without } from "../settings.ts";
 
-const LEAST_BUDGET = 1024;
-const ROOM_TO_ANSWER = 4096;
+const MIN_THINKING_BUDGET = 1024;
+const ANSWER_TOKENS = 4096;
 
 /** `max_tokens` is required, and LiteLLM sends the most that the model can write. */
-export function longestOutput(model: string): number {
+export function maxOutputTokens(model: string): number {
   if (/claude-3-5/.test(model)) return 8192;
   if (!model.includes("claude") || /claude-3-(haiku|opus|sonnet)/.test(model)) return 4096;
   if (/claude-(4-opus|opus-4(-[01])?([-@]\d{8}|$))/.test(model)) return 32_000;
@@ -19,12 +19,12 @@ export function claudeSettings(model: string, given: Settings): Settings {
   const effort = effortOf(given);
   let { thinking, output_config } = given;
   if (!thinking && effort && effort !== "none") {
-    const budget_tokens = Math.max(find(THINKING_BUDGETS, effort) ?? 0, LEAST_BUDGET);
+    const budget_tokens = Math.max(find(THINKING_BUDGETS, effort) ?? 0, MIN_THINKING_BUDGET);
     thinking = claudeThinksByBudget(model) ? { type: "enabled", budget_tokens } : { type: "adaptive" };
     if (!claudeThinksByBudget(model)) output_config ??= { effort: effort === "minimal" ? "low" : effort };
   }
   const budget = (thinking as { budget_tokens?: number } | undefined)?.budget_tokens;
-  const max_tokens = given.max_completion_tokens ?? given.max_tokens ?? (budget && budget + ROOM_TO_ANSWER);
+  const max_tokens = given.max_completion_tokens ?? given.max_tokens ?? (budget && budget + ANSWER_TOKENS);
   const stop_sequences = given.stop === undefined ? given.stop_sequences : [given.stop].flat();
   const settings = { ...given, thinking, output_config, max_tokens, stop_sequences };
   return without(settings, ["reasoning_effort", "max_completion_tokens", "stop"]);

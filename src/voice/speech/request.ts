@@ -8,7 +8,7 @@ import { type Access, refused, report } from "./service.ts";
 
 const RETRIES = 5;
 /** Some seven minutes of backoff. After that a 429 counts as a failure, so that no call waits for ever. */
-const MOST_WAITS = 20;
+const MAX_WAITS = 20;
 const ATTEMPT_MS = 60_000;
 /** Nearly six minutes of speech at 24 kHz. */
 const LARGEST_ANSWER = 16 * 1024 * 1024;
@@ -97,7 +97,7 @@ export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechLine): P
         return await post(request, line);
       } catch (error) {
         const isLimited = error instanceof ModelError && error.kind === "transient" && error.rateLimited;
-        if (!isLimited || waits === MOST_WAITS) throw error;
+        if (!isLimited || waits === MAX_WAITS) throw error;
         await throttled(line, sleep(backoffMs(++waits, retryDelayMs, error.retryAfterMs), signal));
       }
     }

@@ -76,7 +76,7 @@ export class OwnAgent {
     let isKnown = simulation.messages.slice(simulation.openingLength).some(({ role }) => role === "assistant");
     let unreached: Unreached | undefined;
     let misses = 0;
-    // Calls that connection the mcpCalls before the first attempt come from one that a restart cut off.
+    // MCP calls that arrive before the first attempt come from one that a restart cut off.
     this.mcpCalls.open();
     const attempt = async (): Promise<Reply> => {
       unreached = undefined;
