@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { LanguageCode } from "../core/language/pack.ts";
 import { Manifest, Sha256 } from "../packs/format.ts";
-import { ReleaseQuery } from "./releases.ts";
 import { PageQuery } from "./runs.ts";
+import { ReleaseName } from "./settings/schemas.ts";
 
 export const DomainSummary = z
   .object({
@@ -38,6 +38,12 @@ export const DomainDetail = DomainSummary.extend({
   languages: z.array(z.string()).optional().describe("Those in which this release has data of its own for the domain."),
 }).meta({ id: "Domain" });
 export type DomainDetail = z.infer<typeof DomainDetail>;
+
+const ABOUT_RELEASE =
+  "Such as `1.0.1` or `2.0`, or `bundled` for our own data. By default the oldest major release imported.";
+
+export const ReleaseQuery = z.object({ release: ReleaseName.optional().describe(ABOUT_RELEASE) });
+export type ReleaseQuery = z.infer<typeof ReleaseQuery>;
 
 export const TaskQuery = PageQuery.extend({
   ...ReleaseQuery.shape,
@@ -76,3 +82,6 @@ export type { Manifest, PartName } from "../packs/format.ts";
 
 export const PackReceipt = z.object({ hash: Sha256, domain: z.string() });
 export type PackReceipt = z.infer<typeof PackReceipt>;
+
+export const RetrievalQuery = z.object({ retrieval_config: z.string().max(200).optional() });
+export type RetrievalQuery = z.infer<typeof RetrievalQuery>;

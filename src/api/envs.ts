@@ -2,16 +2,14 @@ import { z } from "zod";
 import { Side } from "../core/messages.ts";
 import { DomainOptions } from "../elicitation/elicitation.ts";
 import { ToolDocument } from "./domains.ts";
-import { ReleaseFields } from "./releases.ts";
-import { RetrievalFields } from "./retrieval.ts";
-import { TaskId } from "./runs.ts";
+import { requestShape, TaskId } from "./settings/schemas.ts";
 
 export const EnvRequest = z.strictObject({
   domain: z.string().min(1).max(200),
-  ...ReleaseFields.shape,
+  ...requestShape(["release", "original_tasks"]),
   task_id: TaskId.nullish().describe("Starts from this task's initial state, not the bare database."),
   solo: z.boolean().nullish(),
-  ...RetrievalFields.shape,
+  ...requestShape(["retrieval_config", "retrieval_config_kwargs"]),
   ...DomainOptions.shape,
 });
 export type EnvRequest = z.input<typeof EnvRequest>;

@@ -4,25 +4,17 @@ import { RewardInfo } from "../core/grading/reward.ts";
 import { Side } from "../core/messages.ts";
 import { ToolDocument } from "./domains.ts";
 import { LIMITS } from "./limits.ts";
-import { RunRequest, TaskId } from "./runs.ts";
-import { EVERY_VOICE_FIELD } from "./voice.ts";
+import { RunRequest } from "./runs.ts";
+import { requestShape, TaskId } from "./settings/schemas.ts";
+import { settingsExcept } from "./settings/table.ts";
 
 export const EpisodeRole = z.enum(["agent", "user"]);
 export type EpisodeRole = z.infer<typeof EpisodeRole>;
 
-export const EpisodeRequest = RunRequest.omit({
-  max_cost: true,
-  provider_limit: true,
-  verbose_logs: true,
-  llm_log_mode: true,
-  agent_url: true,
-  agent_headers: true,
-  agent_secret: true,
-  agent_protocol: true,
-  agent_timeout: true,
-  ...EVERY_VOICE_FIELD,
-})
-  .extend({
+export const EpisodeRequest = z
+  .strictObject({
+    ...requestShape(settingsExcept({ episode: false }, { group: "ownAgent" }, { group: "voice" })),
+    domain: RunRequest.shape.domain,
     task_id: TaskId.nullish().describe("Found in any split. Without it, a task is drawn from `task_split_name`."),
     // So that the settings of a run of one trial can be sent as they are.
     num_trials: z.literal(1, "An episode is one trial. Start another, or fork it").nullish(),

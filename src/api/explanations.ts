@@ -2,7 +2,9 @@ import { z } from "zod";
 import { Cause, Explanation } from "../core/explain/explanation.ts";
 import { Label, ReviewMode } from "../core/explain/review.ts";
 import { LIMITS } from "./limits.ts";
-import { ModelArgs, RunRequest } from "./runs.ts";
+import { ModelArgs } from "./runs.ts";
+import { requestShape } from "./settings/schemas.ts";
+import { settingsWhere } from "./settings/table.ts";
 
 const Trial = z.object({ index: z.int(), task_id: z.string(), trial: z.int() });
 
@@ -54,26 +56,9 @@ export type ReviewRound = z.infer<typeof ReviewRound>;
 export const ReviewList = z.object({ reviews: z.array(Review), next: z.string().nullable() });
 export type ReviewList = z.infer<typeof ReviewList>;
 
-export const ForkRequest = RunRequest.pick({
-  name: true,
-  num_trials: true,
-  agent_llm: true,
-  agent_llm_args: true,
-  agent_prompt: true,
-  agent_url: true,
-  agent_headers: true,
-  agent_secret: true,
-  agent_protocol: true,
-  user_llm: true,
-  user_llm_args: true,
-  judge_llm: true,
-  judge_llm_args: true,
-  like_reference: true,
-  seed: true,
-  max_concurrency: true,
-  max_cost: true,
-})
-  .extend({
+export const ForkRequest = z
+  .strictObject({
+    ...requestShape(settingsWhere({ fork: true }, { secret: "arguments" })),
     turn: z
       .int()
       .min(0)

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { CommunicateFields } from "./languages.ts";
 import { LIMITS } from "./limits.ts";
 import { ModelArgs } from "./runs.ts";
+import { CommunicateFields } from "./settings/schemas.ts";
 
 const name = z.string().min(1).max(200);
 

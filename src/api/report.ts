@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { SpellingTally } from "../elicitation/spelling.ts";
-import { OwnAgentSecrets } from "./agents.ts";
-import { CommunicateJudge } from "./languages.ts";
-import { ModelArgs, Run } from "./runs.ts";
+import { Run } from "./runs.ts";
+import { requestShape } from "./settings/schemas.ts";
+import { settingsWhere } from "./settings/table.ts";
 
 export const ScoreEstimate = z
   .object({
@@ -86,12 +86,7 @@ export type Report = z.infer<typeof Report>;
 
 export const RepeatRequest = z
   .strictObject({
-    name: z.string().min(1).max(200).nullish(),
-    agent_llm_args: ModelArgs.nullish(),
-    ...OwnAgentSecrets.shape,
-    user_llm_args: ModelArgs.nullish(),
-    judge_llm_args: ModelArgs.nullish(),
-    communicate_judge: CommunicateJudge.pick({ model_args: true }).nullish(),
+    ...requestShape(settingsWhere({ group: "label" }, { secret: "value" }, { secret: "arguments" })),
   })
   .meta({
     id: "RepeatRequest",

@@ -2,75 +2,23 @@ import { z } from "zod";
 import { TerminationReason } from "../core/conversation.ts";
 import { Diagnosis } from "../core/explain/explanation.ts";
 import { FileMessage } from "../core/messages.ts";
-import { PersonaRequest } from "../core/persona.ts";
-import { Persona } from "../core/prompts.ts";
-import { RetrievalOptions } from "../core/retrieval.ts";
-import { AgentKind } from "../core/tasks.ts";
-import { DomainOptions } from "../elicitation/elicitation.ts";
+import { InteractionMetrics, InteractionTally } from "../core/voice.ts";
 import { SpellingTally } from "../elicitation/spelling.ts";
-import { OwnAgentFields, OwnAgentSettings } from "./agents.ts";
-import { ControlFields, Controls } from "./controls.ts";
-import { CommunicateFields, LanguageFields, LanguageSettings } from "./languages.ts";
 import { LIMITS } from "./limits.ts";
-import { ReleaseFields } from "./releases.ts";
-import { RetrievalFields } from "./retrieval.ts";
-import { InteractionMetrics, InteractionTally, VoiceFields, VoicePins } from "./voice.ts";
+import { requestShape, storedShape } from "./settings/schemas.ts";
+import { settingsExcept, settingsWhere } from "./settings/table.ts";
 
 export const ModelArgs = z.record(z.string(), z.unknown());
 export type ModelArgs = z.infer<typeof ModelArgs>;
 
-export const UserKind = z.enum(["user_simulator", "dummy_user"]);
-export const TaskId = z.union([z.string().min(1).max(1000), z.int().transform(String)]);
-
-const name = z.string().min(1).max(200);
-const count = (most: number) => z.int().min(1).max(most);
-
 export const RunRequest = z
   .strictObject({
-    domain: name,
-    ...ReleaseFields.shape,
-    name: name.nullish().describe("A label for listings."),
-    task_set_name: name.nullish(),
-    task_split_name: name.nullish().describe("By default `base`."),
-    task_ids: z.array(TaskId).min(1).nullish().describe("Found in any split."),
-    num_tasks: count(LIMITS.trialsPerRun).nullish().describe("Keeps the first so many tasks."),
-    num_trials: count(LIMITS.trialsPerTask).nullish().describe("By default 1."),
-    agent: AgentKind.nullish(),
-    agent_llm: name.nullish(),
-    agent_llm_args: ModelArgs.nullish(),
-    agent_prompt: z
-      .string()
-      .trim()
-      .min(1)
-      .max(LIMITS.promptCharacters)
-      .nullish()
-      .describe("Your own instructions for the agent."),
-    ...OwnAgentFields.shape,
-    user: UserKind.nullish(),
-    user_llm: name.nullish(),
-    user_llm_args: ModelArgs.nullish(),
-    user_persona: PersonaRequest.nullish(),
-    judge_llm: name.nullish().describe("`none` leaves judged checks out of the reward."),
-    judge_llm_args: ModelArgs.nullish(),
-    ...CommunicateFields.shape,
-    ...LanguageFields.shape,
-    ...RetrievalFields.shape,
-    ...DomainOptions.shape,
-    max_steps: count(LIMITS.steps).nullish().describe("By default 200."),
-    max_errors: count(LIMITS.steps).nullish().describe("By default 10."),
-    timeout: z.number().positive().nullish().describe("Seconds for one conversation. By default there is no limit."),
-    max_concurrency: count(LIMITS.concurrency).nullish().describe("By default 32."),
-    seed: z.int().nullish().describe("By default 300."),
-    enforce_communication_protocol: z.boolean().nullish(),
-    like_reference: z
-      .boolean()
-      .nullish()
-      .describe("Turns off every difference from the reference's requests that can be."),
-    ...VoiceFields.shape,
-    ...ControlFields.shape,
+    ...requestShape(settingsExcept({ request: false })),
+    domain: requestShape(["domain"]).domain.unwrap().unwrap(),
   })
   .meta({ id: "RunRequest" });
 export type RunRequest = z.input<typeof RunRequest>;
+export type ParsedRunRequest = z.output<typeof RunRequest>;
 
 /** New keys and controls for a run. Any other field must be as the run has it; with `domain`, so must the defaults. */
 export const ResumeRequest = RunRequest.partial().meta({ id: "ResumeRequest" });
@@ -78,38 +26,13 @@ export type ResumeRequest = z.input<typeof ResumeRequest>;
 
 /** A request with its defaults filled in and its secrets taken out. Frozen for the life of the run. */
 export const RunSettings = z
-  .object({
-    domain: z.string(),
-    original_tasks: z.boolean().nullish(),
-    task_set_name: z.string().nullable(),
-    task_split_name: z.string().nullable().describe("Null when tasks were named by id."),
-    num_trials: z.int(),
-    agent: AgentKind,
-    agent_llm: z.string(),
-    agent_llm_args: ModelArgs,
-    agent_prompt: z.string().nullish().describe("Set for a custom scaffold."),
-    ...OwnAgentSettings.shape,
-    user: UserKind,
-    user_llm: z.string(),
-    user_llm_args: ModelArgs,
-    user_persona: Persona.nullable(),
-    judge_llm: z.string(),
-    judge_llm_args: ModelArgs,
-    ...LanguageSettings.shape,
-    retrieval_config: z.string().nullish().describe("Absent for a domain without documents."),
-    retrieval_config_kwargs: RetrievalOptions.loose().nullish(),
-    ...DomainOptions.shape,
-    max_steps: z.int(),
-    max_errors: z.int(),
-    timeout: z.number().nullable(),
-    max_concurrency: z.int(),
-    seed: z.int(),
-    enforce_communication_protocol: z.boolean(),
-    like_reference: z.boolean().nullish(),
-    ...VoiceFields.shape,
-  })
-  .meta({ id: "RunSettings" });
+  .object({ ...storedShape(settingsExcept({ stored: "never" })), domain: z.string() })
+  .meta({ id: "RunSettings", description: "`task_split_name` is null when tasks were named by id." });
 export type RunSettings = z.infer<typeof RunSettings>;
+
+/** How a run is carried out. These decide no score, so a resume may change them. */
+export const Controls = z.object(storedShape(settingsWhere({ control: true }))).meta({ id: "Controls" });
+export type Controls = z.infer<typeof Controls>;
 
 /** Stands for a model or version that an imported file does not name. */
 export const UNKNOWN = "unknown";
@@ -119,6 +42,12 @@ export const SCORING_REVISION = 2;
 
 export const NamesByRole = z.record(z.string(), z.array(z.string()));
 export type NamesByRole = z.infer<typeof NamesByRole>;
+
+export const VoicePins = z.object({
+  generated_noise: z.array(z.string()).describe("Recordings that the pack lacks, for which generated noise stood in."),
+  sampled_scenes: z.int().describe("Tasks with no entry in `tasks_voice.json`, whose caller and noise were drawn."),
+});
+export type VoicePins = z.infer<typeof VoicePins>;
 
 /** What, beside its settings, decides which benchmark a run's score belongs to. */
 export const Pins = z

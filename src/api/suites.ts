@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "./limits.ts";
-import { RunRequest, TaskId } from "./runs.ts";
+import { RunRequest } from "./runs.ts";
+import { TaskId } from "./settings/schemas.ts";
 
 export const SuiteName = z
   .string("Give the suite a name, such as support-agent")

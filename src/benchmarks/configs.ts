@@ -11,7 +11,7 @@ export interface PlayedInfo {
 const JUDGE_PROMPT = "communicate-semantic-v1";
 
 /** The settings that all cells share, under 2.0's names. Those that have no counterpart here are left out. */
-function conditionsOf({ elicitation, audio_native_config, tau_edge: { settings } }: PlayedInfo): object {
+function sharedConfig({ elicitation, audio_native_config, tau_edge: { settings } }: PlayedInfo): object {
   const { communicate_judge: judge, num_trials, max_errors, timeout, seed } = settings;
   const { speech_complexity, hallucination_retries, agent, user, max_steps, enforce_communication_protocol } = settings;
   const inText = { agent, llm_agent: settings.agent_llm, llm_args_agent: settings.agent_llm_args, user, max_steps };
@@ -36,7 +36,7 @@ function conditionsOf({ elicitation, audio_native_config, tau_edge: { settings }
 
 /** The `configs` of 2.0's plan, one for each cell asked for. `info` is any cell's, and gives the settings in effect. */
 export function configsOf({ frame, selection, condition_fingerprint }: BenchmarkPlan, info?: PlayedInfo): object[] {
-  const conditions = info && conditionsOf(info);
+  const conditions = info && sharedConfig(info);
   return selection.map((cell) => ({
     ...conditions,
     language: cell.language,

@@ -1,14 +1,12 @@
-import { OwnAgentSecrets } from "../api/agents.ts";
 import type { Benchmark, BenchmarkCell, FrameCell } from "../api/benchmarks.ts";
-import { ControlFields } from "../api/controls.ts";
-import type { RunRequest } from "../api/runs.ts";
+import { RunRequest } from "../api/runs.ts";
+import { flagOf } from "../api/settings/table.ts";
 import type { SuiteDocument } from "../api/suites.ts";
 import { ENGLISH } from "../core/language/pack.ts";
-import { splitSecrets } from "../core/secrets.ts";
 import { suggestion } from "../core/suggest.ts";
 import { dumps } from "../core/values/python.ts";
-import { isFields } from "../core/values/value.ts";
 import { sha256 } from "../packs/format.ts";
+import { scoredFields } from "../suites/comparability.ts";
 
 /** A request that a named benchmark cannot be run with. The message names the flag. */
 export class BenchmarkError extends Error {}
@@ -39,9 +37,6 @@ export interface BenchmarkPlan {
 
 const CONVERSATIONS_AT_ONCE = 32;
 const CUSTOM_ONLY = ["task_set_name", "task_split_name", "retrieval_config_kwargs", "language_pack"];
-const NO_CONDITIONS = [...Object.keys({ ...ControlFields.shape, ...OwnAgentSecrets.shape }), "max_concurrency"];
-
-const flagOf = (field: string): string => `--${field.replaceAll("_", "-")}`;
 const digest = (value: unknown): Promise<string> =>
   sha256(new TextEncoder().encode(dumps(value, { sortKeys: true })) as Uint8Array<ArrayBuffer>);
 
@@ -107,12 +102,6 @@ function usualSettings({ defaults }: Benchmark, settings: Settings): Settings {
   return hasIt ? defaults : rest;
 }
 
-function conditionsOf(settings: Settings): object {
-  const bearing = Object.entries(settings).filter(([field]) => !NO_CONDITIONS.includes(field));
-  const open = bearing.map(([field, value]) => [field, isFields(value) ? splitSecrets(value).open : value]);
-  return { ...Object.fromEntries(open), agent_origin: URL.parse(settings.agent_url ?? "")?.origin ?? null };
-}
-
 /** Makes the suite that runs a benchmark, or a slice of it, with these settings. */
 export async function planBenchmark(benchmark: Benchmark, slice: Slice, settings: Settings): Promise<BenchmarkPlan> {
   checkSettings(benchmark, settings);
@@ -131,8 +120,8 @@ export function planChoice(benchmark: Benchmark, choice: TaskChoice, settings: S
 async function planOf(benchmark: Benchmark, selection: BenchmarkCell[], settings: Settings): Promise<BenchmarkPlan> {
   const { domain, language, release, name, task_ids, num_tasks, max_cost, max_concurrency, ...own } = settings;
   const defaults = { ...usualSettings(benchmark, own), ...own, ...benchmark.fixed };
-  const condition_fingerprint = await digest(conditionsOf(defaults));
-  const provider_limits = ControlFields.shape.provider_limit.parse(own.provider_limit) ?? null;
+  const condition_fingerprint = await digest(scoredFields(defaults));
+  const provider_limits = RunRequest.shape.provider_limit.parse(own.provider_limit) ?? null;
   const global_limit = max_concurrency ?? CONVERSATIONS_AT_ONCE;
   const share = (limit: number): number => Math.ceil(limit / selection.length);
   const shares = Object.entries(provider_limits ?? {}).map(([provider, limit]) => [provider, share(limit)]);

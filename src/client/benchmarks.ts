@@ -1,5 +1,5 @@
 import type { Benchmark } from "../api/benchmarks.ts";
-import type { ReleaseQuery } from "../api/releases.ts";
+import type { ReleaseQuery } from "../api/domains.ts";
 import { route, type Transport } from "./transport.ts";
 
 /** `/v1/benchmarks`. */

@@ -1,6 +1,12 @@
-import type { CheckReport, DomainDetail, DomainList, TaskList, TaskQuery } from "../api/domains.ts";
-import type { ReleaseQuery } from "../api/releases.ts";
-import type { RetrievalQuery } from "../api/retrieval.ts";
+import type {
+  CheckReport,
+  DomainDetail,
+  DomainList,
+  ReleaseQuery,
+  RetrievalQuery,
+  TaskList,
+  TaskQuery,
+} from "../api/domains.ts";
 import type { Task } from "../core/tasks.ts";
 import { route, type Transport } from "./transport.ts";
 

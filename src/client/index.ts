@@ -35,7 +35,6 @@ export type * from "../api/jobs.ts";
 export type * from "../api/language-table.ts";
 export type * from "../api/leaderboard.ts";
 export type * from "../api/overview.ts";
-export type * from "../api/releases.ts";
 export type * from "../api/report.ts";
 export type * from "../api/runs.ts";
 export type * from "../api/suites.ts";

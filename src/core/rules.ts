@@ -57,6 +57,19 @@ export interface CallRules {
   };
 }
 
+/** The clock of a call and the caller's turn-taking, in seconds. */
+export const DEFAULT_TIMING = {
+  tick_duration: 0.2,
+  max_steps_seconds: 1200,
+  wait_to_respond_other: 1,
+  wait_to_respond_self: 5,
+  yield_when_interrupted: 1,
+  yield_when_interrupting: 5,
+  interruption_check_interval: 2,
+  integration_duration: 0.5,
+  silence_annotation_threshold: 4,
+};
+
 const LOW_EFFORT = { reasoning_effort: "low" };
 
 const FIRST: Rules = {

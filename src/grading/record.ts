@@ -4,11 +4,11 @@ import { type Message, type Side, toFileMessage } from "../core/messages.ts";
 import { type SimulationRecord, totalCost } from "../core/results.ts";
 import type { Simulation } from "../core/simulation.ts";
 import { addUsage, type UsageTotal } from "../core/usage.ts";
+import { InteractionTally } from "../core/voice.ts";
 import { stagedCase } from "../elicitation/elicitation.ts";
 import { SpellingTally } from "../elicitation/spelling.ts";
 import { holdsCall } from "../models/errors.ts";
 import type { CostLedger } from "../models/ledger.ts";
-import { InteractionTally } from "../voice/interaction.ts";
 import type { Conclusion } from "./grade.ts";
 
 const StoredCause = Diagnosis.nullish().catch(null);

@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import { OwnAgentSecrets } from "../api/agents.ts";
 import type { JobCell, Source } from "../api/jobs.ts";
 import { LIMITS } from "../api/limits.ts";
 import { RunRequest } from "../api/runs.ts";
+import { OwnAgentSecrets } from "../api/settings/schemas.ts";
 import { type CellGate, type Schedule, Suite, type SuiteFiles } from "../api/suites.ts";
 import { find } from "../core/values/value.ts";
 import { errorOf, type Path, SuiteError } from "./errors.ts";

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { sum } from "../core/statistics/sample.ts";
+import { EVENT_KINDS, type EventTally, InteractionMetrics, type InteractionTally } from "../core/voice.ts";
 import { agentSpeaks, callerSegments, callerSpeaks, outOfTurnSounds, runsOf, type Span } from "./segments.ts";
 import { DEFAULT_TICK_SECONDS, TickActivity, ticksIn } from "./tick.ts";
 
@@ -7,40 +8,10 @@ const YIELD_SECONDS = 2;
 const STOP_FOR_NOISE_SECONDS = 1;
 const ANSWER_NOISE_SECONDS = 2;
 
-/** Events of one kind: how many there were, how many the agent got right, and its total delay in those. */
-const Events = z.object({ total: z.int(), right: z.int(), seconds: z.number() });
-type Events = z.infer<typeof Events>;
-
-const KINDS = ["response", "yield", "backchannel", "vocal_tic", "non_directed_phrase"] as const;
-
-/** Counts that add up over calls, so a run's metrics need none of its ticks. */
-export const InteractionTally = z.object({
-  calls: z.int(),
-  agent_interruptions: z.int(),
-  events: z.record(z.enum(KINDS), Events),
-});
-export type InteractionTally = z.infer<typeof InteractionTally>;
-
-const share = z.number().nullable();
-
-/** Version 1.0 of the reference's interaction metrics. One with no events is null. */
-export const InteractionMetrics = z.object({
-  response_latency_mean: share,
-  yield_latency_mean: share,
-  response_rate: share,
-  yield_rate: share,
-  agent_interruption_rate: share,
-  selectivity_backchannel: share,
-  selectivity_vocal_tic: share,
-  selectivity_non_directed: share,
-  counts: z.record(z.string(), z.int()),
-});
-export type InteractionMetrics = z.infer<typeof InteractionMetrics>;
-
 export function sumTallies(tallies: readonly InteractionTally[]): InteractionTally {
   const sum = (of: (tally: InteractionTally) => number) => tallies.reduce((total, tally) => total + of(tally), 0);
-  const events = KINDS.map((kind) => {
-    const field = (name: keyof Events) => sum((tally) => tally.events[kind][name]);
+  const events = EVENT_KINDS.map((kind) => {
+    const field = (name: keyof EventTally) => sum((tally) => tally.events[kind][name]);
     return [kind, { total: field("total"), right: field("right"), seconds: field("seconds") }];
   });
   return {
@@ -61,7 +32,7 @@ export function tallyCall(allTicks: readonly TickActivity[], tickSeconds = DEFAU
   const agent_interruptions = agent.filter(({ start }) => callerSpeaks(ticks[start])).length;
   const tally = { ...sumTallies([]), calls: 1, agent_interruptions };
 
-  function count(kind: (typeof KINDS)[number], right: boolean, delay = 0): void {
+  function count(kind: (typeof EVENT_KINDS)[number], right: boolean, delay = 0): void {
     const events = tally.events[kind];
     events.total++;
     events.right += Number(right);
@@ -113,7 +84,7 @@ export function tallyStoredCall(entry: unknown, usualTickSeconds?: number): Inte
 
 export function interactionMetrics({ calls, agent_interruptions, events }: InteractionTally): InteractionMetrics {
   const ratio = (part: number, whole: number) => (whole > 0 ? part / whole : null);
-  const rate = ({ right, total }: Events) => ratio(right, total);
+  const rate = ({ right, total }: EventTally) => ratio(right, total);
   return {
     response_latency_mean: ratio(events.response.seconds, events.response.right),
     yield_latency_mean: ratio(events.yield.seconds, events.yield.right),

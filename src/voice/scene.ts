@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Persona } from "../core/prompts.ts";
 import { PythonRandom } from "../core/python-random.ts";
 import { hashNumber } from "../core/random.ts";
-import { SpeechComplexity } from "./complexity.ts";
+import { SpeechComplexity } from "../core/voice.ts";
 import { dice } from "./dice.ts";
 import { ChannelEffects, SourceEffects, SpeechEffects } from "./effects.ts";
 import type { SpeechInsert } from "./tick.ts";

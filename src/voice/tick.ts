@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { Generation, Side, ToolCall, ToolResult } from "../core/messages.ts";
+import { DEFAULT_TIMING } from "../core/rules.ts";
 
-export const DEFAULT_TICK_SECONDS = 0.2;
+export const DEFAULT_TICK_SECONDS = DEFAULT_TIMING.tick_duration;
 
 /** Truncates as the reference does, so 0.6 s is two ticks of 0.2 s and not three. */
 export function ticksIn(seconds: number, tickSeconds: number): number {

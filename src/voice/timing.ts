@@ -1,19 +1,20 @@
 import { z } from "zod";
+import { DEFAULT_TIMING } from "../core/rules.ts";
 import { DEFAULT_TICK_SECONDS, ticksIn } from "./tick.ts";
 
-const seconds = (usual: number, meaning: string) => z.number().positive().max(7200).default(usual).describe(meaning);
+const seconds = (usual: number) => z.number().positive().max(7200).default(usual);
 
 /** The clock of a call and the caller's turn-taking, in seconds, by the names of the reference's flags. */
 export const TimingSettings = z.object({
   tick_duration: z.number().min(0.02).max(1).default(DEFAULT_TICK_SECONDS),
-  max_steps_seconds: seconds(1200, "The longest call."),
-  wait_to_respond_other: seconds(1, "The agent's silence before the caller speaks."),
-  wait_to_respond_self: seconds(5, "The caller's own silence before it speaks."),
-  yield_when_interrupted: seconds(1, "The overlap that the caller talks through when the agent cut in."),
-  yield_when_interrupting: seconds(5, "The overlap that it talks through when it cut in itself."),
-  interruption_check_interval: seconds(2, "How often a listening caller thinks of cutting in."),
-  integration_duration: seconds(0.5, "Speech with gaps no longer than this is one segment."),
-  silence_annotation_threshold: seconds(4, "A shared silence this long is noted in the caller's history."),
+  max_steps_seconds: seconds(DEFAULT_TIMING.max_steps_seconds),
+  wait_to_respond_other: seconds(DEFAULT_TIMING.wait_to_respond_other),
+  wait_to_respond_self: seconds(DEFAULT_TIMING.wait_to_respond_self),
+  yield_when_interrupted: seconds(DEFAULT_TIMING.yield_when_interrupted),
+  yield_when_interrupting: seconds(DEFAULT_TIMING.yield_when_interrupting),
+  interruption_check_interval: seconds(DEFAULT_TIMING.interruption_check_interval),
+  integration_duration: seconds(DEFAULT_TIMING.integration_duration),
+  silence_annotation_threshold: seconds(DEFAULT_TIMING.silence_annotation_threshold),
 });
 export type TimingSettings = z.infer<typeof TimingSettings>;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { pinDifferences } from "../../src/worker/scores/benchmark.ts";
+import { pinDifferences } from "../../src/suites/comparability.ts";
 import { citation } from "../../src/worker/scores/citation.ts";
 import { judgeRuns } from "../../src/worker/scores/verdict.ts";
 import { runWith } from "./runs.ts";
@@ -96,7 +96,9 @@ test("a run with unscored or missing trials gets no verdict that a gate could pa
 
 test("the sentence for an imported file claims no release, scaffold or date that the file does not have", () => {
   const pins = { version: "unknown", pack: null, release: null, imported: { agent: "their_agent", user: null } };
-  expect(citation(runWith({ pins }), [])).toMatch(/as their_agent .*release unknown.*imported on 2026-03-04/);
+  expect(citation(runWith({ kind: "imported", pins }), [])).toMatch(
+    /as their_agent .*release unknown.*imported on 2026-03-04/,
+  );
 });
 
 test("the sentence to quote has the score, its pins and whatever qualifies it", () => {

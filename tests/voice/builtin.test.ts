@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { SpeechComplexity } from "../../src/core/voice.ts";
 import { buildPack } from "../../src/packs/build.ts";
 import { packHash } from "../../src/packs/format.ts";
 import { Pack } from "../../src/packs/pack.ts";
 import { memorySource } from "../../src/packs/source.ts";
 import { rms } from "../../src/voice/audio/pcm.ts";
-import { SpeechComplexity } from "../../src/voice/complexity.ts";
 import { recordingsOf, sampleScene } from "../../src/voice/scene.ts";
 import { builtinCall as call } from "../support/calls.ts";
 import { bundledPack, hasShared, officialPack } from "../support/shared.ts";

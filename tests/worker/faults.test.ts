@@ -5,7 +5,7 @@ import { LIMITS } from "../../src/api/limits.ts";
 import { chance } from "../../src/core/random.ts";
 import { consumeStarts } from "../../src/worker/runs/dispatcher.ts";
 import { Lifecycle } from "../../src/worker/runs/lifecycle.ts";
-import { planRun } from "../../src/worker/runs/plan.ts";
+import { planRun } from "../../src/worker/runs/planner.ts";
 import { ResultWriter } from "../../src/worker/runs/result-writer.ts";
 import { RunObject } from "../../src/worker/runs/run-object.ts";
 import { createRun } from "../../src/worker/runs/service.ts";

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { jsonrepair } from "jsonrepair";
 import type { z } from "zod";
-import { CUSTOM } from "../../api/agents.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { ResumeRequest, RunRequest } from "../../api/runs.ts";
+import { CUSTOM } from "../../api/settings/table.ts";
 import type { LanguagePack } from "../../core/language/pack.ts";
 import { Persona } from "../../core/prompts.ts";
 import { RetrievalOptions } from "../../core/retrieval.ts";

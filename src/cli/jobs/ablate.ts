@@ -6,6 +6,7 @@ import { type Ablation, ablation } from "../../core/statistics/ablation.ts";
 import type { ScoreEstimate } from "../../core/statistics/estimate.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
 import type { AgentKind } from "../../core/tasks.ts";
+import { confounders } from "../../suites/comparability.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, jsonOption } from "../flags/parsers.ts";
 import { runRequest } from "../flags/request.ts";
@@ -129,14 +130,11 @@ async function startModes(client: Client, request: RunRequest): Promise<ByMode<R
 
 async function findModes(client: Client, names: string[]): Promise<ByMode<Run>> {
   const runs = await Promise.all(names.map((name) => findRun(client, name)));
-  const traits = {
-    domain: ({ settings }: Run) => settings.domain,
-    "agent model": ({ settings }: Run) => settings.agent_llm,
-    pack: ({ pins }: Run) => pins.pack,
-  };
-  for (const [name, trait] of Object.entries(traits)) {
-    const values = [...new Set(runs.flatMap((run) => trait(run) ?? []))];
-    if (values.length > 1) throw new CliError(`The runs differ in ${name}: ${values.join(", ")}.`, EXIT.usage);
+  const differences = runs.flatMap((run, at) => runs.slice(at + 1).flatMap((other) => confounders(run, other, "mode")));
+  const fault = differences.find(({ effect }) => effect === "incomparable");
+  if (fault) {
+    const name = fault.pin.replace("_llm", " model").replaceAll("_", " ");
+    throw new CliError(`The runs differ in ${name}: ${fault.run}, ${fault.baseline}.`, EXIT.usage);
   }
   return eachMode(async (mode) => {
     const [run, ...others] = runs.filter(({ settings }) => settings.agent === mode);

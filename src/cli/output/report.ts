@@ -1,6 +1,6 @@
 import { differencesOf } from "../../api/differences.ts";
-import type { InteractionMetrics } from "../../api/voice.ts";
 import type { Report, Run, ScoreEstimate } from "../../client/index.ts";
+import type { InteractionMetrics } from "../../core/voice.ts";
 import { figure } from "./score.ts";
 import { table } from "./table.ts";
 import { count, dollars, printable } from "./text.ts";

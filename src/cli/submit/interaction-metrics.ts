@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
+import type { InteractionMetrics } from "../../core/voice.ts";
 import { FileError, fitted } from "../../results/errors.ts";
 import { parsed } from "../../results/pieces.ts";
 import { FileInfo } from "../../results/record.ts";
 import {
-  type InteractionMetrics,
   interactionMetrics,
   meanOverDomains,
   metricsConfig,

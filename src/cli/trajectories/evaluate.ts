@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
-import { CommunicateFields } from "../../api/languages.ts";
+import { CommunicateFields } from "../../api/settings/schemas.ts";
 import {
   ApiError,
   type RegradeFinding,

@@ -1,11 +1,8 @@
 import { type CallRules, rulesOf } from "../../core/rules.ts";
+import { CASCADED_CONFIGS, type VOICE_PROVIDERS } from "../../core/voice.ts";
 import { EndpointError } from "../../models/errors.ts";
 import { type Service, serviceAt } from "../speech/service.ts";
 import { SPEECH_SERVICES } from "../speech/settings.ts";
-
-/** `livekit` is the reference's name for the cascade. */
-export const VOICE_PROVIDERS = ["openai", "gemini", "xai", "cascaded", "livekit"] as const;
-export const CASCADED_CONFIGS = ["default", "openai-thinking", "openai"] as const;
 
 export interface AgentSettings {
   provider: (typeof VOICE_PROVIDERS)[number];

@@ -1,6 +1,5 @@
+import type { SPEECH_PROVIDERS } from "../../core/voice.ts";
 import { type Service, serviceAt } from "./service.ts";
-
-export const SPEECH_PROVIDERS = ["elevenlabs", "openai"] as const;
 
 /** Where the caller's speech comes from. */
 export interface SpeechSettings {

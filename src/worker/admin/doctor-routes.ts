@@ -1,10 +1,10 @@
 import { createRoute } from "@hono/zod-openapi";
 import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/doctor.ts";
+import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE } from "../../api/settings/table.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { probe } from "../../models/probe.ts";
-import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE } from "../conversations/roles.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { endpointFor } from "../tenants/endpoints.ts";

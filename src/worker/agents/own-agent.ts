@@ -1,7 +1,9 @@
 import { httpLink, withDeadline } from "../../agents/http.ts";
 import { chatMessage, type Link, Unreached } from "../../agents/link.ts";
 import { McpCallQueue, turnStart } from "../../agents/mcp-queue.ts";
-import { type AgentTurn, CUSTOM, type OwnAgentSecrets } from "../../api/agents.ts";
+import type { AgentTurn } from "../../api/agents.ts";
+import type { OwnAgentSecrets } from "../../api/settings/schemas.ts";
+import { CUSTOM, SETTINGS } from "../../api/settings/table.ts";
 import type { Reply } from "../../core/participant.ts";
 import { safeLine } from "../../core/secrets.ts";
 import type { Simulation } from "../../core/simulation.ts";
@@ -17,7 +19,6 @@ import type { CallLog } from "../storage/calls.ts";
 import { whyNotCallable } from "../tenants/urls.ts";
 import { mcpToken, signingSecret } from "./credentials.ts";
 import { pullLink } from "./relay-object.ts";
-import { DEFAULT_TIMEOUT } from "./settings.ts";
 
 /** How often an agent that has never answered in this trial is tried before the run pauses. */
 const FIRST_CONNECT_ATTEMPTS = 3;
@@ -166,7 +167,7 @@ export class OwnAgent {
 
 /** The protocol by which a trial's agent is reached. */
 async function linkFor(env: Env, { runId, settings, secrets }: TrialSpec, halt: AbortSignal): Promise<Link> {
-  const seconds = settings.agent_timeout ?? DEFAULT_TIMEOUT;
+  const seconds = settings.agent_timeout ?? SETTINGS.agent_timeout.default;
   if (settings.agent_protocol === "pull") return pullLink(env, runId, seconds, halt);
   const { agent_url: url, agent_headers, agent_secret }: OwnAgentSecrets = secrets.agent;
   if (!url) throw new ModelError("fatal", "The run no longer holds its agent's address. Resume it with agent_url.");

@@ -1,3 +1,4 @@
+import { NO_JUDGE } from "../../api/settings/table.ts";
 import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
 import { BUILTIN_USERS } from "../../core/builtin/user.ts";
 import type { Participant } from "../../core/participant.ts";
@@ -9,7 +10,6 @@ import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { servicesFor } from "../retrieval/services.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
-import { NO_JUDGE } from "./roles.ts";
 import type { TrialSpec } from "./spec.ts";
 
 /** Opens a conversation after `steps`. Trials, voice calls and episodes get their environment only here. */

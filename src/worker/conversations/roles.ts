@@ -1,13 +1,7 @@
-import type { ModelArgs, Run } from "../../api/runs.ts";
+import type { Run } from "../../api/runs.ts";
+import { isBuiltin } from "../../api/settings/table.ts";
+import type { RunSecrets } from "../../api/settings/values.ts";
 import type { Role } from "../../models/ledger.ts";
-
-/** The model arguments that are kept out of a run's settings. */
-export type RunSecrets = Record<Role, ModelArgs> & { retrieval?: ModelArgs; communicate?: ModelArgs };
-
-export const NO_JUDGE = "none";
-export const DEFAULT_MODEL = "gpt-4.1-2025-04-14";
-export const DEFAULT_ARGS: ModelArgs = { temperature: 0 };
-export const isBuiltin = (model: string): boolean => model.startsWith("builtin/");
 
 /** The roles for which a run calls a text model. */
 export function callersOf({ settings, pins }: Pick<Run, "settings" | "pins">): Role[] {

@@ -1,7 +1,6 @@
-import type { Controls } from "../../api/controls.ts";
-import type { PauseReason, Pins, RunSettings } from "../../api/runs.ts";
+import type { Controls, PauseReason, Pins, RunSettings } from "../../api/runs.ts";
+import type { RunSecrets } from "../../api/settings/values.ts";
 import type { Adaptations } from "../../models/caller.ts";
-import type { RunSecrets } from "./roles.ts";
 
 /** A stored trial whose conversation another trial begins from. */
 export interface Origin {

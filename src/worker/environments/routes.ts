@@ -9,7 +9,7 @@ import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { seal } from "../platform/secrets.ts";
 import { planRetrieval } from "../retrieval/settings.ts";
-import { givenOptions } from "../runs/domain-options.ts";
+import { givenOptions } from "../runs/pack-settings.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";
 import { environmentObject } from "./environment-object.ts";
 

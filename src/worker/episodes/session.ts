@@ -1,5 +1,7 @@
 import type { z } from "zod";
 import type { StepRequest, StepResult } from "../../api/episodes.ts";
+import { isBuiltin } from "../../api/settings/table.ts";
+import type { RunSecrets } from "../../api/settings/values.ts";
 import type { Reply } from "../../core/participant.ts";
 import type { Simulation, Step } from "../../core/simulation.ts";
 import { gradeConversation, Unscorable } from "../../grading/grade.ts";
@@ -8,7 +10,7 @@ import { ModelCaller } from "../../models/caller.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { chatExample } from "../../results/chat.ts";
 import { judgesFor, openSimulation, participantsFor } from "../conversations/participants.ts";
-import { isBuiltin, NO_SECRETS, type RunSecrets } from "../conversations/roles.ts";
+import { NO_SECRETS } from "../conversations/roles.ts";
 import { decodeStep, encodeStep, endIfLate, oversize, takeTurn } from "../conversations/turns.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";

@@ -1,19 +1,19 @@
 import type { z } from "zod";
-import type { Controls } from "../../api/controls.ts";
 import type { EpisodeRequest, EpisodeRole } from "../../api/episodes.ts";
-import type { RunSettings } from "../../api/runs.ts";
+import type { Controls, RunSettings } from "../../api/runs.ts";
+import { DEFAULT_MODEL } from "../../api/settings/table.ts";
 import type { Domain } from "../../core/domain.ts";
 import { chance, trialSeeds } from "../../core/random.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
-import { DEFAULT_MODEL, ROLES } from "../conversations/roles.ts";
+import { ROLES } from "../conversations/roles.ts";
 import { requireEntry, requirePack, requireSoloMode } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { checkBudget } from "../runs/estimate.ts";
 import { sealKeys } from "../runs/keys.ts";
-import { planRun } from "../runs/plan.ts";
-import { selectTasks } from "../runs/selection.ts";
+import { selectTasks } from "../runs/pack-settings.ts";
+import { planRun } from "../runs/planner.ts";
 
 type Request = z.output<typeof EpisodeRequest>;
 

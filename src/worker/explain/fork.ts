@@ -1,30 +1,39 @@
 import type { z } from "zod";
 import type { ForkRequest } from "../../api/explanations.ts";
-import { type Run, RunRequest } from "../../api/runs.ts";
+import { type ParsedRunRequest, type Run, RunRequest } from "../../api/runs.ts";
+import { settingsWhere } from "../../api/settings/table.ts";
+import { mergeArguments, requestFields } from "../../api/settings/values.ts";
 import { Simulation, stepsOf } from "../../core/simulation.ts";
+import { ROLES } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
-import { planRun } from "../runs/plan.ts";
-import { requestFields } from "../runs/request.ts";
+import { planRun } from "../runs/planner.ts";
 import { createRun } from "../runs/service.ts";
 import { openTrial, requireRunPack } from "./trials.ts";
 
-/** The settings of a run as a request, with `changes` laid over. A new model does not inherit the old one's arguments. */
-function changed(run: Run, taskId: string, changes: object): z.output<typeof RunRequest> {
-  const given = Object.fromEntries(
+type Changes = Omit<z.output<typeof ForkRequest>, "turn">;
+
+/** A run's settings as a request for one task, with a fork's changes. */
+function forkedRequest({ settings }: Run, taskId: string, changes: Changes): ParsedRunRequest {
+  const given: Record<string, unknown> = Object.fromEntries(
     Object.entries(changes).filter(([, value]) => value !== null && value !== undefined),
   );
-  const kept = Object.entries(requestFields({ settings: run.settings })).filter(
-    ([name]) => !(name.endsWith("_args") && name.replace(/_args$/, "") in given),
-  );
-  // An agent of one's own takes the place of the run's agent, and so does a model that comes without one.
-  const isOwn = "agent_url" in given || "agent_protocol" in given;
-  const isReplaced = isOwn ? !run.settings.agent_origin : "agent_llm" in given;
+  const kept = requestFields({ settings });
+  // A new model does not inherit the old one's arguments.
+  for (const role of ROLES) if (changes[`${role}_llm`]) delete kept[`${role}_llm_args`];
+  // These come for the sake of their keys, so they add to what the run had, unless they name another model.
+  for (const name of settingsWhere({ secret: "arguments", planned: true })) {
+    const isNewJudge = name === "communicate_judge" && changes[name]?.model;
+    if (given[name] && !isNewJudge) given[name] = mergeArguments(name, settings[name], given[name]);
+  }
+  // An agent of one's own replaces the run's agent, and so does a model that comes without one.
+  const isOwn = Boolean(changes.agent_url ?? changes.agent_protocol);
+  const isReplaced = isOwn ? !settings.agent_origin : Boolean(changes.agent_llm);
   return RunRequest.parse({
-    ...Object.fromEntries(kept),
+    ...kept,
     ...(isReplaced && { agent_llm: null, agent_llm_args: null, agent_protocol: null, agent_timeout: null }),
     task_ids: [taskId],
-    num_trials: 1,
+    num_trials: null,
     max_concurrency: null,
     ...given,
   });
@@ -41,7 +50,7 @@ export async function fork(
   const pack = await requireRunPack(env, run);
   const { outcome } = await openTrial(env, run, pack, index);
   const { task, messages } = outcome;
-  const plan = await planRun(env, changed(run, task.id, changes), pack);
+  const plan = await planRun(env, forkedRequest(run, task.id, changes), pack);
 
   const { openingLength } = await Simulation.open(await pack.world(), await pack.task(task.id), plan.settings);
   if (turn < openingLength || turn >= messages.length) {

@@ -1,7 +1,8 @@
 import { eq } from "drizzle-orm";
 import { z } from "zod";
 import { LIMITS } from "../../api/limits.ts";
-import { type Run, TaskId } from "../../api/runs.ts";
+import type { Run } from "../../api/runs.ts";
+import { TaskId } from "../../api/settings/schemas.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import { maskSecrets, withoutSecrets } from "../../core/secrets.ts";
 import { parseJson } from "../../core/values/parse.ts";

@@ -1,8 +1,8 @@
 import { Pins, type Run, RunSettings, UNKNOWN } from "../../api/runs.ts";
+import { withDefaults } from "../../api/settings/values.ts";
 import { Persona } from "../../core/prompts.ts";
 import { AgentKind } from "../../core/tasks.ts";
 import type { FileInfo } from "../../results/record.ts";
-import { withDefaults } from "../runs/plan.ts";
 import { VOICE_AGENT, VOICE_USER, voiceSettingsIn } from "../voice/results-file.ts";
 
 const UNKNOWN_PINS: Pins = {

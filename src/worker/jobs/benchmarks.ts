@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { BENCHMARK_RELEASE, BENCHMARK_USER, BENCHMARKS, type BenchmarkOutline } from "../../../domains/benchmarks.ts";
 import { Benchmark, type BenchmarkCell } from "../../api/benchmarks.ts";
-import { ReleaseQuery } from "../../api/releases.ts";
+import { ReleaseQuery } from "../../api/domains.ts";
 import { canonicalId } from "../../core/language/localisation.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";

@@ -3,7 +3,7 @@ import { suggestion } from "../../core/suggest.ts";
 import { type Cell, type ExpandedSuite, requestOf } from "../../suites/expand.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { planRun, type RunPlan } from "../runs/plan.ts";
+import { planRun, type RunPlan } from "../runs/planner.ts";
 import { pinnedRun } from "./baseline.ts";
 
 async function checkGate(env: Env, { name, gate }: Cell, { taskIds, settings }: RunPlan): Promise<void> {

@@ -1,11 +1,12 @@
-import { isDeepStrictEqual } from "node:util";
 import type { CellResult } from "../../api/jobs.ts";
 import type { Run } from "../../api/runs.ts";
+import { differingSettings } from "../../api/settings/values.ts";
 import type { CellGate } from "../../api/suites.ts";
 import { canonicalId } from "../../core/language/localisation.ts";
 import { ENGLISH } from "../../core/language/pack.ts";
 import { gapBetween, type TaskScores } from "../../core/statistics/gap.ts";
 import { allPass } from "../../core/statistics/pass-k.ts";
+import { confounders } from "../../suites/comparability.ts";
 import type { Env } from "../platform/env.ts";
 import { taskTallies } from "../scores/aggregates.ts";
 import { pinnedPack } from "../scores/pinned-pack.ts";
@@ -18,10 +19,13 @@ interface Side {
 const languageOf = ({ run }: Side): string => run.settings.language ?? ENGLISH;
 const isWhole = ({ run }: Side): boolean => run.status === "completed" && run.progress.unscored === 0;
 
-/** All that must be the same for a difference to be the language's. */
-function conditionsOf({ run: { settings, pins }, gate }: Side): object {
-  const { language, language_pack, localize_db, task_split_name, max_concurrency, ...rest } = settings;
-  return { ...rest, release: pins.release, k: gate.k ?? 1 };
+/** The English run that differs from this one in its language alone. Of several, such as one for each seed, the nearest. */
+function englishFor({ run, gate }: Side, sides: Side[]): Side | undefined {
+  const distance = (other: Side): number => differingSettings(run.settings, other.run.settings).length;
+  return sides
+    .filter((other) => languageOf(other) === ENGLISH && (other.gate.k ?? 1) === (gate.k ?? 1))
+    .filter((other) => confounders(run, other.run, "language").length === 0)
+    .sort((a, b) => distance(a) - distance(b))[0];
 }
 
 /** pass^k of each task that counts, by its canonical id. */
@@ -41,9 +45,7 @@ export async function languagePlaces(env: Env, sides: Side[]): Promise<Map<strin
   for (const side of sides.filter(isWhole)) scores.set(side, await scoresOf(env, side));
   for (const side of sides) {
     const code = languageOf(side);
-    const english = sides.find(
-      (other) => languageOf(other) === ENGLISH && isDeepStrictEqual(conditionsOf(other), conditionsOf(side)),
-    );
+    const english = englishFor(side, sides);
     const [own, base] = [scores.get(side), english && scores.get(english)];
     const gap = code !== ENGLISH && own && base ? gapBetween(own, base) : null;
     places.set(side.run.id, { code, domain: side.run.settings.domain, gap });

@@ -1,9 +1,16 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { domains } from "../../../domains/index.ts";
-import { CheckReport, DomainDetail, DomainList, type DomainSummary, TaskList, TaskQuery } from "../../api/domains.ts";
-import { ReleaseQuery } from "../../api/releases.ts";
-import { RetrievalQuery } from "../../api/retrieval.ts";
+import {
+  CheckReport,
+  DomainDetail,
+  DomainList,
+  type DomainSummary,
+  ReleaseQuery,
+  RetrievalQuery,
+  TaskList,
+  TaskQuery,
+} from "../../api/domains.ts";
 import { PageQuery } from "../../api/runs.ts";
 import { checkTask } from "../../core/check.ts";
 import type { Domain } from "../../core/domain.ts";

@@ -1,8 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { PackReceipt, PackUpload } from "../../api/domains.ts";
+import { PackReceipt, PackUpload, ReleaseQuery } from "../../api/domains.ts";
 import { LIMITS } from "../../api/limits.ts";
-import { ReleaseQuery } from "../../api/releases.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { Manifest, Sha256 } from "../../packs/format.ts";

@@ -6,7 +6,7 @@ import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 import { loggedCalls } from "../storage/calls.ts";
 import { estimate } from "./estimate.ts";
-import { planRun } from "./plan.ts";
+import { planRun } from "./planner.ts";
 import { resumeRun, retryRun } from "./resume.ts";
 import { RunPath } from "./routes.ts";
 import { runObject } from "./run-object.ts";

@@ -14,7 +14,7 @@ import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";
 import { unpricedInCalls } from "../voice/endpoints.ts";
-import type { RunPlan } from "./plan.ts";
+import type { RunPlan } from "./planner.ts";
 
 const CHARACTERS_A_TOKEN = 4;
 

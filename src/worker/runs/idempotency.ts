@@ -2,21 +2,23 @@ import { createHash } from "node:crypto";
 import { eq } from "drizzle-orm";
 import type { z } from "zod";
 import type { Run, RunRequest } from "../../api/runs.ts";
+import { splitRequest } from "../../api/settings/values.ts";
 import { type Env, ownedName } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
 import { findRun } from "../storage/runs.ts";
 import { idempotencyKeys } from "../storage/schema.ts";
-import { partKeys } from "./keys.ts";
-import { planRun } from "./plan.ts";
+import { planRun } from "./planner.ts";
 import { createRun, requireRun, upToDate } from "./service.ts";
 
 type Request = z.output<typeof RunRequest>;
 
 function digestOf(request: Request): string {
-  const agent = { agent_url: URL.parse(request.agent_url ?? "")?.origin, agent_headers: null, agent_secret: null };
-  const open = { ...request, ...agent, retrieval_config_kwargs: undefined, ...partKeys(request).open };
+  const { open: given } = splitRequest(request);
+  // Stored digests count absent arguments as empty.
+  const noArguments = { agent_llm_args: {}, user_llm_args: {}, judge_llm_args: {} };
+  const open = { ...noArguments, ...given, agent_url: URL.parse(request.agent_url ?? "")?.origin };
   const text = JSON.stringify(open, (_, value: unknown) =>
     value?.constructor === Object
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -1,7 +1,8 @@
 import pLimit from "p-limit";
-import type { Controls } from "../../api/controls.ts";
+import type { Controls } from "../../api/runs.ts";
 import { isOver, type RunStatus } from "../../api/runs.ts";
-import type { RunSecrets } from "../conversations/roles.ts";
+import type { SecretHolder } from "../../api/settings/table.ts";
+import type { RunSecrets } from "../../api/settings/values.ts";
 import type { Pause, Spend } from "../conversations/spec.ts";
 import { Topic } from "../platform/events.ts";
 import { log, logFailure } from "../platform/log.ts";
@@ -11,7 +12,7 @@ import { recordUsage } from "../tenants/usage.ts";
 import { callTrials, type SimulationStub } from "../trials/stubs.ts";
 import type { RunContext } from "./context.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { type KeyHolder, keyedRoles, sealKeys } from "./keys.ts";
+import { keyedRoles, sealKeys } from "./keys.ts";
 import type { StatusChange } from "./state.ts";
 
 /** A completed run can retry its errored trials. Nothing follows a cancel or a failure. */
@@ -33,7 +34,7 @@ export interface Resumption {
 }
 
 export type ResumeRefusal =
-  { cause: "over" } | { cause: "budget"; message: string } | { cause: "key"; role: KeyHolder };
+  { cause: "over" } | { cause: "budget"; message: string } | { cause: "key"; role: SecretHolder };
 
 /**
  * Changes a run's status, and brings its trials and D1 into line.

@@ -1,7 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
-import { changedControls, defaultControls } from "../../api/controls.ts";
-import { type ResumeRequest, type Run, RunSettings } from "../../api/runs.ts";
+import type { ResumeRequest, Run, RunSettings } from "../../api/runs.ts";
+import { flagOf, SETTINGS } from "../../api/settings/table.ts";
+import {
+  ARGUMENTS_SETTINGS,
+  changedControls,
+  defaultControls,
+  differingSettings,
+  mergeArguments,
+  splitRequest,
+  storedValue,
+} from "../../api/settings/values.ts";
 import { drawPersona } from "../../core/persona.ts";
 import { BUNDLED, isRelease } from "../../packs/choice.ts";
 import { callersOf } from "../conversations/roles.ts";
@@ -10,26 +19,14 @@ import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { admit, giveBackSeats } from "../tenants/admission.ts";
-import { scoringOver } from "./communicate-judge.ts";
 import { checkBudget } from "./estimate.ts";
-import { KEY_FIELDS, partKeys } from "./keys.ts";
 import type { ResumeRefusal } from "./lifecycle.ts";
-import { planRun } from "./plan.ts";
-import { checkProviderLimit } from "./provider-limit.ts";
+import { scoringOver } from "./pack-settings.ts";
+import { checkProviderLimit, planRun } from "./planner.ts";
 import { runObject } from "./run-object.ts";
 import { requireRun } from "./service.ts";
 
 type Request = z.output<typeof ResumeRequest>;
-type Setting = keyof RunSettings;
-
-const FROZEN = (Object.keys(RunSettings.shape) as Setting[]).filter((name) => name !== "max_concurrency");
-
-/** Switches that a run stores only when they are on. */
-const SWITCHES: Setting[] = ["original_tasks", "like_reference"];
-
-const settingOf = (settings: RunSettings, name: Setting): unknown =>
-  settings[name] ?? (SWITCHES.includes(name) ? false : null);
-
 function frozen(run: Run, field: string, has: string): Problem {
   const detail = `A run's settings are frozen, and ${run.id} has ${has}. Resume it as it is, or start a new run.`;
   return new Problem(409, "settings_frozen", detail, field);
@@ -38,15 +35,11 @@ function frozen(run: Run, field: string, has: string): Problem {
 /** The run's settings with those that the request names laid over them. Arguments are laid over one by one. */
 function overlaid(settings: RunSettings, request: Request): RunSettings {
   const user_persona = drawPersona(request.user_persona, settings.seed);
-  const given = { ...request, user_persona, agent_origin: URL.parse(request.agent_url ?? "")?.origin };
-  const named = FROZEN.flatMap((name) => ((given[name] ?? null) === null ? [] : [[name, given[name]]]));
-  const { open } = partKeys(request);
-  const args = Object.values(KEY_FIELDS).map((name) => [
-    name,
-    open[name] ? { ...settings[name], ...open[name] } : settings[name],
-  ]);
-  const scoring = scoringOver(request, settings).settings;
-  return { ...settings, ...Object.fromEntries([...named, ...args]), ...scoring };
+  const agent_origin = URL.parse(request.agent_url ?? "")?.origin;
+  const given = { ...splitRequest(request).open, user_persona, agent_origin };
+  const named = Object.entries(given).filter(([, value]) => value !== null && value !== undefined);
+  const args = ARGUMENTS_SETTINGS.map((name) => [name, mergeArguments(name, settings[name], given[name])]);
+  return { ...settings, ...Object.fromEntries([...named, ...args]), ...scoringOver(request, settings).settings };
 }
 
 /** A bundled language may have gained fields since a run froze it. Its code still names that run's pack. */
@@ -61,9 +54,9 @@ async function checkFrozen(env: Env, run: Run, request: Request): Promise<void> 
   const plan = request.domain ? await planRun(env, { ...request, domain: request.domain }) : undefined;
   const asked = plan?.settings ?? overlaid(run.settings, request);
   const wanted = request.language_pack ? asked : withPackOf(run.settings, asked);
-  const changed = FROZEN.find((name) => !isDeepStrictEqual(settingOf(wanted, name), settingOf(run.settings, name)));
+  const [changed] = differingSettings(wanted, run.settings);
   if (changed === "language_pack") throw frozen(run, changed, "another language pack");
-  if (changed) throw frozen(run, changed, `${changed} ${JSON.stringify(settingOf(run.settings, changed))}`);
+  if (changed) throw frozen(run, changed, `${changed} ${JSON.stringify(storedValue(run.settings, changed))}`);
   const stored = await taskIdsOf(env, run.id);
   const taskIds = plan?.taskIds ?? request.task_ids ?? stored.slice(0, request.num_tasks ?? undefined);
   if (!isDeepStrictEqual(new Set(taskIds), new Set(stored))) throw frozen(run, "task_ids", "other tasks");
@@ -80,18 +73,11 @@ function problemOf({ id, status, settings }: Run, refusal: ResumeRefusal): Probl
     const detail = `${id} no longer holds its agent's address. Give --agent-url again, and any --agent-headers.`;
     return new Problem(409, "key_needed", detail, "agent_url");
   }
-  if (role === "communicate") {
-    const again = `--communicate-judge '{"model_args": {"api_key": "…"}}'`;
-    return new Problem(
-      409,
-      "key_needed",
-      `${id} no longer holds its semantic judge's key. Give it again, as in ${again}.`,
-      "communicate_judge",
-    );
-  }
-  const example = `--${KEY_FIELDS[role].replaceAll("_", "-")} '{"${role === "retrieval" ? "embedding_" : ""}api_key": "…"}'`;
-  const detail = `${id} no longer holds its ${role}'s key. Give it again, as in ${example}.`;
-  return new Problem(409, "key_needed", detail, KEY_FIELDS[role]);
+  const [field = "agent_llm_args"] = ARGUMENTS_SETTINGS.filter((name) => SETTINGS[name].holder === role);
+  const key = `{"${role === "retrieval" ? "embedding_" : ""}api_key": "…"}`;
+  const [owner, example] = role === "communicate" ? ["semantic judge", `{"model_args": ${key}}`] : [role, key];
+  const detail = `${id} no longer holds its ${owner}'s key. Give it again, as in ${flagOf(field)} '${example}'.`;
+  return new Problem(409, "key_needed", detail, field);
 }
 
 /** Goes on with every trial of a run that has no score, with the request's keys and controls. */
@@ -106,7 +92,7 @@ export async function resumeRun(env: Env, run: Run, request: Request): Promise<R
   const controls = await admit(env, { id, newTrials: 0, unplayed, controls: wanted, checkPrices });
   // The run may have been restored from another deployment.
   if (settings.agent_protocol) await storeOrigin(env);
-  const { secrets } = partKeys(request);
+  const { secrets } = splitRequest(request);
   const refusal = await runObject(env, run.id).resume({ controls, secrets });
   if (!refusal) return requireRun(env, id);
   await giveBackSeats(env, id);

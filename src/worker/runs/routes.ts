@@ -5,7 +5,7 @@ import { PageQuery, Run, RunList, RunRequest } from "../../api/runs.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { listRuns } from "../storage/runs.ts";
 import { createRunOnce } from "./idempotency.ts";
-import { planRun } from "./plan.ts";
+import { planRun } from "./planner.ts";
 import { runObject } from "./run-object.ts";
 import { createRun, requireRun, upToDate } from "./service.ts";
 

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { RunSnapshot } from "../../api/backup.ts";
-import type { Controls } from "../../api/controls.ts";
-import type { PauseReason, TrialResult } from "../../api/runs.ts";
+import type { Controls, PauseReason, TrialResult } from "../../api/runs.ts";
+import type { SecretHolder } from "../../api/settings/table.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
 import type { Role } from "../../models/ledger.ts";
 import type { RunPort } from "../conversations/run-port.ts";
@@ -13,7 +13,6 @@ import { fill, snapshotOf } from "../storage/snapshots.ts";
 import { recordUsage } from "../tenants/usage.ts";
 import { RunContext } from "./context.ts";
 import { Dispatcher, enqueue } from "./dispatcher.ts";
-import type { KeyHolder } from "./keys.ts";
 import { Lifecycle, type ResumeRefusal, type Resumption } from "./lifecycle.ts";
 import { ResultWriter } from "./result-writer.ts";
 import { RunState, type StoredRecord } from "./state.ts";
@@ -51,7 +50,7 @@ export class RunObject extends DurableObject<Env> implements RunPort {
 
   async start(
     spec: RunSpec,
-    initial: { controls: Controls; keyed: KeyHolder[] },
+    initial: { controls: Controls; keyed: SecretHolder[] },
     sealedKeys: string | null,
   ): Promise<void> {
     if (this.#parts) return;

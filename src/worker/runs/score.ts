@@ -3,7 +3,8 @@ import type { Metrics, NamesByRole, Progress, TrialResult } from "../../api/runs
 import { isSuccess } from "../../core/grading/reward.ts";
 import { totalCost } from "../../core/results.ts";
 import { passHatK } from "../../core/statistics/pass-k.ts";
-import { type InteractionTally, interactionMetrics, sumTallies } from "../../voice/interaction.ts";
+import type { InteractionTally } from "../../core/voice.ts";
+import { interactionMetrics, sumTallies } from "../../voice/interaction.ts";
 
 /** A run's results so far, folded into a size that depends on its tasks and not on its trials. */
 export interface Score {

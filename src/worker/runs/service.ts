@@ -11,7 +11,7 @@ import { runs } from "../storage/schema.ts";
 import { admit } from "../tenants/admission.ts";
 import { checkBudget } from "./estimate.ts";
 import { keyedRoles, sealKeys } from "./keys.ts";
-import type { RunPlan } from "./plan.ts";
+import type { RunPlan } from "./planner.ts";
 import { runObject } from "./run-object.ts";
 import { emptyScore, summarise } from "./score.ts";
 

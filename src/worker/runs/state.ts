@@ -1,15 +1,15 @@
-import { type Controls, defaultControls } from "../../api/controls.ts";
 import { withDifferences } from "../../api/differences.ts";
-import { isOver, type PauseReason, type RunStatus, type TrialResult } from "../../api/runs.ts";
+import { type Controls, isOver, type PauseReason, type RunStatus, type TrialResult } from "../../api/runs.ts";
+import type { SecretHolder } from "../../api/settings/table.ts";
+import type { RunSecrets } from "../../api/settings/values.ts";
+import { defaultControls } from "../../api/settings/values.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { sum } from "../../core/statistics/sample.ts";
 import { find } from "../../core/values/value.ts";
 import type { Adaptations } from "../../models/caller.ts";
 import type { Role } from "../../models/ledger.ts";
-import type { RunSecrets } from "../conversations/roles.ts";
 import { type Pause, placeOf, type RunSpec, type TrialSpec } from "../conversations/spec.ts";
 import type { RunProgress } from "../storage/runs.ts";
-import type { KeyHolder } from "./keys.ts";
 import { type LedgerState, RunLedger } from "./ledger.ts";
 import { addResult, emptyScore, type Score, summarise } from "./score.ts";
 import { emptyTrialTable, TrialTable, type TrialTableState } from "./trial-table.ts";
@@ -27,7 +27,7 @@ export interface RunRecord extends TrialTableState, LedgerState {
   score: Score;
   adaptations: Adaptations;
   /** The roles whose keys came with the run. The keys themselves are deleted when it ends. */
-  keyed: KeyHolder[];
+  keyed: SecretHolder[];
   /** Whether each of the latest results was an error. */
   latest: boolean[];
   /** How often its status has changed, which tells one pause from the next. */

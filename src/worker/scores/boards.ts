@@ -2,10 +2,18 @@ import { differenceClause } from "../../api/differences.ts";
 import type { Board, BoardEntry, LeaderboardMetric, PublicEntry } from "../../api/leaderboard.ts";
 import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
-import { benchmarkPins, editionOf, modelName, NOT_SET } from "./benchmark.ts";
+import { settingOf, settingsExcept } from "../../api/settings/table.ts";
+import { benchmarkPins, editionOf, modelName, NOT_SET } from "../../suites/comparability.ts";
 
 /** The judge of the reference, which public entries do not name. */
 const PUBLIC_JUDGE = "gpt-4.1-2025-04-14";
+
+/** The settings whose default depends on nothing else. A board names one only where it departs from that. */
+const DEFAULT_PINS = new Map<string, string>(
+  settingsExcept({ planned: true }, { group: "voice", type: "model" })
+    .filter((name) => typeof settingOf(name).default !== "function")
+    .map((name) => [name, String(settingOf(name).default ?? NOT_SET)]),
+);
 
 type Heading = Pick<Board, "domain" | "release" | "modality" | "user_simulator">;
 type Row = Omit<BoardEntry, "rank">;
@@ -27,11 +35,13 @@ function draftFor(run: Run): Draft {
   const pins = benchmarkPins(run, run.pins.judged_checks !== "none");
   const { domain: _domain, release = null, simulator = null, simulator_kind: _kind, audio_native, ...rest } = pins;
   const stated = Object.entries({ ...rest, pack: run.pins.pack?.slice(0, 12) }).filter(
-    ([, value]) => value !== NOT_SET,
+    ([pin, value]) => value !== NOT_SET && value !== DEFAULT_PINS.get(pin),
   );
   const modality = audio_native === NOT_SET ? "text" : "voice";
   const isDefault =
-    (pins.judge ?? PUBLIC_JUDGE) === PUBLIC_JUDGE && pins.user_persona === NOT_SET && pins.language === NOT_SET;
+    (pins.judge ?? PUBLIC_JUDGE) === PUBLIC_JUDGE &&
+    pins.language === NOT_SET &&
+    !stated.some(([pin]) => DEFAULT_PINS.has(pin));
   return {
     heading: {
       domain: run.settings.domain,
@@ -46,7 +56,7 @@ function draftFor(run: Run): Draft {
 }
 
 function runRow({ run, score }: ScoredRun): Row {
-  const { retrieval_config }: Record<string, unknown> = run.settings;
+  const { retrieval_config } = run.settings;
   const isCustom = Boolean(run.settings.agent_protocol ?? run.settings.agent_prompt);
   const notes = [
     isCustom && "custom",

@@ -2,7 +2,7 @@ import { differenceClause } from "../../api/differences.ts";
 import type { Report, ScoreEstimate } from "../../api/report.ts";
 import { type ModelArgs, type Run, UNKNOWN } from "../../api/runs.ts";
 import { DomainOptions } from "../../elicitation/elicitation.ts";
-import { behaviourOf, NOT_SET } from "./benchmark.ts";
+import { behaviourOf, NOT_SET } from "../../suites/comparability.ts";
 import { counted, points } from "./words.ts";
 
 /** Settings that are quoted where a run has them. */

@@ -1,34 +1,23 @@
 import type { Comparison, PinDifference } from "../../api/comparison.ts";
 import { differenceNotes } from "../../api/differences.ts";
 import type { Run } from "../../api/runs.ts";
-import { userGuidelines } from "../../core/prompts.ts";
 import { taskContent } from "../../core/task-content.ts";
 import { judgedAssertions } from "../../core/tasks.ts";
-import { fingerprint } from "../../core/wording.ts";
 import type { Pack } from "../../packs/pack.ts";
+import { packDifferences, pinDifferences } from "../../suites/comparability.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
 import { runTask } from "../trials/stored.ts";
 import { taskTallies } from "./aggregates.ts";
-import { differences, type PinValues, pinDifferences } from "./benchmark.ts";
 import { pinnedPack } from "./pinned-pack.ts";
 import { revisionGaps } from "./revisions.ts";
 import { judgeRuns } from "./verdict.ts";
 
-/** The parts of a pack, beside its tasks, that define the benchmark. Its policy is the agent's prompt, so is not one. */
-async function packPins(pack: Pack): Promise<PinValues> {
-  const { db, user_db } = pack.manifest.parts;
-  const files = await pack.files();
-  return {
-    database: fingerprint(`${db?.sha256} ${user_db?.sha256}`),
-    simulator_guidelines: fingerprint(userGuidelines(files, false) + userGuidelines(files, true)),
-  };
-}
-
-async function packDifferences(env: Env, run: Run, baseline: Run): Promise<PinDifference[]> {
+async function pinnedPackDifferences(env: Env, run: Run, baseline: Run): Promise<PinDifference[]> {
   if (run.pins.pack === baseline.pins.pack) return [];
   const [ours, theirs] = await Promise.all([pinnedPack(env, run), pinnedPack(env, baseline)]);
-  return ours && theirs ? differences(await packPins(ours), await packPins(theirs), true) : [];
+  const contentsOf = async (pack: Pack) => ({ manifest: pack.manifest, files: await pack.files() });
+  return ours && theirs ? packDifferences(await contentsOf(ours), await contentsOf(theirs)) : [];
 }
 
 /** Which of the shared tasks differ, and whether a judge may have had a say in any. */
@@ -64,7 +53,7 @@ export async function compareRuns(
   const gaps = await revisionGaps(env, run, baseline);
   const pins = [
     ...pinDifferences(run, baseline, judged),
-    ...(sameDomain ? await packDifferences(env, run, baseline) : []),
+    ...(sameDomain ? await pinnedPackDifferences(env, run, baseline) : []),
     ...gaps.map(({ pin }) => pin),
   ];
   const found = judgeRuns({ run, tallies: ours }, { run: baseline, tallies: theirs }, { pins, editedTasks: edited }, k);

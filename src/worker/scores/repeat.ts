@@ -1,16 +1,14 @@
 import type { RepeatRequest } from "../../api/report.ts";
 import { type Run, RunRequest, UNKNOWN } from "../../api/runs.ts";
+import { OwnAgentSecrets } from "../../api/settings/schemas.ts";
+import { ARGUMENTS_SETTINGS, argumentsIn, mergeArguments, requestFields } from "../../api/settings/values.ts";
 import { splitSecrets } from "../../core/secrets.ts";
-import { ownAgentSecrets } from "../agents/settings.ts";
+import { behaviourOf } from "../../suites/comparability.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { planRun, type RunPlan } from "../runs/plan.ts";
-import { requestFields } from "../runs/request.ts";
+import { planRun, type RunPlan } from "../runs/planner.ts";
 import { taskIdsOf } from "../storage/runs.ts";
-import { behaviourOf } from "./benchmark.ts";
 import { pinnedPack } from "./pinned-pack.ts";
-
-const ARGUMENTS = ["agent_llm_args", "user_llm_args", "judge_llm_args"] as const;
 
 /** The plan of a run with the same pack, tasks and settings, even if another pack has been imported since. */
 export async function planRepeat(env: Env, run: Run, request: RepeatRequest): Promise<RunPlan> {
@@ -25,27 +23,20 @@ export async function planRepeat(env: Env, run: Run, request: RepeatRequest): Pr
   const unknown = Object.entries(settings).find(([, value]) => value === UNKNOWN);
   if (unknown) throw refuse(`its ${unknown[0]} is unknown`);
 
-  const fields = requestFields(run);
-  for (const field of ARGUMENTS) {
-    const args = { ...settings[field], ...request[field] };
-    if (behaviourOf(splitSecrets(args).open) !== behaviourOf(settings[field])) {
-      throw invalid(
-        field,
-        `A run's settings are frozen: ${field} may give only keys and an address, such as api_base.`,
-      );
-    }
-    fields[field] = args;
-  }
-  const semantic = settings.communicate_judge;
-  if (semantic) {
-    const { secret } = splitSecrets(request.communicate_judge?.model_args ?? {});
-    fields.communicate_judge = { ...semantic, model_args: { ...semantic.model_args, ...secret } };
+  const fields: Record<string, unknown> = { ...requestFields(run), ...OwnAgentSecrets.parse(request) };
+  for (const name of ARGUMENTS_SETTINGS) {
+    if (!settings[name]) continue;
+    fields[name] = mergeArguments(name, settings[name], request[name]);
+    const { open } = splitSecrets(argumentsIn(name, fields[name]));
+    const isOtherJudge =
+      name === "communicate_judge" && (request[name]?.model ?? settings[name].model) !== settings[name].model;
+    if (isOtherJudge || behaviourOf(open) !== behaviourOf(argumentsIn(name, settings[name])))
+      throw invalid(name, `A run's settings are frozen: ${name} may give only keys and an address, such as api_base.`);
   }
   if (request.agent_url && !settings.agent_origin)
     throw invalid("agent_url", `A run's settings are frozen, and ${id} called no agent_url.`);
   const { data, error } = RunRequest.safeParse({
     ...fields,
-    ...ownAgentSecrets(request),
     task_ids: await taskIdsOf(env, id),
   });
   if (!data) throw refuse(`its ${error.issues[0]?.path.join(".")} is not valid here`);

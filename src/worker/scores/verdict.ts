@@ -20,9 +20,6 @@ export interface Discrepancies {
 
 const HEADINGS = { regressed: "Regressed", improved: "Improved", no_clear_change: "No clear change" };
 const TASKS_NAMED = 5;
-/** Those that differ between any voice run and any text run. */
-const MODE_PINS = ["audio_native", "speech_complexity"];
-
 const wordsOf = (pin: string): string => pin.replaceAll("_", " ");
 
 function obstacles({ pins, editedTasks }: Discrepancies, shared: number): string[] {
@@ -102,7 +99,7 @@ export function judgeRuns(
     const retention = isVoice ? retentionOf(ours, theirs, differences) : retentionOf(theirs, ours, differences);
     const cautions = [
       ...obstacles(
-        { pins: discrepancies.pins.filter(({ pin }) => !MODE_PINS.includes(pin)), editedTasks: [] },
+        { pins: discrepancies.pins.filter(({ pin }) => pin !== "audio_native"), editedTasks: [] },
         shared.length,
       ),
       ...gapsIn("run", run.run),

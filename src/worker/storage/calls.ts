@@ -1,4 +1,5 @@
-import type { LoggedCall, LogMode } from "../../api/controls.ts";
+import type { LoggedCall } from "../../api/controls.ts";
+import type { Controls } from "../../api/runs.ts";
 import type { Exchange } from "../../models/call.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
@@ -10,12 +11,12 @@ const folderOf = (runId: string, index: number): string => `${runFolder(runId)}c
 export class CallLog {
   readonly #bucket: R2Bucket;
   readonly #folder: string;
-  readonly #mode: LogMode;
+  readonly #mode: Controls["llm_log_mode"];
   readonly #onFailure: (error: unknown) => void;
   readonly #latest = new Map<string, LoggedCall>();
   readonly #writes: Promise<unknown>[] = [];
 
-  constructor(env: Env, runId: string, index: number, mode: LogMode) {
+  constructor(env: Env, runId: string, index: number, mode: Controls["llm_log_mode"]) {
     this.#bucket = env.BUCKET;
     this.#folder = folderOf(runId, index);
     this.#mode = mode;

@@ -1,8 +1,8 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { Controls } from "../../api/controls.ts";
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, Source } from "../../api/jobs.ts";
 import type {
+  Controls,
   Metrics,
   NamesByRole,
   PauseReason,
@@ -18,9 +18,9 @@ import type { Attempt, Delivery, EventType, HookProvider } from "../../api/webho
 import type { TerminationReason } from "../../core/conversation.ts";
 import type { Diagnosis } from "../../core/explain/explanation.ts";
 import type { Label, ReviewMode } from "../../core/explain/review.ts";
+import type { InteractionTally } from "../../core/voice.ts";
 import type { SpellingTally } from "../../elicitation/spelling.ts";
 import type { Manifest } from "../../packs/format.ts";
-import type { InteractionTally } from "../../voice/interaction.ts";
 
 /** Rows from before there were tenants are the administrator's. */
 const owner = () => text().notNull().default(ADMINISTRATOR);

@@ -1,5 +1,5 @@
 import { and, eq, gt, inArray, ne, or, type SQL, sql } from "drizzle-orm";
-import type { Controls } from "../../api/controls.ts";
+import type { Controls } from "../../api/runs.ts";
 import type { Allowance } from "../../api/usage.ts";
 import type { Env } from "../platform/env.ts";
 import { database } from "../storage/database.ts";

@@ -1,3 +1,4 @@
+import { isBuiltin } from "../../api/settings/table.ts";
 import { BUILTIN_PLANS } from "../../core/builtin/agents.ts";
 import type { Ending } from "../../core/conversation.ts";
 import type { ProviderFault } from "../../core/explain/provider-faults.ts";
@@ -31,7 +32,6 @@ import type { Tick } from "../../voice/tick.ts";
 import { type Timing, TimingSettings, timingOf } from "../../voice/timing.ts";
 import type { Synthesise } from "../../voice/utterance.ts";
 import { participantsFor } from "../conversations/participants.ts";
-import { isBuiltin } from "../conversations/roles.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";

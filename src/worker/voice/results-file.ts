@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { RunSettings } from "../../api/runs.ts";
-import { VoiceFields } from "../../api/voice.ts";
+import { RunRequest } from "../../api/runs.ts";
 import type { Files } from "../../core/domain.ts";
 import {
   FileMessage,
@@ -119,17 +119,21 @@ export function voiceInfo(settings: RunSettings, files: Files, withTools: boolea
 }
 
 /** The voice settings that a results file tells. One that we have no value for, such as another provider, is left out. */
-export function voiceSettingsIn({ audio_native_config: config, speech_complexity, tau_edge }: FileInfo): VoiceFields {
+export function voiceSettingsIn({
+  audio_native_config: config,
+  speech_complexity,
+  tau_edge,
+}: FileInfo): Partial<RunSettings> {
   // Our own export has them all by their own names.
   if (!config || tau_edge?.settings) return {};
   const told = FIELDS.map((field) => {
     const value = config[FILE_NAMES[field]] ?? undefined;
     const plain = field in TimingSettings.shape ? z.coerce.number().safeParse(value).data : value;
-    return [field, VoiceFields.shape[field].safeParse(plain).data];
+    return [field, RunRequest.shape[field].safeParse(plain).data];
   });
   return {
     ...Object.fromEntries(told),
     audio_native: true,
-    speech_complexity: VoiceFields.shape.speech_complexity.safeParse(speech_complexity).data,
+    speech_complexity: RunRequest.shape.speech_complexity.safeParse(speech_complexity).data,
   };
 }

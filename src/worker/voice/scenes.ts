@@ -1,7 +1,7 @@
 import { canonicalId } from "../../core/language/localisation.ts";
 import { rulesOf } from "../../core/rules.ts";
+import type { SpeechComplexity } from "../../core/voice.ts";
 import type { Pack } from "../../packs/pack.ts";
-import type { SpeechComplexity } from "../../voice/complexity.ts";
 import { type Scene, sampleScene, trialScene } from "../../voice/scene.ts";
 
 /** A task's scene in the trial with this seed. A task has the same in every language, so only the language differs. */

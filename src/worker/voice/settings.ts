@@ -1,6 +1,7 @@
 import { z } from "zod";
-import type { RunSettings } from "../../api/runs.ts";
-import { VOICE_FIELDS, type VoiceFields, type VoicePins } from "../../api/voice.ts";
+import type { ParsedRunRequest, RunSettings, VoicePins } from "../../api/runs.ts";
+import { isBuiltin, settingsWhere } from "../../api/settings/table.ts";
+import type { RunSecrets } from "../../api/settings/values.ts";
 import { localisationOf } from "../../core/language/localisation.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { type CallRules, type Rules, rulesOf } from "../../core/rules.ts";
@@ -11,8 +12,6 @@ import { agentService, cascadeVoiceService, isCascaded, settleAgent } from "../.
 import { recordingsOf } from "../../voice/scene.ts";
 import { speechModel, speechService } from "../../voice/speech/settings.ts";
 import { SpellingTables } from "../../voice/spelled-aloud.ts";
-import { TimingSettings } from "../../voice/timing.ts";
-import { isBuiltin, type RunSecrets } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import {
@@ -26,7 +25,6 @@ import {
 } from "./endpoints.ts";
 import { sceneOf } from "./scenes.ts";
 
-const FACT_CHECKER = "claude-opus-4-5";
 const CASCADE_FIELDS = ["transcription_model", "transcription_url"] as const;
 const PROVIDER_FIELDS = [
   "audio_native_provider",
@@ -65,7 +63,7 @@ function checkMode({ agent, agent_protocol, agent_prompt, user_persona }: RunSet
     throw invalid("agent_url", "Your own agent takes a call at audio_native_url, in the OpenAI Realtime protocol.");
 }
 
-function agentFields(request: VoiceFields & { agent_llm?: string | null }, rules: CallRules): Partial<RunSettings> {
+function agentFields(request: ParsedRunRequest, rules: CallRules): Partial<RunSettings> {
   if (isBuiltin(request.agent_llm ?? "")) {
     const stray = PROVIDER_FIELDS.find((field) => isGiven(request[field]));
     if (stray) throw invalid(stray, `${request.agent_llm} takes the call itself, so ${stray} does not apply.`);
@@ -95,35 +93,17 @@ function agentFields(request: VoiceFields & { agent_llm?: string | null }, rules
 }
 
 /** A run's settings with those of its calls filled in. A text run's are given back as they are. */
-export function withVoice(
-  request: VoiceFields & { agent_llm?: string | null },
-  settings: RunSettings,
-  { calls }: Rules,
-): RunSettings {
+export function withVoice(request: ParsedRunRequest, settings: RunSettings, { calls }: Rules): RunSettings {
   if (!request.audio_native) {
-    const stray = VOICE_FIELDS.find((field) => isGiven(request[field]) && field !== "hallucination_retries");
+    const stray = settingsWhere({ group: "voice" }).find(
+      (field) => isGiven(request[field]) && field !== "hallucination_retries",
+    );
     if (stray) throw invalid(stray, `${stray} applies only to calls. Add audio_native (--audio-native).`);
     return settings;
   }
   checkMode(settings);
-  const scripted = isBuiltin(settings.user_llm);
-  const usualSpeech = scripted || isBuiltin(settings.agent_llm) ? "builtin" : "elevenlabs";
-  const retries = request.hallucination_retries ?? (scripted ? 0 : 3);
-  const timing = Object.keys(TimingSettings.shape).map((field) => [field, Reflect.get(request, field) ?? undefined]);
-  const voiced: RunSettings = {
-    ...settings,
-    audio_native: true,
-    ...agentFields(request, calls),
-    xml_prompt: request.xml_prompt ?? false,
-    speech_complexity: request.speech_complexity ?? "regular",
-    speech_provider: request.speech_provider ?? (request.speech_url ? "openai" : usualSpeech),
-    speech_model: request.speech_model ?? null,
-    speech_url: request.speech_url ?? null,
-    listener_llm: request.listener_llm ?? (scripted ? settings.user_llm : calls.listener),
-    hallucination_retries: retries,
-    hallucination_llm: retries > 0 ? (request.hallucination_llm ?? FACT_CHECKER) : null,
-    ...TimingSettings.parse(Object.fromEntries(timing)),
-  };
+  const hallucination_llm = settings.hallucination_retries ? settings.hallucination_llm : null;
+  const voiced = { ...settings, ...agentFields(request, calls), hallucination_llm };
   const speech = speechSettingsOf(voiced);
   return { ...voiced, speech_model: speech ? speechModel(speech) : null };
 }

@@ -1,20 +1,19 @@
-import type { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
-import { type Controls, changedControls, defaultControls } from "../../api/controls.ts";
 import { LIMITS } from "../../api/limits.ts";
-import { type Pins, type RunRequest, type RunSettings, SCORING_REVISION } from "../../api/runs.ts";
+import { type Controls, type ParsedRunRequest, type Pins, type RunSettings, SCORING_REVISION } from "../../api/runs.ts";
+import { isBuiltin, NO_JUDGE } from "../../api/settings/table.ts";
+import { changedControls, defaultControls, type RunSecrets, withDefaults } from "../../api/settings/values.ts";
 import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
 import { BUILTIN_USERS } from "../../core/builtin/user.ts";
-import { drawPersona } from "../../core/persona.ts";
-import { DEFAULT_SEED } from "../../core/random.ts";
-import { type Rules, rulesOf } from "../../core/rules.ts";
-import { splitSecrets } from "../../core/secrets.ts";
+import { rulesOf } from "../../core/rules.ts";
 import { suggestion } from "../../core/suggest.ts";
+import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
+import { PROVIDERS } from "../../models/providers.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { checkOwnAgent, ownAgentSecrets, ownAgentSettings } from "../agents/settings.ts";
-import { DEFAULT_ARGS, DEFAULT_MODEL, isBuiltin, NO_JUDGE, ROLES, type RunSecrets } from "../conversations/roles.ts";
+import { checkOwnAgent } from "../agents/settings.ts";
+import { ROLES } from "../conversations/roles.ts";
 import type { Origin } from "../conversations/spec.ts";
 import { requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
@@ -22,12 +21,8 @@ import { invalid } from "../platform/problem.ts";
 import { planRetrieval } from "../retrieval/settings.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 import { planCalls, withVoice } from "../voice/settings.ts";
-import { checkScoring, scoringOf } from "./communicate-judge.ts";
-import { planOptions, withDomainDefaults } from "./domain-options.ts";
 import { checkBudget } from "./estimate.ts";
-import { planLanguage } from "./language.ts";
-import { checkProviderLimit } from "./provider-limit.ts";
-import { selectTasks } from "./selection.ts";
+import { checkScoring, planLanguage, planOptions, scoringOf, selectTasks } from "./pack-settings.ts";
 
 /** A request that has passed every check that can be made before anything is spent. */
 export interface RunPlan {
@@ -49,45 +44,6 @@ const BUILTINS: Record<Role, string[]> = {
   judge: [],
 };
 
-export function withDefaults(
-  request: z.output<typeof RunRequest>,
-  { judge }: Rules = rulesOf(),
-): { settings: RunSettings; secrets: RunSecrets } {
-  const agent = request.agent ?? "llm_agent";
-  const agent_llm = request.agent_llm ?? DEFAULT_MODEL;
-  const judge_llm = request.judge_llm ?? (isBuiltin(agent_llm) ? NO_JUDGE : judge.model);
-  const usualArgs = (role: Role) => (role === "judge" && judge_llm === judge.model ? judge.args : DEFAULT_ARGS);
-  const args = (role: Role) => splitSecrets(request[`${role}_llm_args`] ?? usualArgs(role));
-  const seed = request.seed ?? DEFAULT_SEED;
-  const settings: RunSettings = {
-    domain: request.domain,
-    ...(request.original_tasks && { original_tasks: true }),
-    task_set_name: request.task_set_name ?? null,
-    task_split_name: request.task_split_name ?? null,
-    num_trials: request.num_trials ?? 1,
-    agent,
-    agent_llm,
-    agent_llm_args: args("agent").open,
-    ...(request.agent_prompt && { agent_prompt: request.agent_prompt }),
-    user: request.user ?? (agent === "llm_agent_solo" ? "dummy_user" : "user_simulator"),
-    user_llm: request.user_llm ?? (isBuiltin(agent_llm) ? "builtin/scripted" : DEFAULT_MODEL),
-    user_llm_args: args("user").open,
-    user_persona: drawPersona(request.user_persona, seed),
-    judge_llm,
-    judge_llm_args: args("judge").open,
-    max_steps: request.max_steps ?? 200,
-    max_errors: request.max_errors ?? 10,
-    timeout: request.timeout ?? null,
-    max_concurrency: request.max_concurrency ?? 32,
-    seed,
-    enforce_communication_protocol: request.enforce_communication_protocol ?? false,
-    ...(request.like_reference && { like_reference: true }),
-    ...ownAgentSettings(request),
-  };
-  const agentSecrets = { ...args("agent").secret, ...ownAgentSecrets(request) };
-  return { settings, secrets: { agent: agentSecrets, user: args("user").secret, judge: args("judge").secret } };
-}
-
 /** Returns the model's provider, if it has one. */
 function checkModel(env: Env, role: Role, settings: RunSettings, secrets: RunSecrets, advice = ""): string | undefined {
   const field = `${role}_llm` as const;
@@ -102,12 +58,11 @@ function checkModel(env: Env, role: Role, settings: RunSettings, secrets: RunSec
   }
 }
 
-export async function planRun(env: Env, asked: z.output<typeof RunRequest>, pinned?: Pack): Promise<RunPlan> {
-  const pack = pinned ?? (await requirePack(env, asked.domain, 400, asked));
-  const request = withDomainDefaults(pack.domain, asked);
+export async function planRun(env: Env, request: ParsedRunRequest, pinned?: Pack): Promise<RunPlan> {
+  const pack = pinned ?? (await requirePack(env, request.domain, 400, request));
   const rules = rulesOf(await pack.files());
-  const { settings: forText, secrets } = withDefaults(request, rules);
-  const settings = withVoice(request, forText, rules);
+  const { settings: defaulted, secrets } = withDefaults(request, rules, elicitationOf(pack.domain));
+  const settings = withVoice(request, defaulted, rules);
   const solo = settings.agent === "llm_agent_solo";
   if (solo !== (settings.user === "dummy_user"))
     throw invalid("user", "llm_agent_solo and dummy_user only go together.");
@@ -176,4 +131,12 @@ export async function planRun(env: Env, asked: z.output<typeof RunRequest>, pinn
     taskIds: tasks.map((task) => task.id),
     taskSizes: tasks.map((task) => task.bytes),
   };
+}
+
+/** A cap under a mistyped name would bind nothing. */
+export function checkProviderLimit({ provider_limit }: Controls): void {
+  const names = Object.keys(PROVIDERS);
+  const unknown = Object.keys(provider_limit).find((name) => !names.includes(name));
+  if (unknown !== undefined)
+    throw invalid("provider_limit", `There is no provider "${unknown}". ${suggestion(unknown, names)}`);
 }
