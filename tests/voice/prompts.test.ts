@@ -24,7 +24,7 @@ test.each([
 });
 
 test("only a 2.0 pack tells an agent its gender, and only if its voice has one", () => {
-  const files = { [LANGUAGE_FILE]: JSON.stringify({ phrases: { own_gender: "({gender})" } }) };
+  const files = { [LANGUAGE_FILE]: JSON.stringify({ phrases: { own_gender: "({gender})" }, unresolved: [] }) };
   const note = (provider, openAiVoice, pack: Record<string, string> = files) =>
     genderNote(
       { ...settleAgent({ provider }), openAiVoice },

@@ -21,7 +21,10 @@ import { bundledPack } from "../support/shared.ts";
 
 const hotel = await bundledPack("hotel");
 const [world, task] = [await hotel.world(), await hotel.task("book-with-parking")];
-const second = (phrases = {}) => ({ [RELEASE_FILE]: "{}", [LANGUAGE_FILE]: JSON.stringify({ phrases }) });
+const second = (phrases = {}) => ({
+  [RELEASE_FILE]: "{}",
+  [LANGUAGE_FILE]: JSON.stringify({ phrases, unresolved: [] }),
+});
 const worldWith = (files = {}) => ({ ...world, files, wording: wordingFor(world.domain, undefined, files) });
 const SECOND = rulesOf(second()).calls;
 
