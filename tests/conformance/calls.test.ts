@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { domains } from "../../domains/index.ts";
 import { type Change, Environment } from "../../src/core/environment.ts";
 import type { Side } from "../../src/core/messages.ts";
 import type { FunctionCall } from "../../src/core/tasks.ts";
@@ -86,15 +85,20 @@ async function check(recorded: Case): Promise<"same" | "refused"> {
   return outcome;
 }
 
-const RECORDED = ["mock", "airline", "retail", "telecom", "banking_knowledge"];
+/** How many loosely typed cases may end as refused. Lower a figure when a case comes to match; never raise one. */
+const MOST_REFUSED = { mock: 0, airline: 4, retail: 2, telecom: 0, banking_knowledge: 0 };
 
-describe.skipIf(!hasShared).each(RECORDED.filter((name) => domains.some((domain) => domain.name === name)))(
-  "recorded tool calls of %s",
-  (name) => {
-    for (const recorded of readCases(`calls/${name}.jsonl.gz`) as Case[]) {
-      test(`${recorded.id}: ${recorded.about}`, async ({ annotate }) => {
-        if ((await check(recorded)) === "refused") await annotate("refused, where the reference does otherwise");
-      });
-    }
-  },
-);
+describe.skipIf(!hasShared).each(Object.entries(MOST_REFUSED))("recorded tool calls of %s", (name, most) => {
+  const refused: string[] = [];
+  for (const recorded of readCases(`calls/${name}.jsonl.gz`) as Case[]) {
+    test(`${recorded.id}: ${recorded.about}`, async ({ annotate }) => {
+      if ((await check(recorded)) === "same") return;
+      refused.push(recorded.id);
+      await annotate("refused, where the reference does otherwise");
+    });
+  }
+
+  test(`at most ${most} of the cases above end as refused`, () => {
+    expect(refused.length, refused.join(", ")).toBeLessThanOrEqual(most);
+  });
+});
