@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { airline } from "../../domains/airline/index.ts";
 import { startSmall } from "../support/small-world.ts";
+import { testEveryTool } from "../support/tool-table.ts";
 
 const prices = { basic_economy: 50, economy: 100, business: 300 };
 const onSale = { status: "available", available_seats: { basic_economy: 0, economy: 4, business: 1 }, prices };
@@ -103,4 +104,70 @@ test("an overnight flight connects on the next day", async () => {
   const { call } = await start();
   const found = await call("search_onestop_flight", { origin: "AAA", destination: "CCC", date: "2024-05-20" });
   expect(JSON.parse(found)).toMatchObject([[{ date: "2024-05-20" }, { date: "2024-05-21" }]]);
+});
+
+const BOOK = "book_reservation";
+const booked = { reservation_id: "HATHAT" };
+const bo = { first_name: "Bo", last_name: "Lee", dob: "1990-04-05" };
+const trip = { origin: "AAA", destination: "BBB", date: "2024-05-20" };
+
+testEveryTool(start, {
+  [BOOK]: [booking(["gift", 180]), ["refuses a cabin with no seats", { cabin: "basic_economy" }, /^Error: .*seats/]],
+  cancel_reservation: [booked, ["refuses an unknown reservation", {}, "Error: No reservation"]],
+  get_reservation_details: [
+    booked,
+    ["shows it", {}, '"cabin": "economy"', BOOK],
+    ["refuses an unknown one", {}, "Error: No reservation"],
+  ],
+  get_user_details: [
+    { user_id: "ada" },
+    ["shows them", {}, "ada@example.com"],
+    ["refuses an unknown id", { user_id: "zed" }, "Error: No customer"],
+  ],
+  list_all_airports: [{}, ["pairs codes with cities", {}, '{"iata": "DEN", "city": "Denver"}']],
+  search_direct_flight: [
+    trip,
+    ["finds the route", {}, /^(?!.*"F2").*"F1"/],
+    ["finds none on another day", { date: "2024-05-22" }, /^\[\]$/],
+  ],
+  search_onestop_flight: [trip, ["leaves out a direct flight", {}, /^\[\]$/]],
+  get_flight_status: [
+    { flight_number: "F1", date: "2024-05-20" },
+    ["gives it", {}, /^available$/],
+    ["refuses another day", { date: "2024-05-22" }, "Error: F1 does not fly"],
+  ],
+  send_certificate: [
+    { user_id: "ada", amount: 75 },
+    [
+      "adds a way to pay",
+      {},
+      { "users/ada/payment_methods/certificate_3221322": { source: "certificate", amount: 75 } },
+    ],
+    ["refuses a fourth", {}, "Error: This customer can be given no more", ...Array(3).fill("send_certificate")],
+  ],
+  update_reservation_baggages: [
+    { ...booked, total_baggages: 2, nonfree_baggages: 2, payment_id: "gift" },
+    [
+      "charges $50 for one more",
+      {},
+      {
+        "reservations/HATHAT": { total_baggages: 2, nonfree_baggages: 2 },
+        "reservations/HATHAT/payment_history/1": { amount: 50 },
+        "users/ada/payment_methods/gift": { amount: 270 },
+      },
+      BOOK,
+    ],
+    ["refuses a certificate", { payment_id: "voucher" }, "Error: A certificate pays only", BOOK],
+  ],
+  update_reservation_flights: [
+    { ...booked, cabin: "economy", flights: [{ flight_number: "F9", date: "2024-05-20" }], payment_id: "gift" },
+    ["refuses an unknown flight", {}, "Error: No flight", BOOK],
+  ],
+  update_reservation_passengers: [
+    { ...booked, passengers: [bo] },
+    ["replaces them", {}, { "reservations/HATHAT/passengers/0": { first_name: "Bo" } }, BOOK],
+    ["refuses a larger party", { passengers: [bo, bo] }, "Error: The size of the party", BOOK],
+  ],
+  calculate: [{ expression: "(7 + 2) / 4" }, ["works out a sum", {}, /^2\.25$/]],
+  transfer_to_human_agents: [{ summary: "Wants a person" }, ["only answers", {}, "A person will take over"]],
 });

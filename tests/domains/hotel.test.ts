@@ -11,6 +11,7 @@ import { Environment } from "../../src/core/environment.ts";
 import { actionCall } from "../../src/core/grading/checks.ts";
 import { referenceActions, suitsAgent } from "../../src/core/tasks.ts";
 import { bundledPack } from "../support/shared.ts";
+import { testEveryTool } from "../support/tool-table.ts";
 
 const pack = await bundledPack("hotel");
 const world = await pack.world();
@@ -298,5 +299,85 @@ describe("tools", () => {
     const { send, book } = await openDesk();
     const stay = await book({ extras: ["pet"] });
     expect((await send("add_extra", { ...stay, extra: "pet" })).content).toContain("already has the pet extra");
+  });
+});
+
+describe("what each tool changes", () => {
+  // Two nights at 180 and 230, paid with a gift card that still holds 40 dollars.
+  const stay = { reservation_id: "PWM-59077" };
+  const [STAY, GUEST] = ["reservations/PWM-59077", "guests/G1471"];
+  const GIFT = `${GUEST}/payment_methods/gift_2209`;
+  const BY_CARD = "change_payment_method";
+  const nights = { hotel_id: "DEN", check_in: "2026-06-04", check_out: "2026-06-06" };
+  const paid = (extra: number) => ({ extras_charge: extra, amount_paid: 410 + extra });
+
+  testEveryTool(async () => ({ environment: await Environment.start(world) }), {
+    find_guest: [{ email: "ines.carvalho@example.com" }, ["shows their stays", {}, /G1471.*PWM-59077/s]],
+    get_reservation: [stay, ["names the booker, and prices each night", {}, /Ines Carvalho.*180.*230/s]],
+    list_hotels: [{}, ["lists all four, without their rooms", {}, /^(?!.*"rooms").*DEN.*PWM.*SAF.*SAV/s]],
+    search_rooms: [nights, ["prices the stay", {}, /"flexible": ?350/]],
+    book_room: [
+      {
+        ...nights,
+        guest_id: "G1471",
+        room_type: "standard",
+        rate_plan: "flexible",
+        party_size: 1,
+        extras: [],
+        payment_id: "card_8126",
+      },
+      ["adds a paid stay", {}, { "reservations/DEN-G1471-0604": { status: "confirmed", amount_paid: 350 } }],
+    ],
+    cancel_reservation: [
+      { ...stay, fee: "first_night" },
+      ["refunds the rest", {}, { [STAY]: { status: "cancelled", amount_paid: 180 }, [GIFT]: { balance: 270 } }],
+    ],
+    change_dates: [
+      { ...stay, check_in: "2026-05-14", check_out: "2026-05-15" },
+      [
+        "refunds a night",
+        {},
+        { [STAY]: { check_out: "2026-05-15", room_charge: 180, amount_paid: 180 }, [GIFT]: { balance: 270 } },
+      ],
+    ],
+    change_room: [
+      { ...stay, room_type: "deluxe" },
+      ["prices the stay again", {}, { [STAY]: { room_type: "deluxe", room_charge: 530, amount_paid: 530 } }, BY_CARD],
+    ],
+    change_party_size: [
+      { ...stay, party_size: 1 },
+      ["costs nothing without breakfast", {}, { [STAY]: { party_size: 1 } }],
+    ],
+    add_extra: [
+      { ...stay, extra: "pet" },
+      ["charges for it", {}, { [STAY]: paid(75), [`${STAY}/extras`]: { 0: "pet" } }, BY_CARD],
+    ],
+    remove_extra: [
+      { ...stay, extra: "pet" },
+      ["refunds it", {}, { [STAY]: paid(0), [`${STAY}/extras`]: { 0: "(removed)" } }, BY_CARD, "add_extra"],
+    ],
+    [BY_CARD]: [
+      { ...stay, payment_id: "card_8126" },
+      ["refunds the gift card", {}, { [STAY]: { payment_id: "card_8126" }, [GIFT]: { balance: 450 } }],
+    ],
+    set_checkout_time: [{ ...stay, time: "13:00" }, ["stores it", {}, { [STAY]: { checkout_time: "13:00" } }]],
+    grant_goodwill: [
+      { ...stay, points: 5000 },
+      [
+        "counts towards the year",
+        {},
+        { [STAY]: { goodwill_points: 5000 }, [GUEST]: { points: 6800, goodwill_points_this_year: 5000 } },
+      ],
+    ],
+    redeem_points: [
+      { ...stay, points: 5000 },
+      [
+        "refunds a cent a point",
+        {},
+        { [STAY]: { points_redeemed: 5000, amount_paid: 360 }, [GUEST]: { points: 1800 }, [GIFT]: { balance: 90 } },
+        "grant_goodwill",
+      ],
+    ],
+    transfer_to_human_agents: [{ summary: "Wants a person" }, ["only answers", {}, "A colleague has taken the call"]],
   });
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { retail } from "../../domains/retail/index.ts";
 import { startSmall } from "../support/small-world.ts";
+import { testEveryTool } from "../support/tool-table.ts";
 
 const address = { address1: "1 Elm St", address2: "", city: "Reno", country: "USA", state: "NV", zip: "89501" };
 const variant = (item_id: string, price: number) => ({ item_id, options: { size: item_id }, available: true, price });
@@ -78,4 +79,79 @@ test("more units than the order holds cannot be returned", async () => {
   const request = { order_id: "#2", item_ids: ["S", "S", "S"], payment_method_id: "card" };
   expect(await call("return_delivered_order_items", request)).toBe("Error: The order does not hold all of those items");
   expect(changes()).toEqual({});
+});
+
+const moved = { ...address, address1: "2 Oak St" };
+
+testEveryTool(start, {
+  find_user_id_by_email: [
+    { email: "ADA@example.com" },
+    ["ignores case", {}, /^ada$/],
+    ["refuses a stranger", { email: "zed@example.com" }, "Error: No customer"],
+  ],
+  find_user_id_by_name_zip: [
+    { first_name: "ada", last_name: "LEE", zip: "89501" },
+    ["ignores case", {}, /^ada$/],
+    ["needs the zip code too", { zip: "89502" }, "Error: No customer"],
+  ],
+  get_user_details: [
+    { user_id: "ada" },
+    ["shows them", {}, "ada@example.com"],
+    ["refuses an unknown id", { user_id: "zed" }, "Error: No customer"],
+  ],
+  get_order_details: [
+    { order_id: "#2" },
+    ["shows it", {}, '"status": "delivered"'],
+    ["needs the # sign", { order_id: "2" }, "Error: No order"],
+  ],
+  get_product_details: [
+    { product_id: "mug" },
+    ["shows every variant", {}, /"S".*"M".*"L"/],
+    ["refuses an item's id", { product_id: "M" }, "Error: No product"],
+  ],
+  get_item_details: [
+    { item_id: "M" },
+    ["shows it", {}, '"price": 12.0'],
+    ["refuses a product's id", { item_id: "mug" }, "Error: No item"],
+  ],
+  list_all_product_types: [{}, ["gives ids by name", {}, '{"Mug": "mug"}']],
+  modify_user_address: [
+    { user_id: "ada", ...moved },
+    ["leaves their orders alone", {}, { "users/ada/address": { address1: "2 Oak St" } }],
+  ],
+  modify_pending_order_address: [
+    { order_id: "#1", ...moved },
+    ["changes that order alone", {}, { "orders/#1/address": { address1: "2 Oak St" } }],
+    ["refuses a delivered order", { order_id: "#2" }, "Error: Only a pending order"],
+  ],
+  modify_pending_order_items: [
+    { order_id: "#1", ...swap },
+    ["refuses the same item", { new_item_ids: ["S", "M"] }, "Error: An item cannot replace itself"],
+  ],
+  modify_pending_order_payment: [
+    { order_id: "#1", payment_method_id: "card" },
+    ["refuses the same method", {}, "Error: The order is already paid that way"],
+  ],
+  cancel_pending_order: [
+    { order_id: "#1", reason: "too dear" },
+    ["refuses an unlisted reason", {}, "Error: That is not an accepted reason"],
+  ],
+  exchange_delivered_order_items: [
+    { order_id: "#1", ...swap },
+    ["refuses a pending order", {}, "Error: Only a delivered order"],
+  ],
+  return_delivered_order_items: [
+    { order_id: "#2", item_ids: ["S"], payment_method_id: "gift" },
+    [
+      "records the request, and moves no money",
+      {},
+      {
+        "orders/#2": { status: "return requested", return_payment_method_id: "gift" },
+        "orders/#2/return_items": { 0: "S" },
+      },
+    ],
+    ["refuses a pending order", { order_id: "#1" }, "Error: Only a delivered order"],
+  ],
+  calculate: [{ expression: "(7 + 2) / 4" }, ["works out a sum", {}, /^2\.25$/]],
+  transfer_to_human_agents: [{ summary: "Wants a person" }, ["only answers", {}, "A person will take over"]],
 });

@@ -19,6 +19,7 @@ import { buildPack } from "../../src/packs/build.ts";
 import { Pack } from "../../src/packs/pack.ts";
 import { buildPacks } from "../../src/packs/release.ts";
 import { memorySource } from "../../src/packs/source.ts";
+import { testEveryTool } from "../support/tool-table.ts";
 
 const files = bundledFiles(intake);
 const pack = Pack.inMemory(intake, await buildPack(intake, memorySource(files)));
@@ -325,4 +326,28 @@ test("a release's folder becomes an official pack, with its own policy, banks an
   expect([built.manifest.official, rewardInfo.reward]).toEqual([true, 1]);
   expect(simulation.environment.policy).toMatch(/^The release's policy\.\n\n# /);
   expect((await Environment.start(official, VOICE)).toolSpecs("assistant")[0].function.description).toBe("Theirs.");
+});
+
+// This strategy has every tool that the other has, and two more.
+describe("each tool of an agent-directed call", () => {
+  testEveryTool(async () => ({ environment: await Environment.start(world, { task, ...VOICE }) }), {
+    log_capture: [
+      { field_name: name, value },
+      ["stores nothing", {}, "is noted"],
+      ["refuses a blank", { value: " " }, "Error: There is no value"],
+    ],
+    submit_fields: [
+      { record_id: form.record_id, fields: { [name]: value } },
+      ["is final", {}, "is already complete", "submit_fields"],
+    ],
+    get_today: [{}, ["gives a date", {}, /\d{4}-\d\d-\d\d/]],
+    end_call: [{}, ["only answers", {}, "hung up"]],
+    get_entity: [
+      { field: name },
+      ["reads the callee's papers", {}, value],
+      ["refuses an unknown field", { field: "shoe_size" }, "Error: Your papers"],
+    ],
+    note_spell_request: [{ field: name }, ["only answers", {}, `spell ${name}`]],
+    note_readback: [{ field: name, i_affirmed: false }, ["says how it went", {}, "corrected"]],
+  });
 });

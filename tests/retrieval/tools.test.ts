@@ -5,6 +5,7 @@ import { Outage, type SearchServices } from "../../src/core/retrieval.ts";
 import { Simulation, type Step } from "../../src/core/simulation.ts";
 import { Task } from "../../src/core/tasks.ts";
 import { hasShared, officialWorld } from "../support/shared.ts";
+import { testEveryTool } from "../support/tool-table.ts";
 import { smallLibrary, toolsOf } from "./support.ts";
 
 const FOOTER = "Call us if anything is unclear.";
@@ -40,6 +41,27 @@ async function open(retrieval_config: string, log: Step[] = [], services?: Searc
   }
   return { simulation, log, call, seen, shell: (command: string) => call("shell", { command }) };
 }
+
+describe("one search tool, with grep", () => {
+  testEveryTool(() => toolsOf(world, { retrieval_config: "bm25_grep" }), {
+    KB_search: [{ query: "lost" }, ["ranks first the document with the word", {}, /^1\. Cards/]],
+    grep: [{ pattern: "nine|ten" }, ["shows only the documents that match", {}, /^(?!.*Fees).*Branches open/s]],
+  });
+});
+
+describe("two searches, with a shell", () => {
+  const embed = (text: string) => (/open|hours/i.test(text) ? Float32Array.of(1, 0) : Float32Array.of(0, 1));
+  const services: SearchServices = {
+    embedQuery: async (text) => embed(text),
+    embedDocuments: async (texts) => texts.map(embed),
+    rate: async () => null,
+  };
+  testEveryTool(() => toolsOf(world, { retrieval_config: "alltools", services }), {
+    KB_search_bm25: [{ query: "wire" }, ["ranks first the document with the word", {}, /^1\. Fees/]],
+    KB_search_dense: [{ query: "opening times" }, ["ranks first the nearest document", {}, /^1\. Hours/]],
+    shell: [{ command: "grep -l lost *" }, ["reads the documents as files", {}, /^cards\.md\n$/]],
+  });
+});
 
 describe("searches", () => {
   test("k slices the top_k hits and never adds to them", async () => {
