@@ -35,7 +35,7 @@ function script(): Script {
 }
 
 const server = await (provider === "gemini" ? geminiStandIn(script) : realtimeStandIn(provider, script));
-const service = await startService({ AUDIO_NATIVE_API_KEY: KEY });
+const service = await startService({ AUDIO_NATIVE_API_KEY: KEY }, { strict: false });
 try {
   const runtime = currentOwner(service.sandbox.home)?.runtime?.pid;
   const cpuBefore = cpuMs(runtime);

@@ -68,7 +68,7 @@ async function measure(browser: Browser, service: TestService, path: string, rea
   return { opened: quantile(opened, 0.5), frame: quantile(frames, 0.5), slowFrame: quantile(frames, 0.95) };
 }
 
-const [service, browser] = await Promise.all([startService(), launchBrowser()]);
+const [service, browser] = await Promise.all([startService({}, { strict: false }), launchBrowser()]);
 try {
   const id = await largeRun(service.client);
   const views = {

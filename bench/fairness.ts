@@ -3,7 +3,7 @@ import { createClient } from "../src/client/index.ts";
 import { startService } from "../tests/support/service.ts";
 import { verdict } from "./support/verdict.ts";
 
-const service = await startService();
+const service = await startService({}, { strict: false });
 try {
   const clientOf = async (tenant: string) =>
     createClient({ url: service.url, key: (await service.client.keys.create({ tenant })).key });

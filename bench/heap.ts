@@ -59,7 +59,7 @@ async function heapMeter(miniflare: Miniflare, name: string): Promise<{ megabyte
 
 const [source, benchmark] = process.argv.slice(2);
 if (!source) throw new Error("Name the release to import: node bench/heap.ts SOURCE");
-const sandbox = createSandbox();
+const sandbox = createSandbox({ strict: false });
 const imported = await sandbox.run(["import", resolve(source)]);
 if (imported.code !== 0) throw new Error(imported.stderr);
 

@@ -79,7 +79,7 @@ async function measure(client: Client, options: RetrievalOptions): Promise<void>
 const [source, given] = process.argv.slice(2);
 if (!source) throw new Error("Name the release to import: node bench/retrieval.ts SOURCE");
 const embedder = given ? undefined : await startEmbedder();
-const sandbox = createSandbox();
+const sandbox = createSandbox({ strict: false });
 try {
   const imported = await sandbox.run(["import", resolve(source)]);
   if (imported.code !== 0) throw new Error(imported.stderr);

@@ -30,7 +30,7 @@ async function exported(client: Client, id: string): Promise<{ bytes: number; li
 
 /** One very large run of built-in models, and how quickly it can then be read. */
 export async function largeRun(atLeast: number): Promise<Line[]> {
-  const sandbox = createSandbox();
+  const sandbox = createSandbox({ strict: false });
   try {
     const { client } = await serve(sandbox);
     const stopSampling = sample(currentOwner(sandbox.home)?.command.pid ?? 0);

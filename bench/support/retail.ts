@@ -37,7 +37,7 @@ export const CALLS: number = TRIALS * episodes.reduce((sum, episode) => sum + ep
 
 /** A fresh data folder that has the official domains. */
 export async function importedSandbox(): Promise<Sandbox> {
-  const sandbox = createSandbox();
+  const sandbox = createSandbox({ strict: false });
   const { code, stderr } = await sandbox.run(["import", join(SHARED, "tau2")]);
   if (code === 0) return sandbox;
   await sandbox.close();

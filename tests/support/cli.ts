@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { type StrictCommands, strictCommands } from "../strict/commands.ts";
 
 const EXECUTABLE = fileURLToPath(new URL("../../bin/tau-edge.js", import.meta.url));
 
@@ -28,21 +29,34 @@ export interface Sandbox {
   home: string;
   start(args: string[], env?: Record<string, string>, input?: string): Running;
   run(args: string[], env?: Record<string, string>): Promise<Outcome>;
-  /** Ends the commands that are still running and removes the folder. */
+  /** Ends the commands that are still running and removes the folder. Rejects if one broke a rule of Cloudflare's. */
   close(): Promise<void>;
 }
 
+export interface SandboxOptions {
+  /** False leaves out the harness that imposes Cloudflare's rules, for measurements. */
+  strict?: StrictCommands | false;
+}
+
 /** Creates a sandbox. Its commands get none of the developer's keys or settings. */
-export function createSandbox(): Sandbox {
+export function createSandbox({ strict = strictCommands() }: SandboxOptions = {}): Sandbox {
+  const harness = strict || undefined;
   const folder = mkdtempSync(join(tmpdir(), "tau-edge-test-"));
   const home = join(folder, "home");
   const started: Running[] = [];
 
   function start(args: string[], env: Record<string, string> = {}, input?: string): Running {
-    const child = spawn(process.execPath, [EXECUTABLE, ...args], {
+    const child = spawn(process.execPath, [...(harness?.nodeArgs ?? []), EXECUTABLE, ...args], {
       cwd: folder,
       // Without the developer's npm settings, the launcher must not go looking for a registry.
-      env: { PATH: process.env.PATH, HOME: folder, TAU_EDGE_HOME: home, npm_config_offline: "true", ...env },
+      env: {
+        PATH: process.env.PATH,
+        HOME: folder,
+        TAU_EDGE_HOME: home,
+        npm_config_offline: "true",
+        ...harness?.env,
+        ...env,
+      },
       stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
     });
     child.stdin?.end(input);
@@ -55,6 +69,7 @@ export function createSandbox(): Sandbox {
     for (const { child } of started) child.kill();
     await Promise.all(started.map(({ ended }) => ended));
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    harness?.close();
   }
 
   return { folder, home, start, run: (args, env) => start(args, env).ended, close };
