@@ -5,6 +5,7 @@ import { parse } from "yaml";
 import { type Client, createClient } from "../../src/client/index.ts";
 import { sampleScene } from "../../src/voice/scene.ts";
 import { MANIFEST, SECOND_RELEASE } from "../releases/small-release.ts";
+import { platformAt } from "../strict/platform.ts";
 import { createSandbox, type Outcome } from "../support/cli.ts";
 import { type Chat, chatStandIn } from "./stand-ins/chat.ts";
 import { geminiStandIn } from "./stand-ins/gemini.ts";
@@ -174,4 +175,11 @@ test.each([
   const language_pack = { ...spanish, domains: undefined, voice: pack };
   const request = { domain: "hotel", agent_llm: "builtin/idle", audio_native: true, language_pack };
   await expect(client.runs.create(request as never)).rejects.toThrow(place);
+});
+
+// A known breach: the trial's progress is saved when the call ends, and again as soon as the caller's facts are checked.
+test.fails("a checked call keeps to R2's one write a second", async () => {
+  await outcomes.spanish;
+  const { breaches } = await platformAt(env.TAU_EDGE_URL).report();
+  expect(breaches.filter(({ call }) => call.startsWith("put runs/"))).toEqual([]);
 });
