@@ -24,7 +24,7 @@ export const AS_JUDGE = [
   String.raw`root ::= "{\"results\": [{\"expectedOutcome\": \"The agent is polite.\", \"reasoning\": \"" [A-Za-z ]{4,24} "\", \"metExpectation\": " ("true" | "false") "}]}"`,
 ];
 
-async function modelFile() {
+export async function modelFile() {
   const converter = beside("to_gguf.py");
   const folder = await cached("smollm2-gguf", [MODEL, await readFile(converter, "utf8")], async (target) => {
     const checkpoint = await hubModel(MODEL, ["*.json", "model.safetensors"]);
