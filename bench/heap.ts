@@ -6,9 +6,9 @@ import { once } from "node:events";
 import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import { planBenchmark } from "../src/benchmarks/plan.ts";
 import { configuredWorker } from "../src/cli/host/runtime.ts";
 import { type Client, createClient } from "../src/client/index.ts";
+import { planBenchmark } from "../src/suites/benchmark-plan.ts";
 import { startStandIn } from "../tests/retrieval/stand-in.ts";
 import { createSandbox } from "../tests/support/cli.ts";
 
@@ -95,7 +95,8 @@ async function measureBenchmark(client: Client, report: Report, name: string): P
   const isText = described.mode === "text";
   // A call is held by its checker, when it has all its ticks and has used its recordings.
   const calls = { agent_llm: "builtin/reference", hallucination_retries: 1, hallucination_llm: "openai/agent" };
-  const { suite, selection, limits } = await planBenchmark(described, {}, isText ? ROLES : calls);
+  const { suite, plan } = await planBenchmark(described, {}, isText ? ROLES : calls);
+  const { selection, limits } = plan;
   const live = selection.length * Math.ceil(limits.global_limit / selection.length);
   const allWaiting = held(live);
   await client.jobs.create({ suite });

@@ -1,4 +1,7 @@
 import { z } from "zod";
+import { AgentKind } from "../core/tasks.ts";
+import { BenchmarkRequest, BenchmarkResult } from "./benchmarks.ts";
+import { Estimate } from "./controls.ts";
 import { LanguageGap, LanguageTable } from "./language-table.ts";
 import { ScoreEstimate } from "./report.ts";
 import { PageQuery, Progress, RunStatus } from "./runs.ts";
@@ -23,7 +26,8 @@ export type Source = z.infer<typeof Source>;
 
 export const JobRequest = z
   .strictObject({
-    suite: z.union([SuiteName, SuiteDocument], "Give a stored suite's name, or a suite"),
+    suite: z.union([SuiteName, SuiteDocument], "Give a stored suite's name, or a suite").nullish(),
+    benchmark: BenchmarkRequest.nullish().describe("A named benchmark, in the place of `suite`."),
     files: SuiteFiles.nullish(),
     source: Source.nullish(),
     baseline: z.string().min(1).max(200).nullish().describe("A job or run, in the place of the suite's baselines."),
@@ -34,6 +38,10 @@ export type JobRequest = z.infer<typeof JobRequest>;
 export const JobResumeRequest = z.strictObject({
   max_cost: z.number().positive().nullish().describe("A new cap on the job's cost."),
   suite: SuiteDocument.nullish().describe("The job's own suite again, with new keys or controls."),
+  benchmark: BenchmarkRequest.nullish().describe(
+    "Likewise its benchmark. The job is then scored with these `other_parts`.",
+  ),
+  same_settings: z.boolean().nullish().describe("Refuse unless `suite` would start exactly this job's runs."),
 });
 export type JobResumeRequest = z.infer<typeof JobResumeRequest>;
 
@@ -91,6 +99,25 @@ export const JobCell = z
   .meta({ id: "JobCell" });
 export type JobCell = z.infer<typeof JobCell>;
 
+export const Ablation = z
+  .object({
+    tasks: z.int().describe("The tasks that have a scored trial in all three modes. No other task counts."),
+    scores: z.record(AgentKind, ScoreEstimate).describe("pass^1 in each mode."),
+    loss: z.object({
+      total: ScoreEstimate.describe("What is lost in an ordinary conversation."),
+      reasoning: ScoreEstimate.describe("What is lost even with no person to guide."),
+      guiding: ScoreEstimate.describe("The rest. Negative if the agent does better with a person."),
+    }),
+    plan_gain: ScoreEstimate.describe("How much of the total is won back by being told the plan."),
+  })
+  .meta({ id: "Ablation" });
+export type Ablation = z.infer<typeof Ablation>;
+
+export const AblationAnswer = z.object({
+  ablation: Ablation.nullable().describe("Null if no task has a score in all three modes."),
+});
+export type AblationAnswer = z.infer<typeof AblationAnswer>;
+
 /** One execution of a suite: a run for each cell, and the gate's verdict on them. */
 export const Job = z
   .object({
@@ -100,9 +127,13 @@ export const Job = z
     source: Source,
     status: RunStatus,
     verdict: GateVerdict.nullable().describe("Null while the job is under way."),
-    message: z.string().nullable().describe("The ground of the verdict, in a sentence."),
+    message: z.string().nullable().describe("The reason for the verdict, in a sentence."),
     cells: z.array(JobCell),
     languages: LanguageTable.optional().describe("If the cells are each of some languages in each of some domains."),
+    benchmark: BenchmarkResult.optional().describe("The score of a named benchmark, once the job has a verdict."),
+    ablation: AblationAnswer.shape.ablation
+      .optional()
+      .describe("If the cells are one agent in each of the three modes."),
     checks: z.array(GateCheck).describe("Those of the whole job. Each cell has its own too."),
     cost: z.number().nullable().describe("US dollars. Null if any call's cost is unknown."),
     known_cost: z.number().optional().describe("The part of `cost` that is known, once the job has stopped."),
@@ -111,6 +142,12 @@ export const Job = z
   })
   .meta({ id: "Job" });
 export type Job = z.infer<typeof Job>;
+
+export const JobEstimate = z.object({
+  cells: z.array(z.object({ ...JobCell.pick({ name: true, axes: true }).shape, ...Estimate.shape })),
+  cost: Estimate.shape.cost,
+});
+export type JobEstimate = z.infer<typeof JobEstimate>;
 
 export const JobQuery = PageQuery.extend({ suite: SuiteName.optional(), branch: BranchName.optional() });
 export type JobQuery = Partial<z.infer<typeof JobQuery>>;

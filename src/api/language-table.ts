@@ -15,7 +15,7 @@ export const LanguageScore = z
     value: z.number().nullable().describe("Null unless the cell, or each cell of a mean, is complete."),
     gap: z.number().nullable().describe("This language minus English. Null for English, and without both scores."),
     paired: LanguageGap.nullable().describe("The gap with its 95% interval. Null too if the job did not record it."),
-    run_id: z.string().nullable().describe("Null for a mean, and in the result of a named benchmark."),
+    run_id: z.string().nullable().describe("Null for a mean, and for a cell that has no run."),
   })
   .meta({ id: "LanguageScore" });
 export type LanguageScore = z.infer<typeof LanguageScore>;

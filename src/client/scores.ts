@@ -1,4 +1,5 @@
 import type { Comparison, ComparisonQuery } from "../api/comparison.ts";
+import type { Ablation, AblationAnswer } from "../api/jobs.ts";
 import type { Leaderboard, LeaderboardQuery, PublicEntry } from "../api/leaderboard.ts";
 import type { RepeatRequest, Report } from "../api/report.ts";
 import type { Run } from "../api/runs.ts";
@@ -10,6 +11,8 @@ export interface Scores {
   report(id: string): Promise<Report>;
   /** Whether a run is better or worse than a baseline, task by task. */
   compare(id: string, baseline: string, query?: ComparisonQuery): Promise<Comparison>;
+  /** Splits an agent's loss, from one run of each mode. Null if no task has a score in all three. */
+  ablation(runIds: string[]): Promise<Ablation | null>;
   /** Starts a new run with the pins of an earlier one. */
   repeat(id: string, request?: RepeatRequest): Promise<Run>;
   leaderboard(query?: LeaderboardQuery): Promise<Leaderboard>;
@@ -22,6 +25,8 @@ export function scores(transport: Transport): Scores {
   return {
     report: (id) => transport.json("GET", route`/v1/runs/${id}/report`),
     compare: (id, baseline, query) => transport.json("GET", route`/v1/runs/${id}/compare/${baseline}`, { query }),
+    ablation: async (ids) =>
+      (await transport.json<AblationAnswer>("GET", "/v1/ablation", { query: { runs: ids.join() } })).ablation,
     repeat: (id, request = {}) => transport.json("POST", route`/v1/runs/${id}/repeat`, { json: request }),
     leaderboard: (query) => transport.json("GET", "/v1/leaderboard", { query }),
     async setPublicEntries(entries) {

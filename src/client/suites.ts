@@ -1,4 +1,4 @@
-import type { Job, JobFormat, JobList, JobQuery, JobRequest, JobResumeRequest } from "../api/jobs.ts";
+import type { Job, JobEstimate, JobFormat, JobList, JobQuery, JobRequest, JobResumeRequest } from "../api/jobs.ts";
 import type { StoredSuite, SuiteList, SuiteUpload } from "../api/suites.ts";
 import { ApiError } from "./errors.ts";
 import { route, type Transport } from "./transport.ts";
@@ -18,6 +18,8 @@ export interface Suites {
 /** `/v1/jobs`: the executions of suites. */
 export interface Jobs {
   create(request: JobRequest): Promise<Job>;
+  /** What each cell would run and roughly cost. Nothing is started. */
+  estimate(request: JobRequest): Promise<JobEstimate>;
   get(id: string): Promise<Job>;
   /** A page of jobs, newest first. */
   list(query?: JobQuery): Promise<JobList>;
@@ -43,6 +45,7 @@ export function suites(transport: Transport): Suites {
 export function jobs(transport: Transport): Jobs {
   return {
     create: (request) => transport.json("POST", "/v1/jobs", { json: request }),
+    estimate: (json) => transport.json("POST", "/v1/jobs/estimate", { json }),
     get: (id) => transport.json("GET", route`/v1/jobs/${id}`),
     list: (query) => transport.json("GET", "/v1/jobs", { query }),
     cancel: (id) => transport.json("POST", route`/v1/jobs/${id}/cancel`),

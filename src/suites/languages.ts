@@ -4,8 +4,6 @@ import { ENGLISH } from "../core/language/pack.ts";
 import { meanGap } from "../core/statistics/gap.ts";
 import { sum } from "../core/statistics/sample.ts";
 
-export type { LanguageScore, LanguageTable };
-
 export type LanguageEntry = LanguageScore & { language: string; domain: string };
 
 const allKnown = <T>(values: (T | null)[]): T[] | undefined => (values.includes(null) ? undefined : (values as T[]));

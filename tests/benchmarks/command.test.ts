@@ -69,7 +69,10 @@ test("a voice benchmark goes on with the calls that have no score", async () => 
   const again = await run(...command);
   expect(again).toMatchObject({ job: first.job, requested: { scored_trials: 2, error_trials: 1 } });
   expect(asked).toBeGreaterThan(0);
-  expect(readdirSync(path("목소리/ko-airline")).sort()).toEqual(["artifacts", "results.json", "simulations"]);
+  // 2.0 leaves the errored trial out of the cell's figure, and so does the API's table.
+  expect(again.languages.rows[0].scores[0].value).toBe(1);
+  expect((await service.client.jobs.get(again.job)).languages).toEqual(again.languages);
+  expect(readdirSync(path("목소리/ko-airline")).sort()).toEqual(["artifacts", "calls", "results.json", "simulations"]);
   expect(readdirSync(path("목소리/ko-airline/artifacts"))).toContain("task_과제_1");
 });
 
@@ -149,6 +152,48 @@ test("a matrix takes a module, pairs canonical tasks, and keeps every script", a
   await page.goto(`${service.url}/runs/${run_id}?task=${"과제_0".normalize("NFD")}`);
   await page.getByText("과제_0").first().waitFor();
   expect(await page.getByText("과제_1").count()).toBe(0);
+});
+
+test("a program runs a benchmark and reads its score, without the command line", async () => {
+  const { jobs } = service.client;
+  const benchmark = { name: "text", domains: ["airline"], settings: { agent_llm: "builtin/reference" } };
+  expect((await jobs.estimate({ benchmark })).cells.map(({ name, trials }) => [name, trials])).toEqual([
+    ["en-airline", 3],
+    ["ko-airline", 3],
+  ]);
+  const job = await jobs.wait((await jobs.create({ benchmark })).id);
+  expect(job.benchmark).toMatchObject({ official_score: null, requested: { score: 1, scored_trials: 6 } });
+
+  const other_parts = [{ job: job.id, tasks: (await service.client.benchmarks.plan(benchmark)).parts[0].tasks }];
+  const idle = { name: "text", settings: { agent_llm: "builtin/idle" }, other_parts };
+  await expect(jobs.create({ benchmark: idle })).rejects.toThrow("has other settings");
+  await expect(jobs.create({ benchmark: { ...benchmark, other_parts } })).rejects.toThrow("leaves no task");
+  await expect(jobs.create({})).rejects.toThrow("either suite or benchmark");
+});
+
+test("a matrix that is repeated with its folder goes on, pays nothing again, and keeps its logs", async () => {
+  let asked = 0;
+  standIn.fault = () => void asked++;
+  const cells = ["--release", "2", "-d", "airline", "-d", "retail", "--num-tasks", "1"];
+  const model = ["--agent-llm", "openai/agent", ...UNJUDGED, "--communicate-scorer", "substring"];
+  const command = [...cells, ...model, "--save-to", "both", "--verbose-logs"];
+  const first = await run(...command);
+  const paid = asked;
+  expect([(await run(...command)).id, asked, paid > 0]).toEqual([first.id, paid, true]);
+  expect(readdirSync(path("both/retail")).sort()).toEqual(["calls", "results.json"]);
+  expect(readFileSync(path("both/retail/calls/0.jsonl"), "utf8")).toContain("agent");
+  for (const change of [
+    ["--seed", "1"],
+    ["--language", "ko"],
+    ["--name", "other"],
+    ["--benchmark", "text"],
+  ]) {
+    const refused = await service.cli("run", ...command, ...change);
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("its own --save-to") });
+  }
+
+  await run(...cells, "--agent-llm", "builtin/reference", "--audio-native", "--save-to", "heard", "--verbose-logs");
+  expect(readdirSync(path("heard/airline/artifacts"))).toHaveLength(1);
 });
 
 test("an estimate has a call of the semantic judge for each fact and trial", async () => {

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { startStandIn } from "../retrieval/stand-in.ts";
 import { createSandbox } from "../support/cli.ts";
 import { hasShared, SHARED } from "../support/shared.ts";
 
@@ -18,7 +20,7 @@ test("runs the three modes on the same tasks, and reports on them again later", 
   const flags = ["-d", "hotel", "--agent-llm", "builtin/flaky", "--num-tasks", "6", "--max-concurrency", "7"];
   const first = await cli("ablate", ...flags, "--save-to", "out", "--json");
   expect(first.code, first.stderr).toBe(0);
-  const { complete, ablation, runs } = JSON.parse(first.stdout);
+  const { job, complete, ablation, runs } = JSON.parse(first.stdout);
   expect([complete, ablation.tasks]).toEqual([true, 4]);
   expect(first.stderr).toMatch(/Left out.*2 tasks/);
   expect(ablation.scores.llm_agent_solo.value).toBeCloseTo(runs.llm_agent_solo.metrics.pass_hat_k[1]);
@@ -32,6 +34,20 @@ test("runs the three modes on the same tasks, and reports on them again later", 
   expect(await cli("ablate", "--runs", ...ids.slice(1))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("llm_agent_gt"),
+  });
+
+  const client = createClient({ url: env.TAU_EDGE_URL, key: env.TAU_EDGE_API_KEY });
+  expect([(await client.jobs.get(job)).ablation, await client.scores.ablation(ids)]).toEqual([ablation, ablation]);
+  expect(JSON.parse((await cli("ablate", ...flags, "--save-to", "out", "--json")).stdout).job).toBe(job);
+
+  const simulator = await startStandIn();
+  onTestFinished(() => simulator.close());
+  const user = { user_llm: "openai/agent", user_llm_args: { api_base: simulator.url, api_key: "sk-stand-in" } };
+  const other = await client.runs.create({ domain: "hotel", agent_llm: "builtin/flaky", num_tasks: 1, ...user });
+  await client.runs.cancel(other.id);
+  expect(await cli("ablate", "--runs", runs.llm_agent_gt.id, other.id, runs.llm_agent_solo.id)).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/incomparable.*simulator/),
   });
 });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { conclusion } from "../../src/cli/jobs/ablate.ts";
+import { conclusion } from "../../src/cli/output/job-scores.ts";
 import { ablation } from "../../src/core/statistics/ablation.ts";
 
 /** One trial of each of `tasks` tasks, of which the first `passes` pass. */

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { BUNDLED_LANGUAGES } from "../../languages/index.ts";
-import { languageText } from "../../src/cli/output/languages.ts";
+import { languageText } from "../../src/cli/output/job-scores.ts";
 import { table } from "../../src/cli/output/table.ts";
 import { truncate } from "../../src/cli/output/text.ts";
 import { factPrompt, readFact } from "../../src/core/grading/facts.ts";

@@ -5,9 +5,8 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { BUNDLED_LANGUAGES } from "../../languages/index.ts";
-import { planBenchmark } from "../../src/benchmarks/plan.ts";
-import { savePlan } from "../../src/cli/jobs/benchmark-folder.ts";
 import { parseLanguage } from "../../src/packs/languages/parse.ts";
+import { planBenchmark } from "../../src/suites/benchmark-plan.ts";
 import { browserPath, launchBrowser } from "../support/browser.ts";
 import { completion } from "../support/provider-replies.ts";
 import { startService, type TestService } from "../support/service.ts";
@@ -158,13 +157,15 @@ test("a practice benchmark gives English a pack too, unless it was begun without
   expect(await practise("--num-tasks", "1")).toBe("en");
 
   const earlier = { ...(await client.benchmarks.get("text", { release: "bundled" })), names_english: false };
-  const plan = await planBenchmark(earlier, { languages: ["en"] }, { agent_llm: "builtin/idle", num_tasks: 1 });
-  mkdirSync(join(service.sandbox.folder, "begun"));
-  savePlan(
-    join(service.sandbox.folder, "begun"),
-    plan,
-    await client.jobs.wait((await client.jobs.create({ suite: plan.suite })).id),
+  const { suite, plan } = await planBenchmark(
+    earlier,
+    { languages: ["en"] },
+    { agent_llm: "builtin/idle", num_tasks: 1 },
   );
+  const { id } = await client.jobs.wait((await client.jobs.create({ suite })).id);
+  mkdirSync(join(service.sandbox.folder, "begun"));
+  const execution = { format: 1, job: id, suite: suite.name, runs: {}, tasks: plan.parts[0].tasks };
+  writeFileSync(join(service.sandbox.folder, "begun/execution.json"), JSON.stringify(execution));
   expect(await practise("--num-tasks", "2", "--save-to", "begun")).toBeUndefined();
   expect((await client.benchmarks.get("voice-v1", { release: "bundled" })).names_english).toBe(false);
 });

@@ -1,8 +1,10 @@
 import { describe, expect, test } from "vitest";
 import type { Benchmark } from "../../src/api/benchmarks.ts";
-import { planBenchmark, type Settings } from "../../src/benchmarks/plan.ts";
-import { type Played, scoreBenchmark } from "../../src/benchmarks/score.ts";
+import { planBenchmark } from "../../src/suites/benchmark-plan.ts";
+import { type CellTrials, scoreBenchmark } from "../../src/suites/benchmark-score.ts";
 import { expandSuite } from "../../src/suites/expand.ts";
+
+type Settings = Record<string, unknown>;
 
 const TASKS = { small: ["b"], large: ["c", "a", "d"] };
 
@@ -53,6 +55,25 @@ describe("a plan", () => {
     expect(await name({ agent_llm_args: { api_key: "one", max_tokens: 9 } })).not.toBe(usual);
   });
 
+  test("has the names that saved folders hold", async () => {
+    const name = async (slice: object, settings: Settings) =>
+      (await planBenchmark(benchmark, slice, settings)).suite.name;
+    const controls = { max_retries: 3, verbose_logs: true, max_concurrency: 4, seed: null };
+    const model = { agent_llm: "m", agent_llm_args: { api_key: "k", temperature: 0.5 }, num_trials: 2, ...controls };
+    expect(await name({ languages: ["es"] }, model)).toBe("text-d3fe2b0ef289");
+    expect(await name({}, { agent: null, agent_protocol: "pull", agent_llm: "custom/a.mjs" })).toBe(
+      "text-ffb1e4dc6f86",
+    );
+  });
+
+  test("leaves out the tasks of other parts, and is scored with them", async () => {
+    const other_parts = [{ tasks: { "en-large": ["a"], "es-small": ["b"] }, job: "job_1" }];
+    const { plan, suite, scope } = await planBenchmark(benchmark, { languages: ["en"], other_parts }, {});
+    expect(suite.cells.map((cell) => cell.task_ids)).toEqual([["en:b"], ["en:c", "en:d"]]);
+    expect(plan.parts.map((part) => part.suite === suite.name)).toEqual([false, true]);
+    expect([scope.jobs, scope.cells.map((cell) => cell.requested_trials)]).toEqual([["job_1"], [1, 3, 1, 0]]);
+  });
+
   test("divides the limits among the cells", async () => {
     const [cell] = await requests({}, { max_concurrency: 10, provider_limit: "openai=8" });
     expect(cell).toMatchObject({ max_concurrency: 3, provider_limit: { openai: 2 } });
@@ -63,6 +84,8 @@ describe("a plan", () => {
     [{}, { task_ids: ["a"] }, "exactly one --domain"],
     [{ domains: ["large"] }, { task_ids: ["es:a"] }, "not among its tasks"],
     [{}, { num_tasks: 2 }, "at most 1 for small"],
+    [{}, { num_trails: 2 }, "num_trials"],
+    [{ other_parts: [{ tasks: { "en-small": ["b"] } }, { tasks: { "en-small": ["b"] } }] }, {}, "the same task"],
     [{}, { audio_native: true }, "Leave out --audio-native"],
     [{}, { localize_db: false }, "Leave out --no-localize-db"],
     [{}, { task_split_name: "test" }, "Leave out --task-split-name"],
@@ -83,9 +106,9 @@ describe("a score", () => {
           termination_reason: { e: "infrastructure_error", x: "unexpected_error" }[mark] ?? "user_stop",
         })),
       );
-      return [name, { run, trials } as unknown as Played] as const;
+      return [name, { runs: [run], trials } as unknown as CellTrials] as const;
     });
-    return scoreBenchmark(benchmark, await planBenchmark(benchmark, slice, { num_trials: 2 }), new Map(played));
+    return scoreBenchmark((await planBenchmark(benchmark, slice, { num_trials: 2 })).scope, new Map(played));
   }
 
   const english = { "en-small": ["11"], "en-large": ["1e", "00", "ee"] };

@@ -80,7 +80,13 @@ export const KEYLESS: Record<string, string> = {
 export const UNDOCUMENTED = ["GET /openapi.json", "GET /v1/openapi.json", "GET /reference", "GET /reference.css"];
 
 /** Routes that change something, or might, and yet take a key that only reads. */
-export const HARMLESS_WRITES = ["POST /v1/runs/estimate", "POST /v1/session", "POST /v1/session/links"];
+export const HARMLESS_WRITES = [
+  "POST /v1/benchmarks/plan",
+  "POST /v1/jobs/estimate",
+  "POST /v1/runs/estimate",
+  "POST /v1/session",
+  "POST /v1/session/links",
+];
 
 /** Bodies that get further than the least that their schema accepts. None names a model that is called. */
 const BODIES: Record<string, object> = {
@@ -92,6 +98,8 @@ const BODIES: Record<string, object> = {
   "POST /v1/episodes/{id}/step": { content: "Hello." },
   "PUT /v1/suites/{name}": suite("any"),
   "POST /v1/jobs": suite("any"),
+  "POST /v1/jobs/estimate": suite("any"),
+  "POST /v1/benchmarks/plan": { name: "text", settings: { release: "bundled" } },
   "PUT /v1/secrets/{name}": { value: "sk-unused", host: "llm.acme.dev" },
 };
 

@@ -5,13 +5,12 @@ import { ApiError, type Client, type GateVerdict, type Job, type JobRequest } fr
 import { AgentProcess } from "../agent/process.ts";
 import { CliError } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { followJob } from "../follow/follow.ts";
 import { withService } from "../host/connect.ts";
 import { OFFICIAL_RELEASE } from "../import/sources.ts";
-import { note } from "../output/log.ts";
-import { commandLine, print, printJson } from "../output/text.ts";
+import { print, printJson } from "../output/text.ts";
 import { type SourceFlags, sourceOf } from "./change.ts";
 import { jobText } from "./jobs.ts";
+import { playJob } from "./runner.ts";
 import { readSuiteFile, SUITE_FILE, usualSuiteFile } from "./suites.ts";
 
 export interface CiFlags extends SourceFlags, JsonFlag {
@@ -26,32 +25,30 @@ export interface CiFlags extends SourceFlags, JsonFlag {
 const EXIT_CODES: Record<GateVerdict, number> = { passed: 0, failed: 1, inconclusive: 2 };
 const REPORTS = ["junit.xml", "summary.md", "job.json"] as const;
 
-async function create(client: Client, request: JobRequest, mayImport = false): Promise<Job> {
+/** With `--import`, a missing official domain is fetched and the job is started again. */
+async function importingIfAllowed(client: Client, flags: CiFlags, play: () => Promise<Job>): Promise<Job> {
   try {
-    return await client.jobs.create(request);
+    return await play();
   } catch (error) {
-    if (!(mayImport && error instanceof ApiError && error.problem.code === "domain_not_imported")) throw error;
+    if (!(flags.import && error instanceof ApiError && error.problem.code === "domain_not_imported")) throw error;
     const { readRelease, storeRelease } = await import("../import/release.ts");
     await storeRelease(client, await readRelease(OFFICIAL_RELEASE.url, OFFICIAL_RELEASE.ref));
-    return client.jobs.create(request);
+    return play();
   }
 }
 
-/** Checks all that can be checked before a service boots, and gives the call that sets the job going. */
-function prepare(file: string | undefined, flags: CiFlags): (client: Client) => Promise<Job> {
+/** Checks all that can be checked before a service boots, and returns a function that gives the job's request. */
+function prepare(file: string | undefined, flags: CiFlags): (client: Client) => Promise<JobRequest> {
   const { resume, maxCost, baseline } = flags;
   if (resume) {
     const own = file ?? usualSuiteFile();
     const { suite, expanded } = own ? readSuiteFile(own) : {};
-    return async ({ jobs }) => {
-      const isItsSuite = expanded?.name === (await jobs.get(resume)).suite;
-      return jobs.resume(resume, { max_cost: maxCost, suite: isItsSuite ? suite : undefined });
-    };
+    return async ({ jobs }) => (expanded?.name === (await jobs.get(resume)).suite ? { suite } : {});
   }
   if (maxCost) throw new CliError("--max-cost goes with --resume. A new job's cap is gate.max_cost in its suite.");
   const { suite, files } = readSuiteFile(file);
   const source = sourceOf(flags, ".", process.env);
-  return (client) => create(client, { suite, files, source, baseline }, flags.import);
+  return async () => ({ suite, files, source, baseline });
 }
 
 async function writeReports(client: Client, job: Job, folder: string): Promise<void> {
@@ -67,21 +64,14 @@ async function writeReports(client: Client, job: Job, folder: string): Promise<v
 async function gate(file: string | undefined, flags: CiFlags): Promise<Job> {
   // An earlier job's report must not stand in for this one's.
   for (const name of REPORTS) rmSync(join(flags.out, name), { force: true });
-  const start = prepare(file, flags);
+  const requestFor = prepare(file, flags);
   mkdirSync(flags.out, { recursive: true });
   using agent = await AgentProcess.open(flags);
   if (flags.agent && !agent) throw new CliError("--agent takes a module or a command, such as ./agent.ts.");
   return await withService({ readOnly: false }, async ({ client }) => {
-    const started = await start(client);
-    const goOn = (): void =>
-      note(`To go on with it: ${commandLine(`ci --resume ${started.id}${agent ? " --agent …" : ""}`)}`);
-    note(`${started.id}: ${started.cells.map((cell) => cell.name).join(", ")}`);
-    process.once("exit", goOn);
-    const job = await followJob(client, started, agent);
-    process.off("exit", goOn);
+    const [request, { resume, maxCost }] = [await requestFor(client), flags];
+    const job = await importingIfAllowed(client, flags, () => playJob(client, request, { resume, maxCost, agent }));
     await writeReports(client, job, flags.out);
-    if (job.status === "paused" || (job.status === "completed" && job.cells.some((cell) => cell.progress?.unscored)))
-      goOn();
     return job;
   });
 }

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
 import type { Job, JobCell } from "../../client/index.ts";
-import { languageTable } from "../../suites/languages.ts";
 import {
   changeOf,
   checksOf,
@@ -15,7 +14,7 @@ import {
 } from "../../suites/summary.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
-import { languageText } from "../output/languages.ts";
+import { benchmarkText, languageText, lossText } from "../output/job-scores.ts";
 import { note } from "../output/log.ts";
 import { table } from "../output/table.ts";
 import { commandLine, minuteOf, print, printable, printJson } from "../output/text.ts";
@@ -48,13 +47,14 @@ export function noteLines(job: Job): string[] {
 export function jobText(job: Job): string {
   const scores = job.cells.map((cell) => [cell.name, ...scoreRow(cell)]);
   const checks = checksOf(job).map(({ cell, rule, verdict, detail }) => [cell ?? "", rule, verdict, detail]);
-  const languages = languageTable(job);
+  const { languages, benchmark, ablation } = job;
   const sections = [
     table(SCORE_COLUMNS, scores),
     noteLines(job),
-    languages ? languageText(languages) : [],
+    benchmark ? benchmarkText(benchmark) : languages ? languageText(languages) : [],
+    ablation ? lossText(ablation) : [],
     ...job.cells.flatMap(taskTables),
-    checks.length > 0 ? table(["Cell", "Rule", "Verdict", "Ground"], checks) : [],
+    checks.length > 0 ? table(["Cell", "Rule", "Verdict", "Reason"], checks) : [],
     `${outcomeOf(job)}: ${job.message ?? job.id}`,
   ];
   return printable(sections.flat().join("\n\n"));

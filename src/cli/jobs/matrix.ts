@@ -1,23 +1,20 @@
-import { join } from "node:path";
 import { SuiteName } from "../../api/suites.ts";
 import type { Client, Job, RunRequest, SuiteDocument } from "../../client/index.ts";
-import { languageTable } from "../../suites/languages.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { namesFolder } from "../flags/parsers.ts";
 import { languageFields, runRequest } from "../flags/request.ts";
 import type { RunFlags } from "../flags/run.ts";
-import { followJob } from "../follow/follow.ts";
 import { warningsFor } from "../follow/warnings.ts";
 import { withService } from "../host/connect.ts";
 import { estimateText } from "../output/estimate.ts";
-import { languageText } from "../output/languages.ts";
-import { note, setLogLevel, warn } from "../output/log.ts";
+import { languageText } from "../output/job-scores.ts";
+import { setLogLevel, warn } from "../output/log.ts";
 import { figure } from "../output/score.ts";
 import { table } from "../output/table.ts";
-import { commandLine, print, printJson } from "../output/text.ts";
-import { prepareFolder, saveResults } from "../results/save.ts";
+import { print, printJson } from "../output/text.ts";
 import { noteLines } from "./jobs.ts";
+import { playSuite } from "./runner.ts";
 
 type Language = ReturnType<typeof languageFields>;
 
@@ -53,24 +50,15 @@ function suiteOf(request: RunRequest, domain: string[], languages: Language[]): 
   };
 }
 
-async function dryRun(request: RunRequest, domains: string[], languages: Language[], json?: boolean): Promise<void> {
-  const cells = (languages.length > 0 ? languages : [undefined]).flatMap((own) =>
-    domains.map((domain) => ({ ...own, domain })),
-  );
-  const estimates = await withService({ readOnly: true }, ({ client }) =>
-    Promise.all(
-      cells.map(async (cell) => ({
-        language: cell.language,
-        ...(await client.runs.estimate({ ...request, ...cell })),
-      })),
-    ),
-  );
+async function dryRun(suite: SuiteDocument, json?: boolean): Promise<void> {
+  const { cells } = await withService({ readOnly: true }, ({ client }) => client.jobs.estimate({ suite }));
+  const estimates = cells.map(({ axes, name: _name, ...estimate }) => ({ language: axes.language, ...estimate }));
   if (json) printJson(estimates);
   else print(estimates.map((one) => [one.language ?? [], estimateText(one)].flat().join(" ")).join("\n\n"));
 }
 
 function scoresText(job: Job): string {
-  const languages = languageTable(job);
+  const { languages } = job;
   const rows = job.cells.map(({ name, run_id, progress, result }) => {
     const { value, interval } = result?.score ?? {};
     const scored = progress ? `${progress.finished - progress.unscored} of ${progress.total}` : "-";
@@ -80,13 +68,8 @@ function scoresText(job: Job): string {
   return [cells, ...noteLines(job), ...(languages ? [languageText(languages)] : [])].join("\n\n");
 }
 
-async function conclude(client: Client, job: Job, { saveTo, json }: RunFlags): Promise<void> {
+async function printOutcome(client: Client, job: Job, json?: boolean): Promise<void> {
   const started = job.cells.filter((cell) => cell.progress);
-  for (const { name, run_id } of saveTo ? started : []) {
-    const folder = join(saveTo ?? "", name.replace("/", "-"));
-    await prepareFolder(folder);
-    await saveResults(client, run_id, folder);
-  }
   if (json) printJson(job);
   else print(scoresText(job));
   const runs = await Promise.all(started.map(({ run_id }) => client.runs.get(run_id)));
@@ -105,16 +88,9 @@ export async function runMatrix(flags: RunFlags): Promise<void> {
   setLogLevel(flags.logLevel);
   const domains = await domainNames(flags.domains ?? []);
   const suite = suiteOf(request, domains, languages);
-  if (flags.dryRun) return dryRun(request, domains, languages, flags.json);
-  if (flags.saveTo) await prepareFolder(flags.saveTo);
+  if (flags.dryRun) return dryRun(suite, flags.json);
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async ({ client }) => {
-    const started = await client.jobs.create({ suite });
-    const goOn = (): void => note(`To go on: ${commandLine(`ci --resume ${started.id}${agent ? " --agent …" : ""}`)}`);
-    note(`${started.id}: ${started.cells.map((cell) => cell.name).join(", ")}`);
-    process.once("exit", goOn);
-    const job = await followJob(client, started, agent);
-    if (job.verdict === "passed") process.off("exit", goOn);
-    await conclude(client, job, flags);
+    await printOutcome(client, await playSuite(client, suite, { folder: flags.saveTo, agent }), flags.json);
   });
 }

@@ -83,12 +83,12 @@ async function setAside(path: string): Promise<void> {
 }
 
 /** Writes each finished trial's logged model calls to `calls/INDEX.jsonl` in the folder. */
-export async function saveCallLogs(client: Client, runId: string, folder: string): Promise<void> {
+async function saveCallLogs(client: Client, runId: string, folder: string, prefix: string): Promise<void> {
   await mkdir(join(folder, "calls"), { recursive: true });
   for await (const { simulations } of allPages((cursor) => client.simulations.list(runId, { cursor }))) {
     for (const { index } of simulations) {
       const calls = await client.simulations.calls(runId, index);
-      await pipeline(calls, createWriteStream(join(folder, "calls", `${index}.jsonl`)));
+      await pipeline(calls, createWriteStream(join(folder, "calls", `${prefix}${index}.jsonl`)));
     }
   }
 }
@@ -109,4 +109,16 @@ export async function saveRecordings(client: Client, runId: string, folder: stri
       await writeWhole(path, chunksOf(await client.simulations.audio(runId, index)));
     }
   }
+}
+
+/** Writes what `--verbose-logs` kept. `prefix` sets a run's call logs apart from another's in the same folder. */
+export async function saveLogs(
+  client: Client,
+  { id, controls, settings }: Run,
+  folder: string,
+  prefix = "",
+): Promise<void> {
+  if (!controls?.verbose_logs) return;
+  await saveCallLogs(client, id, folder, prefix);
+  if (settings.audio_native) await saveRecordings(client, id, folder);
 }

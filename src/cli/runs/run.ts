@@ -16,7 +16,7 @@ import { note, setLogLevel } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { headline, isWhole, tally } from "../output/score.ts";
 import { commandLine, isInteractive, print, printJson } from "../output/text.ts";
-import { prepareFolder, saveCallLogs, saveRecordings, saveResults } from "../results/save.ts";
+import { prepareFolder, saveLogs, saveResults } from "../results/save.ts";
 import { canGoOn, markFolder, resumeEarlier } from "./earlier-run.ts";
 
 /** Runs an agent on a domain and prints its score. Piped, stdout has the table and nothing else. */
@@ -59,9 +59,7 @@ export async function seeThrough(
   const ended = await follow(service, started, agent);
   if (!isWhole(ended)) process.exitCode = EXIT.incomplete;
   const saved = flags.saveTo && (await saveResults(service.client, ended.id, flags.saveTo));
-  if (flags.saveTo && ended.controls?.verbose_logs) await saveCallLogs(service.client, ended.id, flags.saveTo);
-  if (flags.saveTo && ended.controls?.verbose_logs && ended.settings.audio_native)
-    await saveRecordings(service.client, ended.id, flags.saveTo);
+  if (flags.saveTo) await saveLogs(service.client, ended, flags.saveTo);
 
   if (flags.json) printJson(ended);
   else print(briefReport(await service.client.scores.report(ended.id)));

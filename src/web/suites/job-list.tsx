@@ -54,7 +54,7 @@ export function JobList({ suite }: { suite: string | undefined }): ReactNode {
               <Copyable label="the commands" text={"tau-edge init\ntau-edge ci"} />
             </Empty>
           ) : (
-            <Table label="Jobs" head={["Suite", "Change", "Verdict", "Ground", ">Cost", ">Started"]}>
+            <Table label="Jobs" head={["Suite", "Change", "Verdict", "Reason", ">Cost", ">Started"]}>
               {jobs.map((job) => (
                 <JobRow key={job.id} job={job} />
               ))}

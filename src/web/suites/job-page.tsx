@@ -70,7 +70,7 @@ function JobView({ job }: { job: Job }): ReactNode {
       </Card>
       {checks.length > 0 && (
         <Card title="Gate" flush>
-          <Table label="Gate" head={["Cell", "Rule", "Verdict", "Ground"]}>
+          <Table label="Gate" head={["Cell", "Rule", "Verdict", "Reason"]}>
             {checks.map((check) => (
               <tr key={`${check.cell} ${check.rule}`}>
                 <td>{check.cell ?? "All"}</td>

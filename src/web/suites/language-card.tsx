@@ -1,18 +1,18 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import type { LanguageScore } from "../../api/language-table.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
-import { gapNotes, type LanguageScore, languageTable } from "../../suites/languages.ts";
+import { gapNotes } from "../../suites/languages.ts";
 import { percent, points } from "../ui/format.ts";
 import { Card, Table } from "../ui/page.tsx";
 import { Notice } from "../ui/states.tsx";
 
 /** Nothing, unless the job is a matrix of languages and domains. */
 export function LanguageCard({ job }: { job: Job }): ReactNode {
-  const found = languageTable(job);
-  if (!found) return null;
-  const { k, domains, rows } = found;
-  const notes = gapNotes(found);
+  if (!job.languages) return null;
+  const { k, domains, rows } = job.languages;
+  const notes = gapNotes(job.languages);
   const head = ["Language", ...[...domains, "Mean"].map((title) => `>${title}`)];
   return (
     <>

@@ -1,17 +1,21 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { BENCHMARK_RELEASE, BENCHMARK_USER, BENCHMARKS, type BenchmarkOutline } from "../../../domains/benchmarks.ts";
-import { Benchmark, type BenchmarkCell } from "../../api/benchmarks.ts";
+import { Benchmark, type BenchmarkCell, BenchmarkPlan, BenchmarkRequest } from "../../api/benchmarks.ts";
 import { ReleaseQuery } from "../../api/domains.ts";
 import { canonicalId } from "../../core/language/localisation.ts";
+import { ENGLISH } from "../../core/language/pack.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { BUNDLED, majorOf } from "../../packs/choice.ts";
 import { manifestIn, type StoredManifest } from "../../packs/manifests.ts";
-import { json, needs, problems, type Router, router } from "../http/routing.ts";
+import { type PlannedBenchmark, planBenchmark } from "../../suites/benchmark-plan.ts";
+import { SuiteError } from "../../suites/errors.ts";
+import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import { importCommand, packNamed, requirePack, requireSplit } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
+import { cellsOf, type JobRow, requireJob, runOf } from "./store.ts";
 
 type Frame = Pick<Benchmark, "benchmark_version" | "revision" | "cells" | "unofficial" | "names_english">;
 
@@ -92,7 +96,7 @@ async function releasedFrame(env: Env, name: string, outline: BenchmarkOutline, 
 }
 
 /** A named benchmark's cells: those of its imported manifest or, for a release without manifests, a practice run's. */
-export async function describeBenchmark(env: Env, name: string, release?: string): Promise<Benchmark> {
+async function describeBenchmark(env: Env, name: string, release?: string): Promise<Benchmark> {
   const outline = find(BENCHMARKS, name);
   if (!outline) {
     const detail = `There is no benchmark "${name}". ${suggestion(name, Object.keys(BENCHMARKS))}`;
@@ -112,16 +116,52 @@ export async function describeBenchmark(env: Env, name: string, release?: string
   };
 }
 
+/** Practice runs of an earlier version played English with no language pack. A benchmark begun so is finished so. */
+async function playsEnglishBare(env: Env, jobIds: string[]): Promise<boolean> {
+  const english = (await cellsOf(env, ...jobIds)).find(({ name }) => name.startsWith(`${ENGLISH}-`));
+  const run = english && (await runOf(env, english));
+  return run !== undefined && !run.settings.language;
+}
+
+/** Plans a request, for a new job or for the one that is resumed with it. */
+export async function planRequest(env: Env, request: BenchmarkRequest, resumed?: JobRow): Promise<PlannedBenchmark> {
+  const settings = request.settings ?? {};
+  const benchmark = await describeBenchmark(env, request.name, settings.release ? String(settings.release) : undefined);
+  const others = await Promise.all((request.other_parts ?? []).map(({ job }) => (job ? requireJob(env, job) : null)));
+  const jobIds = [...others, resumed].flatMap((job) => job?.id ?? []);
+  if (benchmark.names_english && (await playsEnglishBare(env, jobIds))) benchmark.names_english = false;
+  const planned = await planBenchmark(benchmark, request, settings).catch((error) => {
+    throw error instanceof SuiteError ? invalid("benchmark", error.message) : error;
+  });
+  // A suite's name is a hash of its settings, tasks and data.
+  const names = [...others.map((_, at) => planned.plan.parts[at]?.suite), planned.suite.name];
+  const unlike = [...others, resumed].find((job, at) => job && job.suite !== names[at]);
+  if (!unlike) return planned;
+  throw new Problem(409, "settings_frozen", `${unlike.id} has other settings, tasks or data.`, "benchmark");
+}
+
 export const benchmarkRoutes: Router = router();
 
 benchmarkRoutes.openapi(
   createRoute({
     method: "get",
     path: "/v1/benchmarks/{name}",
-    summary: "A named benchmark's cells, tasks and settings, from which a suite is made",
+    summary: "A named benchmark's cells, tasks and settings",
     security: needs("read"),
     request: { params: z.object({ name: z.string().max(200) }), query: ReleaseQuery },
     responses: { 200: json("The benchmark", Benchmark), ...problems },
   }),
   async (c) => c.json(await describeBenchmark(c.env, c.req.valid("param").name, c.req.valid("query").release), 200),
+);
+
+benchmarkRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/benchmarks/plan",
+    summary: "The cells and tasks that a request for a named benchmark selects. Nothing is started",
+    security: needs("read"),
+    request: { body: body(BenchmarkRequest) },
+    responses: { 200: json("The plan", BenchmarkPlan), ...problems },
+  }),
+  async (c) => c.json((await planRequest(c.env, c.req.valid("json"))).plan, 200),
 );

@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from "node:util";
 import type { JobResumeRequest } from "../../api/jobs.ts";
 import type { Run } from "../../api/runs.ts";
-import { type Cell, expandSuite } from "../../suites/expand.ts";
+import { type Cell, type ExpandedSuite, expandSuite, requestOf } from "../../suites/expand.ts";
 import type { Env } from "../platform/env.ts";
-import { Problem } from "../platform/problem.ts";
-import { resumeRun } from "../runs/resume.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { checkFrozen, resumeRun } from "../runs/resume.ts";
 import { actingFor } from "../tenants/tenancy.ts";
+import { planRequest } from "./benchmarks.ts";
 import { jobObject } from "./job-object.ts";
 import { cellsOf, type JobRow, runOf, updateJob } from "./store.ts";
 import { isAbandoned } from "./verdict.ts";
@@ -21,12 +23,31 @@ async function resumeCell(env: Env, run: Run, cell: Cell | undefined, cap?: numb
   });
 }
 
+/** Refuses a suite that would start other runs than the job's. */
+async function checkSameRuns(env: Env, job: JobRow, { name, cells }: ExpandedSuite): Promise<void> {
+  const stored = await cellsOf(env, job.id);
+  const names = (all: { name: string }[]): Set<string> => new Set(all.map((cell) => cell.name));
+  if (name !== job.suite || !isDeepStrictEqual(names(cells), names(stored))) {
+    const detail = `${job.id} is "${job.suite}", with the cells ${[...names(stored)].join(", ")}.`;
+    throw new Problem(409, "settings_frozen", detail, "suite");
+  }
+  for (const cell of stored) {
+    const [run, again] = [await runOf(env, cell), cells.find(({ name }) => name === cell.name)];
+    if (run && again) await checkFrozen(env, run, requestOf(again, {}));
+  }
+}
+
 /** Has each of a job's runs go on with the trials that have no score. */
-export async function resumeJob(caller: Env, job: JobRow, { max_cost, suite }: JobResumeRequest): Promise<void> {
+export async function resumeJob(caller: Env, job: JobRow, request: JobResumeRequest): Promise<void> {
   if (isAbandoned(job)) throw new Problem(409, "not_resumable", `${job.id} is ${job.status}. Start a new job.`);
   const env = await actingFor(caller, job.tenant);
+  if (request.suite && request.benchmark) throw invalid("suite", "Give either suite or benchmark.");
+  const planned = request.benchmark && (await planRequest(env, request.benchmark, job));
+  const suite = planned?.suite ?? request.suite;
   const again = suite ? expandSuite(suite, job.source) : undefined;
-  const cap = max_cost ?? again?.maxCost;
+  if (again && request.same_settings) await checkSameRuns(env, job, again);
+  if (planned) await updateJob(env, job.id, { benchmark: planned.scope });
+  const cap = request.max_cost ?? again?.maxCost;
   if (cap) await updateJob(env, job.id, { max_cost: cap });
   try {
     for (const cell of await cellsOf(env, job.id)) {

@@ -1,14 +1,29 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { Job, JobFormat, JobList, JobQuery, JobRequest, JobResumeRequest } from "../../api/jobs.ts";
+import {
+  AblationAnswer,
+  Job,
+  JobEstimate,
+  JobFormat,
+  JobList,
+  JobQuery,
+  JobRequest,
+  JobResumeRequest,
+} from "../../api/jobs.ts";
+import { totalCost } from "../../core/results.ts";
 import { junitOf } from "../../suites/junit.ts";
 import { summaryOf } from "../../suites/summary.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
+import { invalid } from "../platform/problem.ts";
+import { estimate } from "../runs/estimate.ts";
+import { requireRun } from "../runs/service.ts";
+import { planRequest } from "./benchmarks.ts";
 import { planCells } from "./cells.ts";
 import { jobObject } from "./job-object.ts";
 import { taskRecords } from "./records.ts";
 import { resumeJob } from "./resume.ts";
+import { ablationOfRuns } from "./scores.ts";
 import { expandOrder, type Order, startJob } from "./start.ts";
 import { cellsOf, listJobs, requireJob, showJob } from "./store.ts";
 import { openSuite } from "./suites.ts";
@@ -18,27 +33,45 @@ const responses = { 200: json("The job", Job), ...problems };
 
 const shownJob = async (env: Env, id: string): Promise<Job> => showJob(env, await requireJob(env, id));
 
+async function orderOf(env: Env, { suite, benchmark, files, source, baseline }: JobRequest): Promise<Order> {
+  const order = { files: files ?? {}, source: source ?? {}, baseline, trigger: "api" } as const;
+  if (benchmark && !suite) {
+    const planned = await planRequest(env, benchmark);
+    if (planned.suite.cells.length === 0) throw invalid("benchmark", "It leaves no task of the benchmark to play.");
+    return { ...order, suite: planned.suite, benchmark: planned.scope };
+  }
+  if (benchmark || !suite) throw invalid("suite", "Give either suite or benchmark.");
+  if (typeof suite !== "string") return { ...order, suite };
+  const stored = await openSuite(env, suite);
+  return { ...order, suite: stored.suite, files: { ...stored.files, ...files } };
+}
+
+async function estimateJob(env: Env, order: Order): Promise<JobEstimate> {
+  const suite = expandOrder(order);
+  const plans = await planCells(env, suite, order.files);
+  const cells: JobEstimate["cells"] = [];
+  for (const [at, { name, axes }] of suite.cells.entries()) {
+    const plan = plans[at];
+    if (plan) cells.push({ name, axes, ...(await estimate(env, plan)) });
+  }
+  const [low, high] = [totalCost(cells.map(({ cost }) => cost?.low)), totalCost(cells.map(({ cost }) => cost?.high))];
+  return { cells, cost: low === null || high === null ? null : { low, high } };
+}
+
 export const jobRoutes: Router = router();
 
 jobRoutes.openapi(
   createRoute({
     method: "post",
     path: "/v1/jobs",
-    summary: "Run a suite. It cancels the unfinished jobs of older commits of its branch or pull request",
+    summary:
+      "Run a suite or a named benchmark. It cancels the unfinished jobs of older commits of its branch or pull request",
     security: needs("run"),
     request: { body: body(JobRequest) },
     responses: { 201: json("The job", Job), ...problems },
   }),
   async (c) => {
-    const { suite, files, source, baseline } = c.req.valid("json");
-    const content = typeof suite === "string" ? await openSuite(c.env, suite) : { suite, files: {} };
-    const order: Order = {
-      suite: content.suite,
-      files: { ...content.files, ...files },
-      source: source ?? {},
-      baseline,
-      trigger: "api",
-    };
+    const order = await orderOf(c.env, c.req.valid("json"));
     await planCells(c.env, expandOrder(order), order.files);
     return c.json(await showJob(c.env, (await startJob(c.env, order)).job), 201);
   },
@@ -118,5 +151,33 @@ jobRoutes.openapi(
     const job = await requireJob(c.env, c.req.valid("param").id);
     await resumeJob(c.env, job, c.req.valid("json") ?? {});
     return c.json(await shownJob(c.env, job.id), 200);
+  },
+);
+
+jobRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/jobs/estimate",
+    summary: "What each cell of a job would run and roughly cost. Nothing is started",
+    security: needs("read"),
+    request: { body: body(JobRequest) },
+    responses: { 200: json("The estimate", JobEstimate), ...problems },
+  }),
+  async (c) => c.json(await estimateJob(c.env, await orderOf(c.env, c.req.valid("json"))), 200),
+);
+
+jobRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/ablation",
+    summary: "Split an agent's loss into reasoning and guiding a person, from one run of each mode",
+    security: needs("read"),
+    request: { query: z.object({ runs: z.string().max(200).describe("Three run ids, separated by commas.") }) },
+    responses: { 200: json("The ablation, on the trials finished so far", AblationAnswer), ...problems },
+  }),
+  async (c) => {
+    const ids = c.req.valid("query").runs.split(",");
+    const runs = await Promise.all(ids.map((id) => requireRun(c.env, id)));
+    return c.json({ ablation: await ablationOfRuns(c.env, runs) }, 200);
   },
 );

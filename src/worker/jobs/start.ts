@@ -1,4 +1,5 @@
 import { and, eq, inArray } from "drizzle-orm";
+import type { BenchmarkScope } from "../../api/benchmarks.ts";
 import type { Job, Source } from "../../api/jobs.ts";
 import { type ExpandedSuite, expandSuite } from "../../suites/expand.ts";
 import type { Env } from "../platform/env.ts";
@@ -15,6 +16,7 @@ import type { SuiteContent } from "./suites.ts";
 export interface Order extends SuiteContent {
   source: Source;
   baseline?: string | null;
+  benchmark?: BenchmarkScope;
   trigger: Job["trigger"];
   /** A second order with the same cause gives the first one's job. */
   cause?: string;
@@ -74,6 +76,8 @@ async function insertJob(env: Env, order: Order): Promise<JobRow> {
     known_cost: null,
     max_cost: maxCost,
     cell_count: cells.length,
+    benchmark: order.benchmark ?? null,
+    scores: null,
     sealed: await seal(env, id, { suite, files, baseline }),
     round: 0,
     cause: order.cause ?? null,

@@ -62,7 +62,13 @@ function present(row: JobRow, rows: CellRow[]): Job {
     return { name, axes, run_id, status, progress, result: isGoing(row) ? null : result };
   });
   const job = { id, suite, trigger, source, status, verdict, message, cells, checks, cost, created_at, finished_at };
-  return { ...job, known_cost: row.known_cost ?? undefined, languages: languageTable(job) };
+  const scores = isGoing(row) ? null : row.scores;
+  return {
+    ...job,
+    known_cost: row.known_cost ?? undefined,
+    languages: scores?.benchmark?.languages ?? languageTable(job),
+    ...scores,
+  };
 }
 
 /** A job as the API shows it, with the present progress of its runs. */

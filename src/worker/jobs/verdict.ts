@@ -10,8 +10,8 @@ import { database } from "../storage/database.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 import { spentByDeletedRuns } from "../tenants/usage.ts";
 import { baselineOf } from "./baseline.ts";
-import { languagePlaces } from "./gaps.ts";
 import { taskRecords } from "./records.ts";
+import { scoreJob } from "./scores.ts";
 import type { CellRow, JobRow } from "./store.ts";
 
 /** A cell with its run, if that has started. */
@@ -67,7 +67,7 @@ function statusOf(cells: CellRow[]): RunStatus {
 export async function conclude(env: Env, job: JobRow, played: Played[]): Promise<JobRow> {
   const cells: CellRow[] = [];
   const sides = played.flatMap(({ cell, run }) => (run ? { run, gate: cell.gate } : []));
-  const places = await languagePlaces(env, sides);
+  const { scores, places } = await scoreJob(env, job, sides);
   for (const one of played) cells.push(await judged(env, job, one, places.get(one.cell.run_id)));
   const cost = await costOf(env, job, played);
   const checks = jobChecks(job, played, cost);
@@ -78,6 +78,7 @@ export async function conclude(env: Env, job: JobRow, played: Played[]): Promise
     status,
     verdict,
     checks,
+    scores,
     message: isAbandoned(job) ? job.message : groundOf({ cells, checks }, verdict),
     ...cost,
     finished_at: status === "paused" ? null : (ends.at(-1) ?? job.finished_at ?? new Date().toISOString()),

@@ -48,7 +48,7 @@ function withPackOf({ language_pack: held }: RunSettings, planned: RunSettings):
   return hasOnlyGrown ? { ...planned, language_pack: held } : planned;
 }
 
-async function checkFrozen(env: Env, run: Run, request: Request): Promise<void> {
+export async function checkFrozen(env: Env, run: Run, request: Request): Promise<void> {
   const release = run.pins.release ?? BUNDLED;
   if (request.release && !isRelease(release, request.release)) throw frozen(run, "release", `release ${release}`);
   const plan = request.domain ? await planRun(env, { ...request, domain: request.domain }) : undefined;

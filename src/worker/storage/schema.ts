@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { BenchmarkScope } from "../../api/benchmarks.ts";
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, Source } from "../../api/jobs.ts";
 import type {
   Controls,
@@ -263,6 +264,10 @@ export const jobs = sqliteTable(
     known_cost: real(),
     max_cost: real(),
     cell_count: integer().notNull(),
+    /** Set if the job plays a named benchmark. */
+    benchmark: text({ mode: "json" }).$type<BenchmarkScope>(),
+    /** The scores over several cells, as of the last verdict. */
+    scores: text({ mode: "json" }).$type<Pick<Job, "benchmark" | "ablation">>(),
     /** The suite and its files, until every run has started. */
     sealed: text(),
     /** How often it has been set going. */

@@ -1,0 +1,2 @@
+ALTER TABLE `jobs` ADD `benchmark` text;--> statement-breakpoint
+ALTER TABLE `jobs` ADD `scores` text;

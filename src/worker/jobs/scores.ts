@@ -1,0 +1,141 @@
+import { eq } from "drizzle-orm";
+import type { Ablation, CellResult } from "../../api/jobs.ts";
+import type { Run } from "../../api/runs.ts";
+import { differingSettings } from "../../api/settings/values.ts";
+import type { CellGate } from "../../api/suites.ts";
+import { canonicalId } from "../../core/language/localisation.ts";
+import { ENGLISH } from "../../core/language/pack.ts";
+import { ablation } from "../../core/statistics/ablation.ts";
+import { gapBetween, type TaskScores } from "../../core/statistics/gap.ts";
+import { allPass } from "../../core/statistics/pass-k.ts";
+import { AgentKind } from "../../core/tasks.ts";
+import { type CellTrials, scoreBenchmark } from "../../suites/benchmark-score.ts";
+import { confounders } from "../../suites/comparability.ts";
+import type { Env } from "../platform/env.ts";
+import { invalid, Problem } from "../platform/problem.ts";
+import { taskTallies } from "../scores/aggregates.ts";
+import { pinnedPack } from "../scores/pinned-pack.ts";
+import { database } from "../storage/database.ts";
+import { results } from "../storage/schema.ts";
+import { cellsOf, type JobRow, runOf } from "./store.ts";
+
+type LanguagePlaces = Map<string, CellResult["language"]>;
+
+interface Side {
+  run: Run;
+  gate: CellGate;
+}
+
+const languageOf = ({ run }: Side): string => run.settings.language ?? ENGLISH;
+const isWhole = ({ run }: Side): boolean => run.status === "completed" && run.progress.unscored === 0;
+
+/** The English run that differs from this one in its language alone. Of several, such as one for each seed, the nearest. */
+function englishFor({ run, gate }: Side, sides: Side[]): Side | undefined {
+  const distance = (other: Side): number => differingSettings(run.settings, other.run.settings).length;
+  return sides
+    .filter((other) => languageOf(other) === ENGLISH && (other.gate.k ?? 1) === (gate.k ?? 1))
+    .filter((other) => confounders(run, other.run, "language").length === 0)
+    .sort((a, b) => distance(a) - distance(b))[0];
+}
+
+/** pass^k of each task that counts, by its canonical id. */
+async function scoresOf(env: Env, { run, gate }: Side): Promise<TaskScores> {
+  const pack = await pinnedPack(env, run);
+  const files = (await pack?.files()) ?? {};
+  const counted = [...(await taskTallies(env, run.id))].filter(([id]) => !gate.flaky?.includes(id));
+  return new Map(counted.map(([id, tally]) => [canonicalId(files, id), allPass(tally, gate.k ?? 1)]));
+}
+
+/** Each run's place in the table of languages, by its id. Empty if all are in one language. */
+async function languagePlaces(env: Env, sides: Side[]): Promise<LanguagePlaces> {
+  const places: LanguagePlaces = new Map();
+  if (new Set(sides.map(languageOf)).size < 2) return places;
+  const scores = new Map<Side, TaskScores>();
+  // One at a time, since each opens a pack.
+  for (const side of sides.filter(isWhole)) scores.set(side, await scoresOf(env, side));
+  for (const side of sides) {
+    const code = languageOf(side);
+    const english = englishFor(side, sides);
+    const [own, base] = [scores.get(side), english && scores.get(english)];
+    const gap = code !== ENGLISH && own && base ? gapBetween(own, base) : null;
+    places.set(side.run.id, { code, domain: side.run.settings.domain, gap });
+  }
+  return places;
+}
+
+/** The finished trials of these jobs, by the name of the cell. */
+async function benchmarkTrials(env: Env, jobIds: string[]): Promise<Map<string, CellTrials>> {
+  const played = new Map<string, CellTrials>();
+  const { task_id, reward, termination_reason } = results;
+  for (const jobId of jobIds) {
+    // One cell at a time, since each opens a pack.
+    for (const cell of await cellsOf(env, jobId)) {
+      const run = await runOf(env, cell);
+      if (!run) continue;
+      const files = (await (await pinnedPack(env, run))?.files()) ?? {};
+      const rows = await database(env)
+        .select({ task_id, reward, termination_reason })
+        .from(results)
+        .where(eq(results.run_id, run.id))
+        .orderBy(results.index);
+      const { runs = [], trials = [] } = played.get(cell.name) ?? {};
+      const own = rows.map((row) => ({ ...row, task_id: canonicalId(files, row.task_id) }));
+      played.set(cell.name, { runs: [...runs, run], trials: [...trials, ...own] });
+    }
+  }
+  return played;
+}
+
+/** The runs by their agent's mode. Undefined unless there is exactly one of each. */
+function byMode(runs: Run[]): Record<AgentKind, Run> | undefined {
+  const [llm_agent, llm_agent_gt, llm_agent_solo] = (["llm_agent", "llm_agent_gt", "llm_agent_solo"] as const).map(
+    (mode) => runs.find(({ settings }) => settings.agent === mode),
+  );
+  const isComplete = runs.length === 3 && llm_agent && llm_agent_gt && llm_agent_solo;
+  return isComplete ? { llm_agent, llm_agent_gt, llm_agent_solo } : undefined;
+}
+
+/** Why the difference between these runs is not that of their modes alone, if it is not. */
+function whyIncomparable(runs: Run[]): string | undefined {
+  const differences = runs.flatMap((run, at) => runs.slice(at + 1).flatMap((other) => confounders(run, other, "mode")));
+  const found = differences.find(({ effect }) => effect === "incomparable");
+  return found && `The runs are incomparable. They differ in ${found.pin}: ${found.run}, ${found.baseline}.`;
+}
+
+async function scoreAblation(env: Env, runs: Record<AgentKind, Run>): Promise<Ablation | null> {
+  return ablation({
+    llm_agent: await taskTallies(env, runs.llm_agent.id),
+    llm_agent_gt: await taskTallies(env, runs.llm_agent_gt.id),
+    llm_agent_solo: await taskTallies(env, runs.llm_agent_solo.id),
+  });
+}
+
+/** The ablation over three runs that need not belong to one job. */
+export async function ablationOfRuns(env: Env, runs: Run[]): Promise<Ablation | null> {
+  const modes = byMode(runs);
+  if (!modes) throw invalid("runs", `Give exactly one run of each agent: ${AgentKind.options.join(", ")}.`);
+  const reason = whyIncomparable(runs);
+  if (reason) throw new Problem(409, "incomparable", reason, "runs");
+  return scoreAblation(env, modes);
+}
+
+/** The scores that span a job's cells. A benchmark's gaps follow 2.0's rule, which leaves errored trials out. */
+export async function scoreJob(
+  env: Env,
+  job: JobRow,
+  sides: Side[],
+): Promise<{ scores: JobRow["scores"]; places: LanguagePlaces }> {
+  if (job.benchmark) {
+    const benchmark = scoreBenchmark(job.benchmark, await benchmarkTrials(env, [...job.benchmark.jobs, job.id]));
+    const { domains = [], rows = [] } = benchmark.languages ?? {};
+    const places = sides.map((side) => {
+      const [code, { domain }] = [languageOf(side), side.run.settings];
+      const gap = rows.find(({ language }) => language === code)?.scores[domains.indexOf(domain)]?.paired ?? null;
+      return [side.run.id, { code, domain, gap }] as const;
+    });
+    return { scores: { benchmark }, places: new Map(places) };
+  }
+  const modes = byMode(sides.map(({ run }) => run));
+  const scores = modes && !whyIncomparable(Object.values(modes)) ? { ablation: await scoreAblation(env, modes) } : null;
+  return { scores, places: await languagePlaces(env, sides) };
+}
