@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
+import { costText } from "../../src/api/runs.ts";
 import { oversize } from "../../src/worker/conversations/turns.ts";
 import { emptyScore } from "../../src/worker/runs/score.ts";
 import { RunState } from "../../src/worker/runs/state.ts";
@@ -54,6 +55,49 @@ test("a run that was stored in the first form opens, with its live trials due at
   const run = new RunState(SPEC, stored);
   expect(run.trials.expired(0)).toEqual([1, 3]);
   expect(run.trials.admit(run.places, 0)).toEqual([4, 5]);
+});
+
+test.for([
+  ["It has spent $2 of its budget of $1. Resume it with a higher --max-cost.", "budget"],
+  ["Its agent is not pulling turns. The run goes on when it is back.", "agent_away"],
+  ["Incorrect API key provided", "provider"],
+])("a run that an earlier release paused with %j has the reason %s", ([message, reason]) => {
+  expect(new RunState(SPEC, { status: "paused", message }).progress().pause_reason).toBe(reason);
+});
+
+describe("a run's ledger", () => {
+  const errored = { index: 0, reward: null, agent_cost: 3, user_cost: 0, judge_cost: 0 };
+
+  test("adds the live trials of an earlier release's record to what its finished ones spent", () => {
+    const run = new RunState(SPEC, { spent: 5, cursor: 2, seats: new Map([[1, { due: 0, strikes: 0 }]]) });
+    for (const spent of [2, 3, 3, 1]) run.ledger.record(1, { spent });
+    run.ledger.record(0, { spent: 5 });
+    expect(run.progress().metrics.cost).toBe(8);
+  });
+
+  test.for([
+    ["was cleared", false, 0, 2],
+    ["outlived its report", false, 3, 5],
+    ["was abandoned", true, 3, 5],
+  ])("counts a retry once when the errored attempt's log %s", ([, isAbandoned, atCheckIn, atEnd]) => {
+    const run = new RunState(SPEC, {});
+    run.admit(1, 0);
+    run.ledger.record(0, { spent: 3 });
+    run.finish(errored, isAbandoned);
+    run.trials.markForRetry(0);
+    run.admit(1, 0);
+    run.ledger.record(0, { spent: atCheckIn });
+    run.ledger.open(0, atCheckIn);
+    run.ledger.record(0, { spent: atEnd });
+    expect(run.ledger.spent).toBe(5);
+  });
+
+  test("gives the known part when an unfinished trial had a call with no price", () => {
+    const run = new RunState(SPEC, {});
+    run.admit(1, 0);
+    run.ledger.record(0, { spent: 2, unpriced: 1 });
+    expect(costText(run.progress().metrics, (dollars) => `$${dollars}`)).toBe("at least $2");
+  });
 });
 
 test("a provider's limit binds only a run that calls that provider", () => {

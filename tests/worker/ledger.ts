@@ -129,6 +129,8 @@ describe("the ledger", () => {
       await until(async () => calls.length >= target || (await progress()).every((run) => run?.status !== "running"));
       if (action === "kill") {
         kills++;
+        // A run saves its live trials' totals lazily, and hears them again as they check in.
+        costs = CELLS.map(() => 0);
         await abortAllDurableObjects();
         await ask("/v1/wake", {});
         // The runtime would take seconds to run the interrupted alarms again.

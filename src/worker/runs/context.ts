@@ -1,5 +1,6 @@
+import type { RunStatus } from "../../api/runs.ts";
 import type { Env } from "../platform/env.ts";
-import { recordUsage, sharedCaps, type Usage } from "../tenants/usage.ts";
+import { recordUsage, sharedCaps } from "../tenants/usage.ts";
 import { RunKeys } from "./keys.ts";
 import { Budget } from "./ledger.ts";
 import { EndpointLimiters } from "./rate-limiter.ts";
@@ -25,17 +26,19 @@ export class RunContext {
     this.env = env;
     this.state = state;
     this.keys = new RunKeys(storage.kv, env);
-    this.budget = new Budget(id, state.ledger, async (spend) => {
-      await recordUsage(env, { ...this.usage(), spend });
+    this.budget = new Budget(id, state.ledger, async () => {
+      await this.recordUsage();
       return sharedCaps(env, id, tenant);
     });
     this.#storage = storage;
   }
 
-  /** All that the run has used so far. */
-  usage(): Usage {
+  /** Copies the run's totals to D1's `usage`. It saves first, so that the copy is never ahead after a restart. */
+  recordUsage(status?: RunStatus): Promise<void> {
+    if (this.#saveTimer !== undefined) this.save();
     const { spec, ledger } = this.state;
-    return { id: spec.id, tenant: spec.tenant, trials: this.state.progress().progress.finished, spend: ledger.spent };
+    const trials = this.state.progress().progress.finished;
+    return recordUsage(this.env, { id: spec.id, tenant: spec.tenant, trials, spend: ledger.spent }, status);
   }
 
   /** Resolves at the next save. */

@@ -64,12 +64,12 @@ export class Budget {
   #synced: { caps: Cap[]; spent: number } | undefined;
 
   /** `exchange` stores the run's total where the other runs read it, and returns the caps that they share. */
-  constructor(runId: string, ledger: RunLedger, exchange: (spent: number) => Promise<Cap[]>) {
+  constructor(runId: string, ledger: RunLedger, exchange: () => Promise<Cap[]>) {
     this.#runId = runId;
     this.#ledger = ledger;
     this.#syncs = new Batcher(async () => {
       const { spent } = ledger;
-      this.#synced = { caps: await exchange(spent), spent };
+      this.#synced = { caps: await exchange(), spent };
     });
   }
 

@@ -8,7 +8,6 @@ import { Topic } from "../platform/events.ts";
 import { log, logFailure } from "../platform/log.ts";
 import { deleteResults, eachResult } from "../storage/results.ts";
 import { updateRun } from "../storage/runs.ts";
-import { recordUsage } from "../tenants/usage.ts";
 import { callTrials, type SimulationStub } from "../trials/stubs.ts";
 import type { RunContext } from "./context.ts";
 import type { Dispatcher } from "./dispatcher.ts";
@@ -183,7 +182,7 @@ export class Lifecycle {
     if (state.isRunning) return "";
     const version = this.#version;
     await deleteResults(env, spec.id, trials.dropped);
-    await recordUsage(env, this.#run.usage(), record.status);
+    await this.#run.recordUsage(record.status);
     await updateRun(env, spec.id, [...RESUMABLE, record.status], state.progress());
     await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
     trials.markCleared(cleared);

@@ -10,7 +10,6 @@ import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import type { RunProgress } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
-import { recordUsage } from "../tenants/usage.ts";
 import { RunContext } from "./context.ts";
 import { Dispatcher, enqueue } from "./dispatcher.ts";
 import { Lifecycle, type ResumeRefusal, type Resumption } from "./lifecycle.ts";
@@ -114,7 +113,7 @@ export class RunObject extends DurableObject<Env> implements RunPort {
 
   /** Writes what the run has used so far to its tenant's usage. */
   async recordUsage(): Promise<void> {
-    if (this.#parts) await recordUsage(this.env, this.#parts.run.usage());
+    await this.#parts?.run.recordUsage();
   }
 
   /** Starts every live trial again. One that is already running ignores it. */

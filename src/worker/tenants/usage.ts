@@ -18,7 +18,7 @@ export const usageWanted: Topic<null> = new Topic();
 export const thisMonth = (): string => new Date().toISOString().slice(0, 7);
 
 /** All that a run has used since it began. */
-export interface Usage {
+interface Usage {
   id: string;
   tenant?: string | undefined;
   trials: number;
