@@ -35,8 +35,6 @@ import { audit } from "./tenants/audit.ts";
 import { guard } from "./tenants/auth.ts";
 import { keyRoutes } from "./tenants/key-routes.ts";
 import { tenantRoutes } from "./tenants/routes.ts";
-import { sessionRoutes } from "./tenants/session-routes.ts";
-import { usageRoutes } from "./tenants/usage-routes.ts";
 import { webhookRoutes } from "./webhooks/routes.ts";
 
 const DESCRIPTIONS = ["/openapi.json", "/v1/openapi.json"];
@@ -92,8 +90,6 @@ for (const routes of [
   packRoutes,
   keyRoutes,
   tenantRoutes,
-  usageRoutes,
-  sessionRoutes,
   suiteRoutes,
   jobRoutes,
   benchmarkRoutes,

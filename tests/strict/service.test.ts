@@ -129,7 +129,7 @@ describe("a job of 18 cells is cancelled", () => {
     ({ breaches } = await service.platform.report());
   });
 
-  test.fails("calls between objects stay within 16 deep", () => expect(breaches).toEqual([]));
+  test("calls between objects stay within 16 deep", () => expect(breaches).toEqual([]));
 });
 
 describe("the Worker Loader fails once", () => {

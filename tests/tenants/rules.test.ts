@@ -2,8 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { whyForeign } from "../../src/worker/http/foreign-origin.ts";
 import { isNestedPast } from "../../src/worker/http/nesting.ts";
-import { endpointFor, keyFor } from "../../src/worker/tenants/endpoints.ts";
-import { whyNotCallable, whyNotPublic } from "../../src/worker/tenants/urls.ts";
+import { endpointFor, keyFor, whyNotCallable, whyNotPublic } from "../../src/worker/tenants/endpoints.ts";
 
 // All of these are pure functions: no address below is looked up or called.
 

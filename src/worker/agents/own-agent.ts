@@ -16,7 +16,7 @@ import { AgentFault } from "../conversations/turns.ts";
 import { serviceOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
 import type { CallLog } from "../storage/calls.ts";
-import { whyNotCallable } from "../tenants/urls.ts";
+import { whyNotCallable } from "../tenants/endpoints.ts";
 import { mcpToken, signingSecret } from "./credentials.ts";
 import { pullLink } from "./relay-object.ts";
 

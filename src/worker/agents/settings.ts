@@ -3,7 +3,7 @@ import { settingsWhere } from "../../api/settings/table.ts";
 import { storeOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
-import { requireCallable } from "../tenants/urls.ts";
+import { requireCallable } from "../tenants/endpoints.ts";
 import { signingSecret } from "./credentials.ts";
 
 /** Refuses fields that do not go together, and an address that this tenant may not have us call. */

@@ -12,8 +12,7 @@ import {
 import { SimulationRecord } from "../../core/results.ts";
 import { body, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { newId } from "../platform/ids.ts";
-import { admitEpisodes } from "../tenants/admission.ts";
-import { requireSpendLeft } from "../tenants/quotas.ts";
+import { admitEpisodes, requireSpendLeft } from "../tenants/quotas.ts";
 import { type Answer, episodeObject, unwrap } from "./episode-object.ts";
 import { planEpisode } from "./spec.ts";
 

@@ -3,7 +3,7 @@ import { readExcerpt } from "../../core/bytes.ts";
 import { maskSecrets } from "../../core/secrets.ts";
 import { retryAfter } from "../../models/retries.ts";
 import type { Env } from "../platform/env.ts";
-import { whyNotCallable } from "../tenants/urls.ts";
+import { whyNotCallable } from "../tenants/endpoints.ts";
 
 const TIMEOUT_MS = 15_000;
 const EXCERPT_BYTES = 300;

@@ -18,7 +18,7 @@ import { storeOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { taskIdsOf } from "../storage/runs.ts";
-import { admit, giveBackSeats } from "../tenants/admission.ts";
+import { admit, releasePlaces } from "../tenants/quotas.ts";
 import { checkBudget } from "./estimate.ts";
 import type { ResumeRefusal } from "./lifecycle.ts";
 import { scoringOver } from "./pack-settings.ts";
@@ -95,7 +95,7 @@ export async function resumeRun(env: Env, run: Run, request: Request): Promise<R
   const { secrets } = splitRequest(request);
   const refusal = await runObject(env, run.id).resume({ controls, secrets });
   if (!refusal) return requireRun(env, id);
-  await giveBackSeats(env, id);
+  await releasePlaces(env, id);
   throw problemOf(run, refusal);
 }
 

@@ -8,7 +8,7 @@ import { database } from "../storage/database.ts";
 import { reachableBy } from "../storage/ownership.ts";
 import { findRun, insertRun, updateRun } from "../storage/runs.ts";
 import { runs } from "../storage/schema.ts";
-import { admit } from "../tenants/admission.ts";
+import { admit } from "../tenants/quotas.ts";
 import { checkBudget } from "./estimate.ts";
 import { keyedRoles, sealKeys } from "./keys.ts";
 import type { RunPlan } from "./planner.ts";

@@ -27,7 +27,7 @@ export async function listActions(env: Env, { limit, cursor }: { limit: number; 
   return { entries: rows.map(({ seq: _, ...entry }) => entry), next };
 }
 
-/** These come by the thousand, or change nothing. */
+/** Requests that are too frequent to log, or that change nothing. */
 const ROUTINE =
   /^(\/v1)?\/(envs|episodes|mcp|blobs|wake|tick|restore\/(?!check)\w+|runs\/(estimate|[^/]+\/(turns|answers))|runs\/[^/]+\/(turns|answers)|imports\/[^/]+\/parts)(\/|$)/;
 const PATH_CHARACTERS = 500;

@@ -16,7 +16,7 @@ type Rules = Map<string, Access | null>;
 
 const RUN_PATH = /^\/v1\/runs\/(run_\w+)/;
 
-/** What each documented route says of itself, by method and path. */
+/** The access that each documented route declares, by method and path. */
 function rulesOf(app: Router): Rules {
   const routes = app.openAPIRegistry.definitions.flatMap((entry) => (entry.type === "route" ? entry.route : []));
   return new Map(
@@ -27,7 +27,7 @@ function rulesOf(app: Router): Rules {
   );
 }
 
-/** A route that says nothing is the administrator's. Outside /v1, one that is not documented is a page or a file. */
+/** A route that declares nothing is the administrator's. Outside /v1, one that is not documented is a page or a file. */
 function accessOf(c: Context<Api>, rules: Rules): Access | null {
   const route = matchedRoutes(c).find(({ path }) => !path.endsWith("*"));
   const stated = route && rules.get(`${route.method === "ALL" ? c.req.method : route.method} ${route.path}`);
@@ -44,7 +44,7 @@ function authorise({ tenant, scopes }: Identity, access: Access): void {
   throw new Problem(403, "scope_too_narrow", detail);
 }
 
-/** Whose rows and keys a request uses. */
+/** The tenant whose rows and keys a request uses. */
 async function tenantServed(c: Context<Api>, caller: Identity): Promise<string> {
   const header = c.req.header(TENANT_HEADER);
   const named = header && tryDecode(header, decodeURIComponent);

@@ -10,8 +10,8 @@ import { seal } from "../platform/secrets.ts";
 import { database } from "../storage/database.ts";
 import { ownedBy } from "../storage/ownership.ts";
 import { providerKeys } from "../storage/schema.ts";
+import { requireCallable } from "./endpoints.ts";
 import { sealedFor } from "./tenancy.ts";
-import { requireCallable } from "./urls.ts";
 
 const shown = { name: providerKeys.name, origin: providerKeys.origin, updated_at: providerKeys.updated_at };
 

@@ -1,14 +1,17 @@
-import { lt, ne, or, sql } from "drizzle-orm";
+import { and, eq, gt, inArray, lt, ne, or, type SQL, sql } from "drizzle-orm";
+import type { Controls } from "../../api/runs.ts";
 import type { Quotas } from "../../api/tenants.ts";
+import type { Allowance } from "../../api/usage.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
-import { requestCounts } from "../storage/schema.ts";
+import { ownedBy, tenantOf } from "../storage/ownership.ts";
+import { requestCounts, runs, seats, usage } from "../storage/schema.ts";
 import { storedBytes } from "./storage.ts";
-import { capMessage, usedThisMonth } from "./usage.ts";
+import { capMessage, OUTSIDE_RUNS, thisMonth, usageWanted, usedThisMonth } from "./usage.ts";
 
 const MINUTE_MS = 60_000;
-/** Room is made by deleting runs, which no clock foretells. */
+/** Room is made by deleting runs, so the wait is a guess. */
 const STORAGE_RETRY_SECONDS = 3600;
 
 export function overQuota(quota: keyof Quotas, detail: string, retryAfter: number): Problem {
@@ -20,7 +23,7 @@ export function secondsToNextMonth(): number {
   return (Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - now.getTime()) / 1000;
 }
 
-/** The dollars that the tenant may still spend this month, if it has that quota. Call it before any model is. */
+/** The dollars that the tenant may still spend this month, if it has that quota. Call it before any model request. */
 export async function requireSpendLeft(env: Env): Promise<number | undefined> {
   const quota = env.tenant?.quotas.spend;
   if (quota === undefined) return undefined;
@@ -60,4 +63,146 @@ export async function countRequest(env: Env): Promise<void> {
   const seconds = Math.ceil((MINUTE_MS - (now % MINUTE_MS)) / 1000);
   const detail = `This tenant may make ${quota} requests a minute. Try again in ${seconds} s.`;
   throw overQuota("requests_per_minute", detail, seconds);
+}
+
+/** A run reserves its places, in the table `seats`, just before it starts. If it never does, they expire. */
+const RESERVATION_MS = 60_000;
+const PLACES_RETRY_SECONDS = 30;
+
+const isActive = inArray(runs.status, ["queued", "running"]);
+
+/** A run that is about to start or to go on. */
+export interface AdmissionRequest {
+  id: string;
+  /** The trials that no quota has counted yet. */
+  newTrials: number;
+  unplayed: number;
+  controls: Controls;
+  /** Throws if the price of one of its models is unknown. */
+  checkPrices(): void;
+}
+
+function placesOfOthers(env: Env, id: string): SQL {
+  const isHeld = or(isActive, gt(seats.taken_at, new Date(Date.now() - RESERVATION_MS).toISOString()));
+  const where = and(ownedBy(env, seats.tenant), ne(seats.run_id, id), isHeld);
+  return sql`(select total(${seats.count}) from ${seats} left join ${runs} on ${runs.id} = ${seats.run_id} where ${where})`;
+}
+
+/** Reserves as many of the wanted places as are free. One statement decides, so two runs cannot take the same. */
+async function reservePlaces(env: Env, id: string, wanted: number, quota: number): Promise<number> {
+  const taken_at = new Date().toISOString();
+  const count = sql`max(0, min(${wanted}, ${quota} - ${placesOfOthers(env, id)}))`;
+  const taken = await database(env)
+    .insert(seats)
+    .values({ run_id: id, tenant: tenantOf(env), count, taken_at })
+    .onConflictDoUpdate({ target: seats.run_id, set: { count: sql`excluded.count`, taken_at } })
+    .returning({ count: seats.count })
+    .get();
+  if (taken.count > 0) return taken.count;
+  const detail = `This tenant may have ${quota} simulations at once, and none is free. Let a run end, or pause one.`;
+  throw overQuota("live_simulations", detail, PLACES_RETRY_SECONDS);
+}
+
+/** Holds all of a run's trials or none, in one statement too. */
+async function reserveTrials(env: Env, id: string, trials: number, quota: number): Promise<void> {
+  const [tenant, month] = [tenantOf(env), thisMonth()];
+  const others = and(eq(usage.tenant, tenant), eq(usage.month, month), ne(usage.source, id));
+  const held = await database(env).all(sql`
+    insert into ${usage} (source, month, tenant, reserved) select ${id}, ${month}, ${tenant}, ${trials}
+    where (select total(max(trials, reserved)) from ${usage} where ${others}) + ${trials} <= ${quota}
+    on conflict do update set reserved = excluded.reserved returning source`);
+  if (held.length === 0) await refuseTrials(env, trials, quota);
+}
+
+async function refuseTrials(env: Env, trials: number, quota: number): Promise<never> {
+  const left = Math.max(0, quota - (await usedThisMonth(env)).trials);
+  const detail = `That is ${trials} trials, and this tenant has ${left} of its ${quota} left for the month. Run fewer, or ask the administrator for more.`;
+  throw overQuota("trials", detail, secondsToNextMonth());
+}
+
+/** Counts each of a tenant's new episodes as a trial, in one statement, and takes that back if `start` fails. */
+export async function admitEpisodes<T>(env: Env, count: number, start: () => Promise<T>): Promise<T> {
+  if (!env.tenant) return start();
+  await requireRoom(env);
+  const [db, tenant, month] = [database(env), tenantOf(env), thisMonth()];
+  const [source, quota] = [OUTSIDE_RUNS + tenant, env.tenant.quotas.trials];
+  const ours = and(eq(usage.tenant, tenant), eq(usage.month, month));
+  const used = sql`(select total(max(trials, reserved)) from ${usage} where ${ours})`;
+  const counted = await db.all(sql`
+    insert into ${usage} (source, month, tenant, trials) select ${source}, ${month}, ${tenant}, ${count}
+    where ${quota === undefined ? sql`true` : sql`${used} + ${count} <= ${quota}`}
+    on conflict do update set trials = trials + excluded.trials returning source`);
+  if (counted.length === 0) await refuseTrials(env, count, quota ?? 0);
+  return start().catch(async (error) => {
+    await db
+      .update(usage)
+      .set({ trials: sql`${usage.trials} - ${count}` })
+      .where(and(ours, eq(usage.source, source)));
+    throw error;
+  });
+}
+
+async function spentBy(env: Env, id: string): Promise<number> {
+  const query = database(env).select({ spend: sql<number>`total(${usage.spend})` });
+  return (await query.from(usage).where(eq(usage.source, id)).get())?.spend ?? 0;
+}
+
+/**
+ * The controls under which a run fits its tenant's quotas, which the run then keeps to by itself. Throws a 429 if it
+ * cannot fit. Without quotas it reads and writes nothing.
+ */
+export async function admit(env: Env, run: AdmissionRequest): Promise<Controls> {
+  const { requests_per_minute: _, ...quotas } = env.tenant?.quotas ?? {};
+  if (Object.keys(quotas).length === 0) return run.controls;
+  const controls = { ...run.controls };
+  await usageWanted.publish(env, null);
+  await requireRoom(env);
+  const left = await requireSpendLeft(env);
+  if (left !== undefined) {
+    run.checkPrices();
+    controls.max_cost = Math.min(controls.max_cost ?? Number.POSITIVE_INFINITY, left + (await spentBy(env, run.id)));
+  }
+  try {
+    if (quotas.live_simulations !== undefined && run.unplayed > 0) {
+      const wanted = Math.min(controls.max_concurrency, run.unplayed);
+      controls.max_concurrency = await reservePlaces(env, run.id, wanted, quotas.live_simulations);
+    }
+    if (quotas.trials !== undefined && run.newTrials > 0)
+      await reserveTrials(env, run.id, run.newTrials, quotas.trials);
+  } catch (error) {
+    await releasePlaces(env, run.id);
+    throw error;
+  }
+  return controls;
+}
+
+/** For a run that was admitted and then did not start. */
+export async function releasePlaces(env: Env, id: string): Promise<void> {
+  if (env.tenant?.quotas.live_simulations === undefined) return;
+  const isRunning = sql`exists (select 1 from ${runs} where ${and(eq(runs.id, id), isActive)})`;
+  await database(env)
+    .delete(seats)
+    .where(and(eq(seats.run_id, id), sql`not ${isRunning}`));
+}
+
+/** The tenant's quotas, beside what counts against them now. */
+export async function allowanceOf(env: Env): Promise<Allowance> {
+  await usageWanted.publish(env, null);
+  const concurrency = sql`min(${runs.controls} ->> 'max_concurrency', ${runs.progress} ->> 'total')`;
+  const live = database(env).select({ count: sql<number>`total(${concurrency})` });
+  const [month, storage_bytes, held] = await Promise.all([
+    usedThisMonth(env),
+    storedBytes(env),
+    live
+      .from(runs)
+      .where(and(ownedBy(env, runs.tenant), isActive))
+      .get(),
+  ]);
+  const { quotas = {}, grants = [] } = env.tenant ?? {};
+  return {
+    tenant: tenantOf(env),
+    quotas,
+    used: { live_simulations: held?.count ?? 0, ...month, storage_bytes },
+    grants,
+  };
 }

@@ -2,9 +2,13 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
 import { Secret, SecretList, SecretName, SecretRequest, Tenant, TenantChange, TenantList } from "../../api/tenants.ts";
+import { Allowance, AuditList, UsageList, UsageQuery } from "../../api/usage.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { listActions } from "./audit.ts";
 import { deleteSecret, listSecrets, saveSecret } from "./provider-keys.ts";
-import { changeTenant, listTenants, requireTenant } from "./settings.ts";
+import { allowanceOf } from "./quotas.ts";
+import { changeTenant, listTenants, requireTenant } from "./tenancy.ts";
+import { listUsage } from "./usage.ts";
 
 const TenantPath = z.object({ name: z.string().max(200) });
 const SecretPath = z.object({ name: SecretName });
@@ -90,4 +94,39 @@ tenantRoutes.openapi(
     responses: { 200: json("The secret that was deleted", Secret), ...problems },
   }),
   async (c) => c.json(await deleteSecret(c.env, c.req.valid("param").name), 200),
+);
+
+tenantRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/usage",
+    summary: "Runs, trials and spend by month. The administrator sees every tenant's",
+    security: needs("read"),
+    request: { query: UsageQuery },
+    responses: { 200: json("A page of months", UsageList), ...problems },
+  }),
+  async (c) => c.json(await listUsage(c.env, c.req.valid("query")), 200),
+);
+
+tenantRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/quotas",
+    summary: "The tenant's quotas and grants, and what it is using",
+    security: needs("read"),
+    responses: { 200: json("A quota that is absent is off", Allowance), ...problems },
+  }),
+  async (c) => c.json(await allowanceOf(c.env), 200),
+);
+
+tenantRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/audit",
+    summary: "Who changed what, newest first. The administrator sees every tenant's",
+    security: needs("administer"),
+    request: { query: PageQuery },
+    responses: { 200: json("A page of entries", AuditList), ...problems },
+  }),
+  async (c) => c.json(await listActions(c.env, c.req.valid("query")), 200),
 );

@@ -9,8 +9,8 @@ import { database, page } from "../storage/database.ts";
 import { reachableBy, tenantOf } from "../storage/ownership.ts";
 import { jobCells, runs, seats, usage } from "../storage/schema.ts";
 
-/** The source of what is used outside any run. */
-export const CALLS = "calls:";
+/** Begins the `source` of a tenant's row for what it uses outside any run. */
+export const OUTSIDE_RUNS = "calls:";
 
 /** Published before usage is read, so that active runs record what they have used so far. */
 export const usageWanted: Topic<null> = new Topic();
@@ -103,7 +103,7 @@ export async function charge(env: Env, dollars: number | null | undefined): Prom
   const tenant = tenantOf(env);
   await database(env)
     .insert(usage)
-    .values({ source: CALLS + tenant, month: thisMonth(), tenant, spend: dollars })
+    .values({ source: OUTSIDE_RUNS + tenant, month: thisMonth(), tenant, spend: dollars })
     .onConflictDoUpdate({ target: [usage.source, usage.month], set: { spend: sql`${usage.spend} + ${dollars}` } });
 }
 
@@ -129,7 +129,7 @@ export async function listUsage(env: Env, { month, limit, cursor }: z.output<typ
     .select({
       tenant: usage.tenant,
       month: usage.month,
-      runs: sql<number>`total(${usage.source} not like ${`${CALLS}%`})`,
+      runs: sql<number>`total(${usage.source} not like ${`${OUTSIDE_RUNS}%`})`,
       trials: sql<number>`total(${usage.trials})`,
       spend: sql<number>`total(${usage.spend})`,
     })

@@ -12,8 +12,7 @@ import type { Access, Service } from "../../voice/speech/service.ts";
 import type { SpeechSettings } from "../../voice/speech/settings.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
-import { endpointFor, keyFor } from "../tenants/endpoints.ts";
-import { whyNotCallable } from "../tenants/urls.ts";
+import { endpointFor, keyFor, whyNotCallable } from "../tenants/endpoints.ts";
 
 type Keyed = Pick<TrialSpec, "settings" | "secrets">;
 

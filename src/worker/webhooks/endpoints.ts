@@ -11,7 +11,7 @@ import { seal, unseal } from "../platform/secrets.ts";
 import { database, page } from "../storage/database.ts";
 import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
 import { webhooks } from "../storage/schema.ts";
-import { requireCallable } from "../tenants/urls.ts";
+import { requireCallable } from "../tenants/endpoints.ts";
 
 const { tenant: _tenant, sealed: _sealed, ...shown } = getTableColumns(webhooks);
 

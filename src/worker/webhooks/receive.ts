@@ -9,7 +9,7 @@ import { latestIn } from "../jobs/store.ts";
 import { openSuite } from "../jobs/suites.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { requireCallable } from "../tenants/urls.ts";
+import { requireCallable } from "../tenants/endpoints.ts";
 
 const passedOver = (reason: string): Receipt => ({ outcome: "ignored", job_id: null, reason });
 
