@@ -1,6 +1,6 @@
 import type { Controls, PauseReason, Pins, RunSettings } from "../../api/runs.ts";
 import type { RunSecrets } from "../../api/settings/values.ts";
-import type { Adaptations } from "../../models/caller.ts";
+import type { Adaptations, Throttle } from "../../models/caller.ts";
 
 /** A stored trial whose conversation another trial begins from. */
 export interface Origin {
@@ -76,11 +76,7 @@ export function placeOf(index: number, tasks: number): { task: number; trial: nu
   return { task: index % tasks, trial: Math.floor(index / tasks) };
 }
 
-/** What a provider has said or done that calls for fewer requests. */
-export interface ThrottleSignal {
-  /** `limited`: a 429. `failing`: a call has failed more than once. `spent`: headers say that no allowance is left. */
-  cause: "limited" | "failing" | "spent";
+export interface ThrottleSignal extends Throttle {
   /** The round of the call's permit, if it had one. */
   round: number | null;
-  waitMs: number;
 }
