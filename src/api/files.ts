@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { LIMITS } from "./limits.ts";
 import { ModelArgs } from "./runs.ts";
-import { CommunicateFields } from "./settings/schemas.ts";
+import { CommunicateFields, requestShape } from "./settings/schemas.ts";
 
 const name = z.string().min(1).max(200);
 
@@ -24,6 +24,12 @@ export const RegradeRequest = z
     judge_llm: name.nullish().describe("Has this model judge again. By default the stored verdicts are used."),
     judge_llm_args: ModelArgs.nullish(),
     ...CommunicateFields.shape,
+    ...requestShape(["max_cost", "max_retries", "retry_delay"]),
+    max_concurrency: z
+      .int()
+      .min(1)
+      .nullish()
+      .describe("Trials that are judged at once. By default 6, which is the most."),
   })
   .meta({ id: "RegradeRequest" });
 export type RegradeRequest = z.input<typeof RegradeRequest>;

@@ -49,6 +49,10 @@ export const VoicePins = z.object({
 });
 export type VoicePins = z.infer<typeof VoicePins>;
 
+/** The models that rule on a conversation: on its assertions, and on what was communicated. */
+export const JUDGES = ["judge", "communicate"] as const;
+export type JudgeName = (typeof JUDGES)[number];
+
 /** What, beside its settings, decides which benchmark a run's score belongs to. */
 export const Pins = z
   .object({
@@ -73,9 +77,9 @@ export const Pins = z
       .nullish()
       .describe("For conversations from a results file: the commit and the implementations that it names."),
     regraded: z
-      .object({ from: z.string(), fresh_tasks: z.boolean() })
+      .object({ from: z.string(), fresh_tasks: z.boolean(), judges: z.array(z.enum(JUDGES)).optional() })
       .nullish()
-      .describe("For a regrade: the run whose conversations these are."),
+      .describe("For a regrade: the run whose conversations these are, and any judges that it asks again."),
     fork: z
       .object({ run: z.string(), index: z.int(), turn: z.int() })
       .nullish()
@@ -155,7 +159,7 @@ export const Run = z
     created_at: z.string(),
     finished_at: z.string().nullable(),
     settings: RunSettings,
-    controls: Controls.nullish().describe("Null for a run that was not played here."),
+    controls: Controls.nullish().describe("Null for an imported run, and for a regrade of an earlier release."),
     pins: Pins,
     progress: Progress,
     metrics: Metrics,

@@ -19,6 +19,8 @@ export interface FinishedConversation {
   ending?: Ending | null;
   /** What the judge of assertions reads, if not all of `outcome.messages`. Of a voice call it reads only the speech. */
   speech?: readonly Message[] | undefined;
+  /** Finding a failure's cause replays the conversation. With this it is left until someone asks for it. */
+  defersDiagnosis?: boolean;
 }
 
 export interface Judges {
@@ -104,7 +106,7 @@ export async function gradeConversation(
   try {
     const graded = await grade(outcome, verdicts, facts);
     // A fault in explaining a failure must not cost the trial its reward. The cause is then sought when asked for.
-    const cause = await diagnose(outcome, graded).catch(() => null);
+    const cause = conversation.defersDiagnosis ? null : await diagnose(outcome, graded).catch(() => null);
     const rewardInfo = cause ? { ...graded, info: { ...graded.info, cause } } : graded;
     return { ending: ending ?? { reason: outcome.reason }, rewardInfo };
   } catch (error) {

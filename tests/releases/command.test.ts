@@ -19,7 +19,8 @@ function importRelease(name: string, files: object) {
 }
 
 beforeAll(async () => {
-  const server = sandbox.start(["serve", "--port", "0"], { TAU_EDGE_API_KEY: env.TAU_EDGE_API_KEY });
+  const keys = { TAU_EDGE_API_KEY: env.TAU_EDGE_API_KEY, OPENAI_API_KEY: "never-sent" };
+  const server = sandbox.start(["serve", "--port", "0"], keys);
   [env.TAU_EDGE_URL] = await server.waitFor(/http:\/\/[\d.]+:\d+/);
   client = createClient({ url: env.TAU_EDGE_URL, key: env.TAU_EDGE_API_KEY });
   await importRelease("first", FIRST_RELEASE);
@@ -42,6 +43,16 @@ test("importing 2.0 leaves the default as it was, and `release` chooses", async 
   const run = await client.runs.create({ domain: "airline", release: "2.0", agent_llm: "builtin/idle", num_tasks: 1 });
   expect(run.pins.release).toBe("2.0.0");
   await expect(client.runs.resume(run.id, { release: "1.0.1" })).rejects.toThrow("has release 2.0.0");
+});
+
+test("a regrade gives 2.0's default judge the arguments that a run does", async () => {
+  // No task has an assertion, so the judge is never asked.
+  const judge = { judge_llm: "gpt-5.4-mini-2026-03-17" };
+  const request = { domain: "airline", release: "2.0", agent_llm: "builtin/idle", num_tasks: 1 };
+  const play = async (more = {}) => client.runs.wait((await client.runs.create({ ...request, ...more })).id);
+  const regraded = await client.runs.wait((await client.files.regrade((await play()).id, judge)).id);
+  expect(regraded.settings.judge_llm_args).toEqual({ reasoning_effort: "low" });
+  expect(regraded.settings).toEqual((await play(judge)).settings);
 });
 
 test("a benchmark is one job and one folder, which the same command finds again", async () => {

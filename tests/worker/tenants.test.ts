@@ -2,5 +2,6 @@
 import "./stand-in.ts";
 import "./tenancy.ts";
 import "./ledger.ts";
+import "./regrades.ts";
 import "./route-fuzz.ts";
 import "./route-walk.ts";

@@ -42,15 +42,13 @@ export function RunActions({ run }: { run: Run }): ReactNode {
   const [played, paused] = [run.kind === "played", run.status === "paused"];
   return (
     <>
-      {played &&
-        isActive(run) &&
-        button("Pause", <Pause />, () => action.mutate(() => client.runs.pause(run.id).then(done)))}
+      {isActive(run) && button("Pause", <Pause />, () => action.mutate(() => client.runs.pause(run.id).then(done)))}
       {paused && button("Resume", <Play />, () => setAsking("resume"))}
       {played &&
         run.progress.unscored > 0 &&
         run.status === "completed" &&
         button("Retry unscored", <RotateCw />, () => setAsking("retry"))}
-      {played && (isActive(run) || paused) && button("Cancel", <Ban />, () => setAsking("cancel"))}
+      {(isActive(run) || paused) && button("Cancel", <Ban />, () => setAsking("cancel"))}
       <Link className="button" to={route`/compare?run=${run.id}`}>
         <GitCompareArrows /> Compare
       </Link>

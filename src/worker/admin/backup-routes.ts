@@ -18,10 +18,11 @@ import { PageQuery } from "../../api/runs.ts";
 import { limitNesting } from "../http/nesting.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
+import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
-import { runObject } from "../runs/run-object.ts";
 import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
+import { findRun } from "../storage/runs.ts";
 import { simulationObject } from "../trials/stubs.ts";
 import { addRows, checkRestore, manifestOf, readRows } from "./backup.ts";
 import { restoreRun, restoreTrial } from "./restore-runs.ts";
@@ -102,7 +103,8 @@ backupRoutes.openapi(
     responses: { 200: json("The snapshot", RunSnapshot), ...problems },
   }),
   async (c) => {
-    const { state, trials } = await runObject(c.env, c.req.valid("param").id).snapshot();
+    const run = await findRun(c.env, c.req.valid("param").id);
+    const { state, trials } = run ? await controllerOf(c.env, run).snapshot() : { state: null, trials: [] };
     return c.json({ state, trials: [...trials] }, 200);
   },
 );

@@ -3,10 +3,10 @@ import type { Retention } from "../../api/upkeep.ts";
 import { jobObject } from "../jobs/job-object.ts";
 import type { Env } from "../platform/env.ts";
 import { log, logFailure } from "../platform/log.ts";
-import { regradeObject } from "../regrades/regrade-object.ts";
-import { runObject } from "../runs/run-object.ts";
+import { controllerOf } from "../runs/kinds.ts";
 import { allTables, database, quoted } from "../storage/database.ts";
 import { tenantOf } from "../storage/ownership.ts";
+import { findRun } from "../storage/runs.ts";
 import { jobCells, jobs, retention, runs, sizes, suites } from "../storage/schema.ts";
 import { deleteFolder } from "../storage/trajectories.ts";
 
@@ -14,9 +14,6 @@ import { deleteFolder } from "../storage/trajectories.ts";
 const MARKER_PREFIX = "deletions/";
 const DELETIONS_PER_TICK = 5;
 const ROWS_PER_STATEMENT = 10_000;
-
-/** The objects that are named by a run's id. The Run object erases its trials' objects. */
-const OBJECTS_OF_A_RUN = [runObject, regradeObject];
 
 async function deleteRows(env: Env, runId: string): Promise<void> {
   for (const { name } of (await allTables(env)).filter(({ columns }) => columns.includes("run_id"))) {
@@ -30,7 +27,8 @@ async function deleteRows(env: Env, runId: string): Promise<void> {
 export async function deleteRun(env: Env, id: string, cause: "request" | "retention" | "unfinished"): Promise<void> {
   if (cause !== "unfinished") await env.BUCKET.put(MARKER_PREFIX + id, "");
   // The objects first: once they have stopped, nothing writes after the deletions below.
-  for (const object of OBJECTS_OF_A_RUN) await object(env, id).erase();
+  const run = await findRun(env, id);
+  if (run) await controllerOf(env, run).erase();
   const db = database(env);
   await db.batch([db.delete(runs).where(eq(runs.id, id)), db.delete(sizes).where(eq(sizes.item, id))]);
   await deleteRows(env, id);

@@ -3,10 +3,10 @@ import { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { Retention } from "../../api/upkeep.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
-import { runObject } from "../runs/run-object.ts";
 import { requireRun } from "../runs/service.ts";
-import { activeRunIds } from "../storage/runs.ts";
+import { activeRuns } from "../storage/runs.ts";
 import { deleteRun, retentionOf, setRetention } from "./deletion.ts";
 import { tick } from "./scheduled.ts";
 
@@ -88,8 +88,8 @@ adminRoutes.openapi(
     responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })), ...problems },
   }),
   async (c) => {
-    const runs = await activeRunIds(c.env);
-    await Promise.all(runs.map((id) => runObject(c.env, id).wake()));
-    return c.json({ runs }, 200);
+    const runs = await activeRuns(c.env);
+    await Promise.all(runs.map((run) => controllerOf(c.env, run).wake()));
+    return c.json({ runs: runs.map(({ id }) => id) }, 200);
   },
 );

@@ -1,27 +1,49 @@
 import { DurableObject } from "cloudflare:workers";
-import { type RecordedDifferences, withDifferences } from "../../api/differences.ts";
-import type { ModelArgs, Run } from "../../api/runs.ts";
-import type { Outcome } from "../../core/grading/grade.ts";
-import type { Endpoint } from "../../models/endpoint.ts";
-import { ModelError } from "../../models/errors.ts";
-import { assembleParts, commitRun } from "../imports/parts.ts";
+import pLimit from "p-limit";
+import type { RunSnapshot } from "../../api/backup.ts";
+import {
+  isOver,
+  JUDGES,
+  type JudgeName,
+  type ModelArgs,
+  type PauseReason,
+  type Run,
+  type RunStatus,
+} from "../../api/runs.ts";
+import { defaultControls } from "../../api/settings/values.ts";
+import { Halted } from "../../models/caller.ts";
+import { EndpointError } from "../../models/errors.ts";
+import type { Pause } from "../conversations/spec.ts";
 import { openPack } from "../packs/store.ts";
-import type { Env } from "../platform/env.ts";
-import { stubOf } from "../platform/env.ts";
+import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
-import { unseal } from "../platform/secrets.ts";
-import { findRun, updateRun } from "../storage/runs.ts";
+import { seal, unseal } from "../platform/secrets.ts";
+import { UNREADABLE_KEYS } from "../runs/keys.ts";
+import type { RunController } from "../runs/kinds.ts";
+import { Budget } from "../runs/ledger.ts";
+import type { ResumeRefusal, Resumption } from "../runs/lifecycle.ts";
+import { findRun, type RunProgress, updateRun } from "../storage/runs.ts";
+import { fill, snapshotOf } from "../storage/snapshots.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
-import { requireSpendLeft } from "../tenants/quotas.ts";
 import { actingFor } from "../tenants/tenancy.ts";
-import { charge } from "../tenants/usage.ts";
-import { factJudge, modelJudge } from "./judge.ts";
-import { type Reached, type Regrading, regradedHead, regradeSlice, storeTasks } from "./slice.ts";
-import type { Asked } from "./trial.ts";
+import { recordUsage, sharedCaps } from "../tenants/usage.ts";
+import { differencesOf, forgetRulings, Judging, type JudgingOptions, spendingOf } from "./judging.ts";
+import { commitRegrade, type Position, type Regrade, regradeSlice, storeTasks } from "./slice.ts";
 
 const RETRY_MS = 30_000;
-const ATTEMPTS = 3;
+const MAX_FAILURES = 3;
+/** After this a slice sends no new request, which leaves those in flight time to end within an alarm's 15 minutes. */
+const SLICE_MS = 4 * 60_000;
+const WATCH_MS = 15_000;
+const UNFINISHED: RunStatus[] = ["running", "paused"];
 
+/** A Worker may have six requests waiting at once. */
+export const JUDGE_CONCURRENCY = 6;
+
+/** A judge's sealed keys, or null if it has none. */
+type JudgeKeys = { sealed: string | null };
+
+/** A storage format. */
 export interface RegradeSpec {
   format: 1;
   id: string;
@@ -29,134 +51,258 @@ export interface RegradeSpec {
   tenant?: string | undefined;
   source: string;
   pack: string;
-  /** The judge's sealed keys, or null if it has none. Absent if the stored verdicts are used. */
-  judge?: { sealed: string | null };
+  /** Absent if the stored verdicts are used. */
+  judge?: JudgeKeys | undefined;
   /** Likewise for the semantic scorer. */
-  factJudge?: { sealed: string | null };
+  factJudge?: JudgeKeys | undefined;
 }
+
+const SPEC_FIELDS = { judge: "judge", communicate: "factJudge" } as const;
 
 const callsModels = (spec: RegradeSpec): boolean => Boolean(spec.judge ?? spec.factJudge);
 
-/** Regrades one run a slice at a time, one alarm a slice, so that no invocation meets a limit. */
-export class RegradeObject extends DurableObject<Env> {
+export async function sealJudgeKeys(env: Env, id: string, secrets: ModelArgs): Promise<JudgeKeys> {
+  return { sealed: Object.keys(secrets).length > 0 ? await seal(env, id, secrets) : null };
+}
+
+/** Regrades a run one slice an alarm, so that no invocation meets a limit. D1 holds its status. */
+export class RegradeObject extends DurableObject<Env> implements RunController {
   readonly #kv = this.ctx.storage.kv;
-  #working: PromiseWithResolvers<void> | undefined;
+  /** Held by a slice, and by whatever must not overlap with one. */
+  readonly #mutex = pLimit(1);
+  #halt = new AbortController();
+  #abandon = new AbortController();
+  /** How many callers are waiting for the slice to stop. No new one begins meanwhile. */
+  #interruptions = 0;
+
+  get #spec(): RegradeSpec | undefined {
+    return this.#kv.get("spec");
+  }
 
   /** Without a judge the first slice is done before this returns, and most runs have only one. */
   async start(spec: RegradeSpec): Promise<void> {
     this.#kv.put("spec", spec);
-    await this.ctx.storage.setAlarm(Date.now() + (callsModels(spec) ? 0 : RETRY_MS));
+    await this.#wakeIn(callsModels(spec) ? 0 : RETRY_MS);
     if (!callsModels(spec)) await this.alarm();
   }
 
-  isUnderWay(): boolean {
-    return this.#kv.get("spec") !== undefined;
+  async progress(): Promise<RunProgress | undefined> {
+    const spec = this.#spec;
+    const run = spec && (await findRun(this.env, spec.id));
+    return run && (isOver(run.status) ? run : { ...run, ...this.#withCost(run) });
   }
 
-  /** Lets the slice under way end first, so that it writes nothing afterwards. */
+  /** The progress once the current slice has ended, or after a while. */
+  async watch(): Promise<RunProgress | undefined> {
+    const timeout = Promise.withResolvers<void>();
+    const timer = setTimeout(timeout.resolve, WATCH_MS);
+    await Promise.race([timeout.promise, this.#mutex(() => undefined)]);
+    clearTimeout(timer);
+    return this.progress();
+  }
+
+  async pause(reason: PauseReason, message: string): Promise<void> {
+    const spec = this.#spec;
+    if (!spec) return;
+    await updateRun(this.env, spec.id, ["running"], { status: "paused", pause_reason: reason, message });
+    this.#halt.abort(new Halted());
+  }
+
+  resume({ controls, secrets }: Resumption): Promise<ResumeRefusal | undefined> {
+    return this.#interrupt(async () => {
+      const spec = this.#spec;
+      if (!spec) return { cause: "over" };
+      for (const role of JUDGES.filter((name) => spec[SPEC_FIELDS[name]])) {
+        const [stored, fresh = {}] = [await this.#openKeys(spec, role), secrets[role]];
+        if (!stored && Object.keys(fresh).length === 0) return { cause: "key", role };
+        spec[SPEC_FIELDS[role]] = await sealJudgeKeys(this.env, spec.id, { ...stored, ...fresh });
+      }
+      const reached = callsModels(spec) && (await this.#budget(spec).check(controls.max_cost));
+      if (reached) return { cause: "budget", message: reached.message };
+      this.#kv.put("spec", spec);
+      this.#kv.delete("failures");
+      await this.#wakeIn(0);
+      const changes = { status: "running", pause_reason: null, message: null, controls } as const;
+      return (await updateRun(this.env, spec.id, UNFINISHED, changes)) ? undefined : { cause: "over" };
+    });
+  }
+
+  /** Once this has returned, nothing of the regrade is written or paid for. */
+  cancel(): Promise<void> {
+    this.#abandon.abort(new Halted());
+    return this.#interrupt(async () => {
+      const spec = this.#spec;
+      if (!spec) return;
+      await this.#wakeIn(RETRY_MS);
+      await this.#end(spec, await findRun(this.env, spec.id), "cancelled", null);
+    });
+  }
+
   async erase(): Promise<void> {
-    this.#kv.delete("spec");
-    await this.#working?.promise;
+    await this.cancel();
     await this.#clear();
   }
 
-  override async alarm(): Promise<void> {
-    const spec = this.#kv.get<RegradeSpec>("spec");
-    if (!spec) return;
-    if (this.#working || (callsModels(spec) && this.env.TAU_EDGE_READ_ONLY)) return this.#wakeIn(RETRY_MS);
-    this.#working = Promise.withResolvers();
-    try {
-      await ((await this.#advance(spec)) ? this.#wakeIn(0) : this.#clear());
-    } catch (error) {
-      log.error("regrade.failed", { run_id: spec.id, error });
-      const failures = (this.#kv.get<number>("failures") ?? 0) + 1;
-      this.#kv.put("failures", failures);
-      if (failures < ATTEMPTS && !(error instanceof ModelError)) return await this.#wakeIn(1000 * failures);
-      const message = `Regrading failed: ${(error as Error).message}`;
-      await updateRun(this.env, spec.id, ["running"], {
-        status: "failed",
-        message,
-        finished_at: new Date().toISOString(),
-      });
-      await this.#clear();
-    } finally {
-      this.#working?.resolve();
-      this.#working = undefined;
-    }
+  async recordUsage(): Promise<void> {
+    const [spec, { spent }] = [this.#spec, spendingOf(this.#kv)];
+    if (spec && spent > 0) await recordUsage(this.env, { id: spec.id, tenant: spec.tenant, trials: 0, spend: spent });
   }
 
-  /** Whether there is more to do. */
-  async #advance(spec: RegradeSpec): Promise<boolean> {
+  async wake(): Promise<void> {
+    if (this.#spec) await this.#wakeIn(0);
+  }
+
+  snapshot(): RunSnapshot {
+    return { state: snapshotOf(this.#kv), trials: [] };
+  }
+
+  /** The run's row must be paused already. Returns whether the state was new. */
+  restore(entries: Map<string, unknown>): boolean {
+    return fill(this.#kv, entries);
+  }
+
+  override alarm(): Promise<void> {
+    return this.#mutex(async () => {
+      const spec = this.#spec;
+      if (!spec) return;
+      if (callsModels(spec) && this.env.TAU_EDGE_READ_ONLY) return this.#wakeIn(RETRY_MS);
+      if (this.#interruptions > 0) return this.#wakeIn(0);
+      [this.#halt, this.#abandon] = [new AbortController(), new AbortController()];
+      const timer = setTimeout(() => this.#halt.abort(new Halted()), SLICE_MS);
+      await this.#advance(spec)
+        .catch((error) => this.#onFailure(spec, error))
+        .finally(() => clearTimeout(timer));
+    });
+  }
+
+  async #interrupt<T>(work: () => Promise<T>): Promise<T> {
+    this.#interruptions++;
+    this.#halt.abort(new Halted());
+    return this.#mutex(work).finally(() => this.#interruptions--);
+  }
+
+  async #advance(spec: RegradeSpec): Promise<void> {
     const env = await actingFor(this.env, spec.tenant);
     const [run, source] = await Promise.all([findRun(env, spec.id), findRun(env, spec.source)]);
-    if (run?.status !== "running") return false;
-    if (!source) throw new Error(`${spec.source} is gone.`);
-    const regrading = {
-      run,
-      source,
-      pack: await openPack(env, spec.pack),
-      judge: await this.#judge(env, spec, run),
-      factJudge: await this.#factJudge(env, spec, run),
-    };
-    let reached = this.#kv.get<Reached>("reached");
-    if (!reached) await storeTasks(env, regrading);
-    reached ??= { parts: 1, trials: 0, cursor: undefined, unjudged: false };
-    if (reached.cursor !== null) reached = await regradeSlice(env, regrading, reached);
-    this.#kv.put("reached", reached);
+    if (run?.status === "paused") return this.ctx.storage.deleteAlarm();
+    if (run?.status !== "running" || !source)
+      return this.#end(spec, run, "failed", `Regrading failed: ${spec.source} is gone.`);
+    const judging = callsModels(spec) ? await this.#openJudges(env, spec, run) : undefined;
+    if (judging && "reason" in judging) return this.pause(judging.reason, judging.message);
+
+    const regrade = { run, source, pack: await openPack(env, spec.pack) };
+    const position = await this.#nextSlice(env, regrade, judging);
+    if (position.cursor === null && !this.#halt.signal.aborted) {
+      const score = await commitRegrade(env, regrade, position, differencesOf(this.#kv));
+      return this.#end(spec, run, "completed", null, score);
+    }
+    await this.recordUsage();
+    const progress = { ...run.progress, finished: position.trials };
+    await updateRun(env, run.id, UNFINISHED, { progress, ...this.#withCost(run) });
     this.#kv.delete("failures");
-    if (reached.cursor === null) await this.#finish(regrading, reached);
-    else await updateRun(env, run.id, ["running"], { progress: { ...run.progress, finished: reached.trials } });
-    return reached.cursor !== null;
+    if (judging?.pause) await this.pause(judging.pause.reason, judging.pause.message);
+    await this.#wakeIn(0);
   }
 
-  async #judge(env: Env, { judge }: RegradeSpec, { id, settings }: Run): Promise<Regrading["judge"]> {
-    if (!judge) return undefined;
-    const endpoint = await this.#endpoint(env, id, settings.judge_llm, settings.judge_llm_args, judge.sealed);
-    return this.#recorded(env, modelJudge(endpoint, settings));
+  /** A halted slice leaves the position as it was, and is done again from its stored rulings. */
+  async #nextSlice(env: Env, regrade: Regrade, judging: Judging | undefined): Promise<Position> {
+    let position = this.#kv.get<Position>("reached");
+    if (!position) await storeTasks(env, regrade);
+    position ??= { parts: 1, trials: 0, cursor: undefined, unjudged: false };
+    try {
+      if (position.cursor !== null) position = await regradeSlice(env, regrade, judging, position);
+      forgetRulings(this.#kv);
+    } catch (error) {
+      if (!(error instanceof Halted)) throw error;
+    }
+    this.#kv.put("reached", position);
+    return position;
   }
 
-  async #factJudge(env: Env, spec: RegradeSpec, { id, settings }: Run): Promise<Regrading["factJudge"]> {
-    if (!spec.factJudge || !settings.communicate_judge) return undefined;
-    const { model, model_args } = settings.communicate_judge;
-    return this.#recorded(
-      env,
-      factJudge(await this.#endpoint(env, id, model, model_args, spec.factJudge.sealed), settings),
-    );
-  }
-
-  /** Charges for each ruling, and keeps the differences of its requests for the run's pins. */
-  #recorded<Ruling extends Asked>(env: Env, rule: (outcome: Outcome) => Promise<Ruling>): typeof rule {
-    return async (outcome) => {
-      const ruling = await rule(outcome);
-      const { cost, adaptations = [], departures = [] } = ruling;
-      const seen = { adaptations: { judge: adaptations }, departures: { judge: departures } };
-      this.#kv.put("differences", withDifferences(this.#differences, seen));
-      await charge(env, cost);
-      return ruling;
+  /** The judges for one slice, or why they cannot be asked. */
+  async #openJudges(env: Env, spec: RegradeSpec, { settings, controls }: Run): Promise<Judging | Pause> {
+    const models = {
+      judge: { model: settings.judge_llm, model_args: settings.judge_llm_args },
+      communicate: settings.communicate_judge,
     };
-  }
-
-  get #differences(): RecordedDifferences {
-    return this.#kv.get<RecordedDifferences>("differences") ?? {};
-  }
-
-  async #endpoint(env: Env, id: string, model: string, args: ModelArgs, sealed: string | null): Promise<Endpoint> {
-    const secrets = sealed ? await unseal<ModelArgs>(this.env, id, sealed) : {};
-    await requireSpendLeft(env);
-    return endpointFor(env, model, { ...args, ...secrets });
-  }
-
-  async #finish({ run, source }: Regrading, { parts, unjudged }: Reached): Promise<void> {
-    const pins = withDifferences(run.pins, this.#differences);
-    if (unjudged) pins.judged_checks = "not_run";
-    const gathered = await assembleParts(this.env, run.id, parts);
-    gathered.contents.head = await regradedHead(this.env, source, { ...run, pins });
-    const score = await commitRun(this.env, { ...run, pins }, gathered);
-    await updateRun(this.env, run.id, ["running"], {
-      ...score,
-      status: "completed",
-      finished_at: new Date().toISOString(),
+    const endpoints: JudgingOptions["endpoints"] = {};
+    for (const name of JUDGES) {
+      const model = spec[SPEC_FIELDS[name]] && models[name];
+      if (!model) continue;
+      const secrets = await this.#openKeys(spec, name);
+      if (!secrets) return { reason: "keys", message: UNREADABLE_KEYS };
+      try {
+        endpoints[name] = endpointFor(env, model.model, { ...model.model_args, ...secrets });
+      } catch (error) {
+        if (error instanceof EndpointError) return { reason: "provider", message: error.message };
+        throw error;
+      }
+    }
+    // Null for a regrade that began before regrades had controls.
+    const { max_cost, max_concurrency, ...retry } = controls ?? defaultControls(JUDGE_CONCURRENCY);
+    const budget = this.#budget(spec);
+    return new Judging({
+      kv: this.#kv,
+      settings,
+      endpoints,
+      retry,
+      concurrency: Math.min(max_concurrency, JUDGE_CONCURRENCY),
+      halt: this.#halt,
+      abandon: this.#abandon.signal,
+      checkCaps: () => budget.check(max_cost),
     });
+  }
+
+  /** Undefined if they no longer decrypt, as after a change of the deployment's secret. */
+  async #openKeys(spec: RegradeSpec, name: JudgeName): Promise<ModelArgs | undefined> {
+    const sealed = spec[SPEC_FIELDS[name]]?.sealed;
+    return sealed ? unseal<ModelArgs>(this.env, spec.id, sealed).catch(() => undefined) : {};
+  }
+
+  /** After repeated failures a regrade that has paid for rulings pauses, so that they are kept. */
+  async #onFailure(spec: RegradeSpec, error: Error): Promise<void> {
+    log.error("regrade.failed", { run_id: spec.id, error });
+    const failures = (this.#kv.get<number>("failures") ?? 0) + 1;
+    this.#kv.put("failures", failures);
+    await this.#wakeIn(Math.min(1000 * failures, RETRY_MS));
+    if (failures < MAX_FAILURES) return;
+    const message = `Regrading failed: ${error.message}`;
+    if (!callsModels(spec)) return this.#end(spec, await findRun(this.env, spec.id), "failed", message);
+    await this.recordUsage();
+    await this.pause("storage", message);
+  }
+
+  /** Idempotent: a run that is already over keeps its status. Only a completed regrade has trials. */
+  async #end(
+    spec: RegradeSpec,
+    run: Run | undefined,
+    status: RunStatus,
+    message: string | null,
+    score: Partial<RunProgress> | undefined = run && {
+      progress: { ...run.progress, finished: 0 },
+      ...this.#withCost(run),
+    },
+  ): Promise<void> {
+    await this.recordUsage();
+    const finished_at = new Date().toISOString();
+    await updateRun(this.env, spec.id, UNFINISHED, { ...score, status, pause_reason: null, message, finished_at });
+    await this.#clear();
+  }
+
+  /** Until it is complete, a regrade's cost is what it has spent itself. */
+  #withCost({ metrics }: Run): Pick<Run, "metrics"> {
+    const { spent, unpriced } = spendingOf(this.#kv);
+    return { metrics: { ...metrics, cost: unpriced > 0 ? null : spent, known_cost: spent } };
+  }
+
+  #budget({ id, tenant }: RegradeSpec): Budget {
+    const kv = this.#kv;
+    const ledger = {
+      get spent(): number {
+        return spendingOf(kv).spent;
+      },
+    };
+    return new Budget(id, ledger, () => this.recordUsage().then(() => sharedCaps(this.env, id, tenant)));
   }
 
   #wakeIn(milliseconds: number): Promise<void> {

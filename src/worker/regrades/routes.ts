@@ -1,12 +1,109 @@
 import { createRoute } from "@hono/zod-openapi";
+import type { z } from "zod";
+import packageJson from "../../../package.json" with { type: "json" };
 import { RegradeReport, RegradeRequest } from "../../api/files.ts";
-import { Run } from "../../api/runs.ts";
+import { isOver, JUDGES, type Pins, Run, SCORING_REVISION } from "../../api/runs.ts";
+import { NO_JUDGE } from "../../api/settings/table.ts";
+import { changedControls, defaultControls, withDefaults } from "../../api/settings/values.ts";
+import { rulesOf } from "../../core/rules.ts";
+import { EndpointError } from "../../models/errors.ts";
+import type { Pack } from "../../packs/pack.ts";
 import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
-import { Problem } from "../platform/problem.ts";
+import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
+import type { Env } from "../platform/env.ts";
+import { newId } from "../platform/ids.ts";
+import { invalid, Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
+import { admitExisting } from "../runs/kinds.ts";
+import { checkScoring, scoringOver } from "../runs/pack-settings.ts";
 import { RunPath } from "../runs/routes.ts";
+import { emptyScore, summarise } from "../runs/score.ts";
 import { requireRun } from "../runs/service.ts";
-import { regradeReport, startRegrade } from "./service.ts";
+import { findRun, insertRun, taskIdsOf } from "../storage/runs.ts";
+import { endpointFor } from "../tenants/endpoints.ts";
+import { requireRoom } from "../tenants/quotas.ts";
+import { runPack } from "../trials/stored.ts";
+import { JUDGE_CONCURRENCY, regradeObject, sealJudgeKeys } from "./regrade-object.ts";
+import { regradeReport } from "./slice.ts";
+import { withoutJudge } from "./trial.ts";
+
+type Request = z.output<typeof RegradeRequest>;
+
+/** The judge that a request names, with a run's defaults, checked before anything is spent. */
+async function planJudge(env: Env, id: string, { judge_llm, judge_llm_args }: Request, pack: Pack) {
+  if (!judge_llm && judge_llm_args) throw invalid("judge_llm", "judge_llm_args needs a judge_llm.");
+  if (!judge_llm || judge_llm === NO_JUDGE) return undefined;
+  const request = { domain: pack.manifest.domain, judge_llm, judge_llm_args };
+  const { settings, secrets } = withDefaults(request, rulesOf(await pack.files()));
+  try {
+    endpointFor(env, judge_llm, { ...settings.judge_llm_args, ...secrets.judge });
+  } catch (error) {
+    throw error instanceof EndpointError ? invalid("judge_llm", error.message) : error;
+  }
+  const keys = await sealJudgeKeys(env, id, secrets.judge);
+  return { settings: { judge_llm, judge_llm_args: settings.judge_llm_args }, keys };
+}
+
+/** Likewise the scorer of what was communicated. If a request names none, a judge's stored rulings stand. */
+async function planScorer(env: Env, id: string, request: Request, { settings }: Run, pack: Pack) {
+  if (!request.communicate_scorer && !request.communicate_judge) return undefined;
+  const scoring = scoringOver(request, settings, await pack.files());
+  checkScoring(env, scoring);
+  const { communicate_judge = null } = scoring.settings;
+  const keys = communicate_judge ? await sealJudgeKeys(env, id, scoring.secret) : undefined;
+  return { settings: { ...scoring.settings, communicate_judge }, keys };
+}
+
+/** Makes a new run with the same conversations, graded again. A large one is still `running` when this returns. */
+async function startRegrade(env: Env, source: Run, request: Request): Promise<Run> {
+  if (!isOver(source.status)) {
+    throw new Problem(409, "run_not_over", `${source.id} is ${source.status}. Let it end, or cancel it, first.`, "id");
+  }
+  const fresh_tasks = request.fresh_tasks ?? false;
+  const pack =
+    (fresh_tasks ? undefined : await runPack(env, source)) ??
+    (await packNamed(env, source.settings.domain, choiceOf(source))) ??
+    (await requirePack(env, source.settings.domain));
+  const id = newId("run");
+  const judge = await planJudge(env, id, request, pack);
+  const scorer = await planScorer(env, id, request, source, pack);
+  await requireRoom(env);
+  const judges = JUDGES.filter((name) => (name === "judge" ? judge : scorer)?.keys);
+  const { release, official } = pack.manifest;
+  const keepsRulings =
+    (!judge && source.pins.judged_checks === "run") || (!scorer && source.settings.communicate_judge);
+  const pins: Pins = {
+    ...source.pins,
+    version: packageJson.version,
+    ...(fresh_tasks && { pack: pack.hash, release, official: official && !source.settings.language_pack }),
+    ...(judge && {
+      judged_checks: "run",
+      adaptations: withoutJudge(source.pins.adaptations),
+      departures: withoutJudge(source.pins.departures),
+    }),
+    ...((judge || scorer) && !keepsRulings && { judge_revision: SCORING_REVISION }),
+    regraded: { from: source.id, fresh_tasks, ...(judges.length > 0 && { judges }) },
+  };
+  const run: Run = {
+    ...source,
+    id,
+    name: request.name ?? source.name,
+    kind: "regraded",
+    status: "running",
+    pause_reason: null,
+    message: null,
+    created_at: new Date().toISOString(),
+    finished_at: null,
+    settings: { ...source.settings, ...judge?.settings, ...scorer?.settings },
+    pins,
+    ...summarise(emptyScore(source.progress.tasks), source.progress.total, 0),
+  };
+  run.controls = await admitExisting(env, run, changedControls(defaultControls(JUDGE_CONCURRENCY), request));
+  await insertRun(env, run, await taskIdsOf(env, source.id));
+  const spec = { format: 1, id, tenant: env.tenant?.name, source: source.id, pack: pack.hash } as const;
+  await regradeObject(env, id).start({ ...spec, judge: judge?.keys, factJudge: scorer?.keys });
+  return (await findRun(env, id)) ?? run;
+}
 
 export const regradeRoutes: Router = router();
 

@@ -1,47 +1,54 @@
+import { unionByRole } from "../../api/differences.ts";
 import type { RegradeFinding } from "../../api/files.ts";
-import type { RunSettings } from "../../api/runs.ts";
+import type { NamesByRole, RunSettings, TrialResult } from "../../api/runs.ts";
 import type { World } from "../../core/domain.ts";
 import { BY_JUDGE, factsToJudge, storedFacts } from "../../core/grading/facts.ts";
-import { assertionsToJudge, grade, type Outcome } from "../../core/grading/grade.ts";
-import type { CommunicateCheck, RewardInfo, Verdict } from "../../core/grading/reward.ts";
-import type { Message } from "../../core/messages.ts";
-import { type SimulationRecord, totalCost } from "../../core/results.ts";
+import type { Outcome } from "../../core/grading/grade.ts";
+import type { CommunicateCheck, RewardInfo } from "../../core/grading/reward.ts";
+import type { SimulationRecord } from "../../core/results.ts";
+import { rulesOf } from "../../core/rules.ts";
 import type { Task } from "../../core/tasks.ts";
-import { ModelError } from "../../models/errors.ts";
+import { parseJson } from "../../core/values/parse.ts";
+import { type Fields, isFields } from "../../core/values/value.ts";
+import { gradeConversation } from "../../grading/grade.ts";
+import { Halted } from "../../models/caller.ts";
+import type { Cost } from "../../models/ledger.ts";
+import { withMember } from "../../results/pieces.ts";
+import { readRecord } from "../../results/record.ts";
 import { replayed, signOfOtherTask, storedVerdicts } from "../../results/regrade.ts";
+import { type Summary, summaryOf } from "../imports/parts.ts";
+import { storedSpeech } from "../voice/results-file.ts";
+import type { Judging } from "./judging.ts";
 
 const QUOTED_CHARACTERS = 300;
 
-/** What asking a judge cost, and how its requests differed from the reference's. */
-export interface Asked {
-  cost: number | null;
-  adaptations?: string[];
-  departures?: string[];
-}
-
-export type Judge = (outcome: Outcome) => Promise<Asked & { verdicts: Verdict[] }>;
-
-export type FactJudge = (outcome: Outcome) => Promise<Asked & { checks: CommunicateCheck[] }>;
-
-/** How a run is regraded. A task is read when it is asked for, and throws if it is malformed. */
+/** How a run is regraded. A task is parsed when it is asked for, and throws if it is malformed. */
 export interface Grader {
   world: World;
   settings: RunSettings;
-  judge: Judge | undefined;
-  factJudge?: FactJudge | undefined;
+  /** Undefined if only stored rulings are used. */
+  judging: Judging | undefined;
   ownTask(id: string): Task | undefined;
   /** Undefined unless fresh tasks were asked for. */
   freshTask: ((id: string) => Task | undefined) | undefined;
 }
 
-export interface Regraded {
-  rewardInfo: RewardInfo | null;
+export interface RegradedEntry {
+  /** The source's result. */
+  row: TrialResult;
+  summary: Summary;
   findings: RegradeFinding[];
-  /** Undefined if no judge was asked. */
-  judgeCost?: number | null;
+  /** The trial's number in its file. */
+  trial: number | null;
+  /** The new entry of `simulations`, as JSON. */
+  text: string;
 }
 
-/** Two long texts, cut to the stretch where they part. */
+/** The differences of an earlier judge's requests have no bearing on a new judge's rulings. */
+export const withoutJudge = (byRole?: NamesByRole | null): NamesByRole | undefined =>
+  unionByRole({ ...byRole, judge: [] });
+
+/** Two long texts, cut to where they begin to differ. */
 function excerpts(recorded: string, replayed: string): { recorded: string; replayed: string } {
   let same = 0;
   while (same < recorded.length && recorded[same] === replayed[same]) same++;
@@ -54,7 +61,7 @@ function excerpts(recorded: string, replayed: string): { recorded: string; repla
 }
 
 /** A semantic judge's earlier rulings. Undefined if the trial is scored by substring. A file need not say which it was. */
-function standingFacts(
+function earlierFacts(
   { communicate_scorer }: RunSettings,
   outcome: Outcome,
   record: SimulationRecord,
@@ -67,43 +74,66 @@ function standingFacts(
   throw new Error("No ruling is stored on a fact that it had to communicate. Name a --communicate-scorer.");
 }
 
-/** Grades a stored conversation again. One that cannot be graded is left without a reward, and says why. */
-export async function regradeTrial(grader: Grader, record: SimulationRecord, speech?: Message[]): Promise<Regraded> {
+/** A conversation that cannot be graded is left without a reward, and a finding says why. */
+async function regradeRecord(
+  { world, settings, judging, ownTask, freshTask }: Grader,
+  index: number,
+  record: SimulationRecord,
+  ticks: Fields[string] | undefined,
+): Promise<{ rewardInfo: RewardInfo | null; findings: RegradeFinding[]; judgeCost?: Cost }> {
   const findings: RegradeFinding[] = [];
   if (record.termination_reason === "infrastructure_error") return { rewardInfo: null, findings };
   try {
-    const own = grader.ownTask(record.task_id);
-    const fresh = grader.freshTask?.(record.task_id);
+    const own = ownTask(record.task_id);
+    const fresh = freshTask?.(record.task_id);
     const task = fresh ?? own;
     if (!task) throw new Error("Neither the run nor the domain has this task.");
-    if (grader.freshTask && !fresh) {
+    if (freshTask && !fresh) {
       findings.push({ kind: "task_gone", detail: "The domain no longer has this task, so the run's own is used." });
     }
     const sign = signOfOtherTask(own ?? task, record);
     if (sign) findings.push({ kind: "other_task", detail: `The conversation seems to be of another task. ${sign}` });
 
-    const { outcome, differences } = await replayed(grader.world, task, grader.settings, record);
+    const { outcome, differences } = await replayed(world, task, settings, record);
     for (const { turn, tool, ...replies } of differences) {
       findings.push({ kind: "reply_differs", turn, tool, ...excerpts(replies.recorded, replies.replayed) });
     }
-    // Of a call, a judge reads only what was said.
-    const heard = speech ? { ...outcome, messages: speech } : outcome;
-    const judgement = assertionsToJudge(outcome).length > 0 ? await grader.judge?.(heard) : undefined;
-    const verdicts = judgement?.verdicts ?? storedVerdicts(outcome, own, record);
-    if (!verdicts) {
-      findings.push({
-        kind: "not_judged",
-        detail: "No verdicts are stored for its judged checks, so they are left out.",
-      });
+    const { judge, communicate } = judging?.options.endpoints ?? {};
+    const verdicts = judge ? undefined : storedVerdicts(outcome, own, record);
+    if (verdicts === null) {
+      const detail = "No verdicts are stored for its judged checks, so they are left out.";
+      findings.push({ kind: "not_judged", detail });
     }
-    const ruled = await grader.factJudge?.(outcome);
-    const facts = ruled?.checks ?? standingFacts(grader.settings, outcome, record);
-    const costs = [judgement, ruled].flatMap((asked) => (asked ? [asked.cost] : []));
-    const judgeCost = costs.length > 0 ? totalCost(costs) : undefined;
-    return { rewardInfo: await grade(outcome, verdicts, facts), findings, judgeCost };
+    const earlier = { verdicts, facts: communicate ? undefined : earlierFacts(settings, outcome, record) };
+    const speech = judge && storedSpeech(ticks, rulesOf(world.files).calls);
+    const conversation = { outcome, speech, defersDiagnosis: true };
+    const { rewardInfo, ending, cost } = judging
+      ? await judging.grade(index, conversation, earlier)
+      : { ...(await gradeConversation(conversation, {}, earlier)), cost: undefined };
+    if (!rewardInfo) findings.push({ kind: "not_graded", detail: ending.detail ?? "" });
+    return { rewardInfo, findings, judgeCost: cost };
   } catch (error) {
-    // A bad key or a spent quota would fail every other trial too.
-    if (error instanceof ModelError && error.kind === "fatal") throw error;
+    if (error instanceof Halted) throw error;
     return { rewardInfo: null, findings: [...findings, { kind: "not_graded", detail: (error as Error).message }] };
   }
+}
+
+/** Grades a stored entry of `simulations` again. Only its reward and its judge's cost change. */
+export async function regradeEntry(grader: Grader, row: TrialResult, text: string): Promise<RegradedEntry> {
+  const entry = parseJson(text) as Fields;
+  const record = readRecord(entry, `simulations.${row.index}`);
+  const { rewardInfo, findings, judgeCost } = await regradeRecord(grader, row.index, record, entry.ticks);
+  const hasNewJudge = grader.judging?.options.endpoints.judge;
+  const judged = judgeCost !== undefined && {
+    info: {
+      ...(isFields(entry.info) && entry.info),
+      judge_cost: judgeCost,
+      ...(hasNewJudge && row.departures && { departures: withoutJudge(row.departures) ?? null }),
+    },
+  };
+  const changes = { reward_info: rewardInfo, ...judged };
+  const summary = summaryOf({ ...record, ...changes, trial: row.trial }, entry);
+  const patched = isFields(entry.reward_info) && !judged && withMember(text, "reward_info", rewardInfo);
+  const written = patched || JSON.stringify({ ...entry, ...changes });
+  return { row, summary, findings, trial: record.trial ?? null, text: written };
 }

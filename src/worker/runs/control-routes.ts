@@ -6,11 +6,11 @@ import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 import { loggedCalls } from "../storage/calls.ts";
 import { estimate } from "./estimate.ts";
+import { controllerOf } from "./kinds.ts";
 import { planRun } from "./planner.ts";
 import { resumeRun, retryRun } from "./resume.ts";
 import { RunPath } from "./routes.ts";
-import { runObject } from "./run-object.ts";
-import { cancelRegrade, requireRun, upToDate } from "./service.ts";
+import { requireRun } from "./service.ts";
 import { TrialPath } from "./trial-routes.ts";
 
 const JSON_LINES = "application/x-ndjson";
@@ -42,10 +42,8 @@ controlRoutes.openapi(
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
     if (isOver(run.status)) throw new Problem(409, "run_over", `${run.id} is ${run.status}, so it cannot be paused.`);
-    if (run.kind === "regraded")
-      throw new Problem(409, "regrade", `${run.id} is a regrade, which can only be cancelled.`);
-    await runObject(c.env, run.id).pause("requested", "A pause was asked for.");
-    return c.json(await upToDate(c.env, run), 200);
+    await controllerOf(c.env, run).pause("requested", "A pause was asked for.");
+    return c.json(await requireRun(c.env, run.id), 200);
   },
 );
 
@@ -60,9 +58,8 @@ controlRoutes.openapi(
   }),
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
-    if (run.kind === "regraded") return c.json(await cancelRegrade(c.env, run), 200);
-    await runObject(c.env, run.id).cancel();
-    return c.json(await upToDate(c.env, run), 200);
+    await controllerOf(c.env, run).cancel();
+    return c.json(await requireRun(c.env, run.id), 200);
   },
 );
 

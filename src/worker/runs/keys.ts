@@ -4,6 +4,8 @@ import { NO_SECRETS } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { seal, unseal } from "../platform/secrets.ts";
 
+export const UNREADABLE_KEYS = "Its keys no longer decrypt, as TAU_EDGE_SECRET has changed. Resume it with them.";
+
 const HOLDERS = ARGUMENTS_SETTINGS.map((name) => SETTINGS[name].holder);
 
 /** The holders that have any secret. */

@@ -57,14 +57,14 @@ export class RunLedger {
 
 /** Checks a run's ledger against its own budget, and against the caps that it shares with other runs. */
 export class Budget {
-  readonly #ledger: RunLedger;
+  readonly #ledger: Pick<RunLedger, "spent">;
   readonly #syncs: Batcher<null>;
   readonly #runId: string;
   /** The shared caps as they were last read, and what this run had spent by then. */
   #synced: { caps: Cap[]; spent: number } | undefined;
 
   /** `exchange` stores the run's total where the other runs read it, and returns the caps that they share. */
-  constructor(runId: string, ledger: RunLedger, exchange: () => Promise<Cap[]>) {
+  constructor(runId: string, ledger: Pick<RunLedger, "spent">, exchange: () => Promise<Cap[]>) {
     this.#runId = runId;
     this.#ledger = ledger;
     this.#syncs = new Batcher(async () => {

@@ -13,17 +13,15 @@ import {
 } from "../../api/settings/values.ts";
 import { drawPersona } from "../../core/persona.ts";
 import { BUNDLED, isRelease } from "../../packs/choice.ts";
-import { callersOf } from "../conversations/roles.ts";
 import { storeOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { taskIdsOf } from "../storage/runs.ts";
-import { admit, releasePlaces } from "../tenants/quotas.ts";
-import { checkBudget } from "./estimate.ts";
+import { releasePlaces } from "../tenants/quotas.ts";
+import { admitExisting, controllerOf } from "./kinds.ts";
 import type { ResumeRefusal } from "./lifecycle.ts";
 import { scoringOver } from "./pack-settings.ts";
 import { checkProviderLimit, planRun } from "./planner.ts";
-import { runObject } from "./run-object.ts";
 import { requireRun } from "./service.ts";
 
 type Request = z.output<typeof ResumeRequest>;
@@ -65,7 +63,7 @@ export async function checkFrozen(env: Env, run: Run, request: Request): Promise
 function problemOf({ id, status, settings }: Run, refusal: ResumeRefusal): Problem {
   if (refusal.cause === "budget") return new Problem(409, "budget_spent", refusal.message, "max_cost");
   if (refusal.cause === "over") {
-    const why = status === "completed" ? "was not played here" : `is ${status}`;
+    const why = status === "completed" ? "is complete and was not played here" : `is ${status}`;
     return new Problem(409, "not_resumable", `${id} ${why}, so it cannot go on. Start a new run.`);
   }
   const { role } = refusal;
@@ -83,17 +81,14 @@ function problemOf({ id, status, settings }: Run, refusal: ResumeRefusal): Probl
 /** Goes on with every trial of a run that has no score, with the request's keys and controls. */
 export async function resumeRun(env: Env, run: Run, request: Request): Promise<Run> {
   await checkFrozen(env, run, request);
-  const { id, settings, progress } = run;
+  const { id, settings } = run;
   const wanted = changedControls(run.controls ?? defaultControls(settings.max_concurrency), request);
   checkProviderLimit(wanted);
-  const checkPrices = (): void => checkBudget(settings, callersOf(run));
-  if (wanted.max_cost !== null) checkPrices();
-  const unplayed = progress.total - progress.finished + progress.unscored;
-  const controls = await admit(env, { id, newTrials: 0, unplayed, controls: wanted, checkPrices });
+  const controls = await admitExisting(env, run, wanted);
   // The run may have been restored from another deployment.
   if (settings.agent_protocol) await storeOrigin(env);
   const { secrets } = splitRequest(request);
-  const refusal = await runObject(env, run.id).resume({ controls, secrets });
+  const refusal = await controllerOf(env, run).resume({ controls, secrets });
   if (!refusal) return requireRun(env, id);
   await releasePlaces(env, id);
   throw problemOf(run, refusal);

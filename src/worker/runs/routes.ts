@@ -5,8 +5,8 @@ import { PageQuery, Run, RunList, RunRequest } from "../../api/runs.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { listRuns } from "../storage/runs.ts";
 import { createRunOnce } from "./idempotency.ts";
+import { controllerOf } from "./kinds.ts";
 import { planRun } from "./planner.ts";
-import { runObject } from "./run-object.ts";
 import { createRun, requireRun, upToDate } from "./service.ts";
 
 const EVENT_GAP_MS = 100;
@@ -83,8 +83,7 @@ runRoutes.openapi(
         await stream.writeSSE({ event: "progress", data: JSON.stringify(run) });
         if (run.status !== "running" && run.status !== "queued") return;
         await stream.sleep(EVENT_GAP_MS);
-        // A regrade has no Run object, and keeps its progress in D1.
-        const progress = await runObject(c.env, run.id).watch(run.progress.finished);
+        const progress = await controllerOf(c.env, run).watch(run.progress.finished);
         run = progress ? { ...run, ...progress } : await requireRun(c.env, run.id);
       }
     });

@@ -12,6 +12,8 @@ import type { RunProgress } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
 import { RunContext } from "./context.ts";
 import { Dispatcher, enqueue } from "./dispatcher.ts";
+import { UNREADABLE_KEYS } from "./keys.ts";
+import type { RunController } from "./kinds.ts";
 import { Lifecycle, type ResumeRefusal, type Resumption } from "./lifecycle.ts";
 import { ResultWriter } from "./result-writer.ts";
 import { RunState, type StoredRecord } from "./state.ts";
@@ -19,7 +21,6 @@ import { MAX_FAILURES } from "./trial-table.ts";
 
 const WATCH_MS = 15_000;
 const FAILURE_BACKOFF_MS = 250;
-const UNREADABLE_KEYS = "Its keys no longer decrypt, as TAU_EDGE_SECRET has changed. Resume it with them.";
 
 interface Parts {
   run: RunContext;
@@ -30,7 +31,7 @@ interface Parts {
 }
 
 /** One run, as the API, the queue and its trials reach it. Every method is idempotent. */
-export class RunObject extends DurableObject<Env> implements RunPort {
+export class RunObject extends DurableObject<Env> implements RunController, RunPort {
   /** Undefined before the run starts, and after it is deleted. */
   #parts = this.#load();
 

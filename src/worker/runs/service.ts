@@ -1,16 +1,13 @@
-import { and, inArray } from "drizzle-orm";
 import { isOver, type Run } from "../../api/runs.ts";
 import { ROLES } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
-import { database } from "../storage/database.ts";
-import { reachableBy } from "../storage/ownership.ts";
-import { findRun, insertRun, updateRun } from "../storage/runs.ts";
-import { runs } from "../storage/schema.ts";
+import { activeRuns, findRun, insertRun, updateRun } from "../storage/runs.ts";
 import { admit } from "../tenants/quotas.ts";
 import { checkBudget } from "./estimate.ts";
 import { keyedRoles, sealKeys } from "./keys.ts";
+import { controllerOf } from "./kinds.ts";
 import type { RunPlan } from "./planner.ts";
 import { runObject } from "./run-object.ts";
 import { emptyScore, summarise } from "./score.ts";
@@ -69,7 +66,7 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
 
 /** A stored run with its present progress, which only its object has until the run is over. */
 export async function upToDate(env: Env, run: Run): Promise<Run> {
-  return isOver(run.status) ? run : { ...run, ...(await runObject(env, run.id).progress()) };
+  return isOver(run.status) ? run : { ...run, ...(await controllerOf(env, run).progress()) };
 }
 
 export async function requireRun(env: Env, id: string): Promise<Run> {
@@ -80,18 +77,5 @@ export async function requireRun(env: Env, id: string): Promise<Run> {
 
 /** Has the active runs record what they have used so far. */
 export async function recordActiveUsage(env: Env): Promise<void> {
-  const active = await database(env)
-    .select({ id: runs.id })
-    .from(runs)
-    .where(and(inArray(runs.status, ["queued", "running"]), reachableBy(env, runs.tenant)));
-  await Promise.all(active.map(({ id }) => runObject(env, id).recordUsage()));
-}
-
-/** Its object stops before the next slice. A regrade has its trials only once it is complete. */
-export async function cancelRegrade(env: Env, run: Run): Promise<Run> {
-  if (isOver(run.status)) return run;
-  const progress = { ...run.progress, finished: 0 };
-  const standing = { status: "cancelled", finished_at: new Date().toISOString(), progress } as const;
-  await updateRun(env, run.id, [run.status], standing);
-  return requireRun(env, run.id);
+  await Promise.all((await activeRuns(env)).map((run) => controllerOf(env, run).recordUsage()));
 }

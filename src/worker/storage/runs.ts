@@ -63,10 +63,10 @@ export async function listRuns(env: Env, limit: number, cursor?: string): Promis
   return { runs: rows, next };
 }
 
-export async function activeRunIds(env: Env): Promise<string[]> {
-  const rows = await database(env)
-    .select({ id: runs.id })
+/** The tenant's runs that are queued or running, or for the administrator everyone's. */
+export function activeRuns(env: Env): Promise<Pick<Run, "id" | "kind">[]> {
+  return database(env)
+    .select({ id: runs.id, kind: runs.kind })
     .from(runs)
-    .where(inArray(runs.status, ["queued", "running"]));
-  return rows.map(({ id }) => id);
+    .where(and(inArray(runs.status, ["queued", "running"]), reachableBy(env, runs.tenant)));
 }

@@ -195,7 +195,7 @@ export async function allowanceOf(env: Env): Promise<Allowance> {
     storedBytes(env),
     live
       .from(runs)
-      .where(and(ownedBy(env, runs.tenant), isActive))
+      .where(and(ownedBy(env, runs.tenant), isActive, eq(runs.kind, "played")))
       .get(),
   ]);
   const { quotas = {}, grants = [] } = env.tenant ?? {};

@@ -1,0 +1,144 @@
+import { type RecordedDifferences, withDifferences } from "../../api/differences.ts";
+import { JUDGES, type JudgeName, type Run } from "../../api/runs.ts";
+import type { CommunicateCheck, Verdict } from "../../core/grading/reward.ts";
+import type { Participant } from "../../core/participant.ts";
+import { type Conclusion, type FinishedConversation, gradeConversation, unscored } from "../../grading/grade.ts";
+import { type Adaptations, Halted, ModelCaller, type RetryPolicy } from "../../models/caller.ts";
+import type { Endpoint } from "../../models/endpoint.ts";
+import { ModelError } from "../../models/errors.ts";
+import { type Cost, CostLedger, type LedgerRecord } from "../../models/ledger.ts";
+import type { Pause, Spend } from "../conversations/spec.ts";
+
+const TRIAL_PREFIX = "trial:";
+/** A trial whose retries run out this often is left unscored, so that it cannot block the regrade for good. */
+const MAX_OUTAGES = 3;
+
+interface Rulings {
+  verdicts?: Verdict[] | null | undefined;
+  facts?: CommunicateCheck[] | undefined;
+}
+
+/** What has been paid for on one trial of the current slice. */
+interface JudgedTrial extends Rulings {
+  ledger?: LedgerRecord;
+  /** How often its retries have run out. */
+  outages?: number;
+  /** Why the judge could not rule on it. It is not asked again. */
+  failure?: string;
+}
+
+/** All that a regrade has spent: on finished slices, and on the trials of the current one. */
+export function spendingOf(kv: SyncKvStorage): { spent: number; unpriced: number } {
+  const total = { spent: 0, unpriced: 0, ...kv.get<Spend>("spending") };
+  for (const [, { ledger }] of kv.list<JudgedTrial>({ prefix: TRIAL_PREFIX })) {
+    total.spent += ledger?.spent ?? 0;
+    total.unpriced += ledger?.unpriced ?? 0;
+  }
+  return total;
+}
+
+/** Once a slice is stored, only its cost is kept. */
+export function forgetRulings(kv: SyncKvStorage): void {
+  const keys = Array.from(kv.list({ prefix: TRIAL_PREFIX }), ([key]) => key);
+  if (keys.length > 0) kv.put("spending", spendingOf(kv));
+  for (const key of keys) kv.delete(key);
+}
+
+export const differencesOf = (kv: SyncKvStorage): RecordedDifferences => kv.get("differences") ?? {};
+
+export interface JudgingOptions {
+  kv: SyncKvStorage;
+  settings: Run["settings"];
+  endpoints: Partial<Record<JudgeName, Endpoint>>;
+  retry: RetryPolicy;
+  /** How many trials are judged at once. */
+  concurrency: number;
+  halt: AbortController;
+  abandon: AbortSignal;
+  /** Awaited before each request. */
+  checkCaps(): Promise<Pause | undefined>;
+}
+
+/** Asks a regrade's judges about one slice. Each ruling and cost is stored as it comes, so none is paid for twice. */
+export class Judging {
+  readonly options: JudgingOptions;
+  /** Set if the slice was halted because the regrade must pause. */
+  pause: Pause | undefined;
+  readonly #adaptations: Adaptations;
+
+  constructor(options: JudgingOptions) {
+    this.options = options;
+    this.#adaptations = { ...differencesOf(options.kv).adaptations };
+  }
+
+  /**
+   * Grades a trial, with the `earlier` rulings of each judge that is not asked again. `cost` is undefined if no
+   * request was answered. Throws `Halted` if the slice is to stop.
+   */
+  async grade(
+    index: number,
+    conversation: FinishedConversation,
+    earlier: Rulings,
+  ): Promise<Conclusion & { cost: Cost }> {
+    const { kv, settings, endpoints, retry, halt, abandon, checkCaps } = this.options;
+    const trial = kv.get<JudgedTrial>(TRIAL_PREFIX + index) ?? {};
+    const ledger = new CostLedger(trial.ledger);
+    const save = (changes: JudgedTrial = {}): void => {
+      kv.put(TRIAL_PREFIX + index, Object.assign(trial, changes, { ledger: ledger.record }));
+      const seen = { adaptations: this.#adaptations, departures: ledger.record.departures };
+      kv.put("differences", withDifferences(differencesOf(kv), seen));
+    };
+    const permit = async (): Promise<undefined> => {
+      save();
+      const pause = await checkCaps();
+      if (pause) this.#halt(pause);
+    };
+    const caller = new ModelCaller({
+      ledger,
+      retry,
+      gate: { permit },
+      signals: { halt: halt.signal, abandon },
+      adaptations: this.#adaptations,
+      likeReference: settings.like_reference,
+    });
+    const [assertions, facts] = JUDGES.map((name): Participant | undefined => {
+      const endpoint = endpoints[name];
+      return endpoint && ((prompt) => caller.call("judge", endpoint, prompt));
+    });
+    const judges = { assertions, facts: facts && { ...settings, model: facts } };
+    const store = {
+      verdicts: (assertions ? trial : earlier).verdicts,
+      facts: (facts ? trial : earlier).facts,
+      saveVerdicts: (verdicts: Verdict[]) => save({ verdicts }),
+      saveFacts: (facts: CommunicateCheck[]) => save({ facts }),
+    };
+    try {
+      const conclusion = trial.failure
+        ? unscored(trial.failure)
+        : await gradeConversation(conversation, judges, store).catch((error) => this.#onFailure(trial, error));
+      return { ...conclusion, cost: ledger.record.aside.judge };
+    } finally {
+      save();
+    }
+  }
+
+  #onFailure(trial: JudgedTrial, error: unknown): Conclusion {
+    if (error instanceof Halted) throw error;
+    if (error instanceof ModelError && error.kind === "fatal")
+      this.#halt({ reason: "provider", message: error.message });
+    if (error instanceof ModelError && error.kind === "transient") {
+      trial.outages = (trial.outages ?? 0) + 1;
+      const message = `The judge keeps failing. ${error.message} Resume the regrade to try again.`;
+      if (trial.outages < MAX_OUTAGES) this.#halt({ reason: "errors", message });
+    }
+    const conclusion = unscored(error);
+    trial.failure = conclusion.ending.detail || "The judge failed.";
+    return conclusion;
+  }
+
+  #halt(pause: Pause): never {
+    this.pause ??= pause;
+    this.options.halt.abort(new Halted());
+    throw new Halted();
+  }
+}
