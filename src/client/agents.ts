@@ -1,6 +1,6 @@
 import type { AgentAnswer, AgentSecret, AgentTurn, AnswerReceipt, AnswerRequest, Pulled } from "../api/agents.ts";
-import { ApiError } from "./errors.ts";
-import { route, type Transport } from "./transport.ts";
+import { ApiError, isTransient } from "./errors.ts";
+import { route, type Transport, withRetries } from "./transport.ts";
 
 const RETRY_MS = 1000;
 const PULL_TIMEOUT_MS = 30_000;
@@ -29,17 +29,10 @@ export interface Agents {
   secret(): Promise<string>;
 }
 
-/** Tries until the service is back. */
-async function persist<T>(send: () => Promise<T>, signal: AbortSignal): Promise<T> {
-  for (;;) {
-    try {
-      return await send();
-    } catch (error) {
-      const mayPass = !(error instanceof ApiError) || error.status === 0 || error.status === 429 || error.status >= 500;
-      if (signal.aborted || !mayPass) throw error;
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    }
-  }
+/** Retries until the service is back. */
+function untilAnswered<T>(send: () => Promise<T>, signal: AbortSignal): Promise<T> {
+  const isFatal = (error: unknown): boolean => error instanceof ApiError && error.status !== 429 && !isTransient(error);
+  return withRetries(send, (error) => !signal.aborted && !isFatal(error) && RETRY_MS);
 }
 
 async function serve(transport: Transport, runId: string, agent: Agent, options: ServeOptions = {}): Promise<void> {
@@ -65,7 +58,10 @@ async function serve(transport: Transport, runId: string, agent: Agent, options:
 
   async function send(json: AnswerRequest, signal: AbortSignal): Promise<AnswerReceipt> {
     try {
-      return await persist(() => transport.json("POST", route`/v1/runs/${runId}/answers`, { json, signal }), signal);
+      return await untilAnswered(
+        () => transport.json("POST", route`/v1/runs/${runId}/answers`, { json, signal }),
+        signal,
+      );
     } catch (error) {
       const isRefused = error instanceof ApiError && (error.status === 400 || error.status === 413);
       if (!isRefused || json.error) throw error;
@@ -99,7 +95,7 @@ async function serve(transport: Transport, runId: string, agent: Agent, options:
 
   try {
     for (;;) {
-      const { turns, expired, over } = await persist(pull, stop);
+      const { turns, expired, over } = await untilAnswered(pull, stop);
       if (over) return;
       for (const id of expired) {
         held.get(id)?.abort();
@@ -114,7 +110,6 @@ async function serve(transport: Transport, runId: string, agent: Agent, options:
   }
 }
 
-/** A service's side of your own agents. */
 export function agents(transport: Transport): Agents {
   return {
     serve: (runId, agent, options) => serve(transport, runId, agent, options),

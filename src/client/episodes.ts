@@ -1,3 +1,4 @@
+import type { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../api/envs.ts";
 import type {
   ChatExample,
   Episode,
@@ -8,8 +9,8 @@ import type {
   StepResult,
 } from "../api/episodes.ts";
 import type { SimulationRecord } from "../core/results.ts";
-import { ApiError } from "./errors.ts";
-import { route, type Transport } from "./transport.ts";
+import { isTransient } from "./errors.ts";
+import { route, type Transport, withRetries } from "./transport.ts";
 
 /** `/v1/episodes`: conversations in which you play the agent or the user. */
 export interface Episodes {
@@ -31,28 +32,17 @@ const RESEND_DELAYS_MS = [100, 1000, 4000];
 
 /** No answer came, or none about the step. One that names a model's failure has had its retries already. */
 function isLost(error: unknown): boolean {
-  if (!(error instanceof ApiError)) return false;
-  return error.status === 0 || (error.status >= 500 && (error.problem.code ?? "internal") === "internal");
+  return isTransient(error) && (error.problem.code ?? "internal") === "internal";
 }
 
-/** The episodes of a service. */
 export function episodes(transport: Transport): Episodes {
-  async function step(id: string, turn: StepRequest): Promise<StepResult> {
-    const send = () => transport.json<StepResult>("POST", route`/v1/episodes/${id}/step`, { json: turn });
-    for (const delay of typeof turn.step === "number" ? RESEND_DELAYS_MS : []) {
-      try {
-        return await send();
-      } catch (error) {
-        if (!isLost(error)) throw error;
-        await new Promise((resolve) => setTimeout(resolve, delay));
-      }
-    }
-    return send();
-  }
-
   return {
     reset: (request) => transport.json("POST", "/v1/episodes", { json: request }),
-    step,
+    step: (id, turn) =>
+      withRetries(
+        () => transport.json("POST", route`/v1/episodes/${id}/step`, { json: turn }),
+        (error, failures) => typeof turn.step === "number" && isLost(error) && RESEND_DELAYS_MS[failures],
+      ),
     get: (id) => transport.json("GET", route`/v1/episodes/${id}`),
     fork: async (id, request = {}) =>
       (await transport.json<EpisodeList>("POST", route`/v1/episodes/${id}/fork`, { json: request })).episodes,
@@ -61,5 +51,23 @@ export function episodes(transport: Transport): Episodes {
     async delete(id) {
       await transport.json("DELETE", route`/v1/episodes/${id}`);
     },
+  };
+}
+
+/** `/v1/envs`: a domain's tools and databases, with no conversation. */
+export interface Envs {
+  create(request: EnvRequest): Promise<EnvInfo>;
+  call(id: string, request: CallRequest): Promise<CallResult>;
+  changes(id: string): Promise<Changes>;
+  /** Resolves with its last changes. */
+  delete(id: string): Promise<Changes>;
+}
+
+export function envs(transport: Transport): Envs {
+  return {
+    create: (request) => transport.json("POST", "/v1/envs", { json: request }),
+    call: (id, request) => transport.json("POST", route`/v1/envs/${id}/calls`, { json: request }),
+    changes: (id) => transport.json("GET", route`/v1/envs/${id}/changes`),
+    delete: (id) => transport.json("DELETE", route`/v1/envs/${id}`),
   };
 }

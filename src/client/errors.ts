@@ -19,3 +19,8 @@ export class ApiError extends Error {
     this.retryAfter = options?.retryAfter;
   }
 }
+
+/** Whether the service was unreachable or failed, so that the same request may yet succeed. */
+export function isTransient(error: unknown): error is ApiError {
+  return error instanceof ApiError && (error.status === 0 || error.status >= 500);
+}

@@ -3,8 +3,8 @@ import type { Run } from "../api/runs.ts";
 import { chunksOf } from "../core/bytes.ts";
 import type { Bytes } from "../results/decode.ts";
 import { checkFileSize, fileText, type NamedFile, type Piece, piecesOf, piecesOfFolder } from "../results/pieces.ts";
-import { ApiError } from "./errors.ts";
-import { route, type Transport } from "./transport.ts";
+import { isTransient } from "./errors.ts";
+import { route, type Transport, withRetries } from "./transport.ts";
 
 const PART_CHARACTERS = 8 * 1024 * 1024;
 const ATTEMPTS = 3;
@@ -46,18 +46,11 @@ async function* partsOf(pieces: AsyncIterable<Piece>): AsyncGenerator<Piece[]> {
   yield part;
 }
 
-/** Storing a part and finishing can both be repeated safely. */
-async function persistently<T>(send: () => Promise<T>, attempts = ATTEMPTS): Promise<T> {
-  try {
-    return await send();
-  } catch (error) {
-    const mayPass = error instanceof ApiError && (error.status === 0 || error.status >= 500);
-    if (!mayPass || attempts === 1) throw error;
-    return persistently(send, attempts - 1);
-  }
+/** Storing a part and finishing are both idempotent. */
+function retrying<T>(send: () => Promise<T>): Promise<T> {
+  return withRetries(send, (error, failures) => isTransient(error) && failures + 1 < ATTEMPTS && 0);
 }
 
-/** The results files of a service. */
 export function files(transport: Transport): Files {
   return {
     regrade: (runId, request = {}) => transport.json("POST", route`/v1/runs/${runId}/regrade`, { json: request }),
@@ -76,12 +69,12 @@ export function files(transport: Transport): Files {
           await sending;
           onProgress?.(simulations);
           // The next part is read while this one is sent, and a failure is thrown when it is awaited.
-          sending = persistently(() => transport.send("PUT", path, { body, headers, query }));
+          sending = retrying(() => transport.send("PUT", path, { body, headers, query }));
           sending.catch(() => undefined);
           simulations += part.filter(({ key, item }) => item && key === "simulations").length;
         }
         await sending;
-        return await persistently(() =>
+        return await retrying(() =>
           transport.json<Run>("POST", route`/v1/imports/${id}/finish`, { json: { parts, name } }),
         );
       } catch (error) {

@@ -1,55 +1,122 @@
 import { type Agents, agents } from "./agents.ts";
-import { type Backups, backups } from "./backups.ts";
-import { type Benchmarks, benchmarks } from "./benchmarks.ts";
-import { type Domains, domains } from "./domains.ts";
-import { type Envs, envs } from "./envs.ts";
-import { type Episodes, episodes } from "./episodes.ts";
-import { type Explanations, explanations } from "./explanations.ts";
+import { type Domains, domains, type Packs, packs } from "./domains.ts";
+import { type Envs, type Episodes, envs, episodes } from "./episodes.ts";
 import { type Files, files } from "./files.ts";
-import { type Overview, overview } from "./overview.ts";
-import { type Packs, packs } from "./packs.ts";
-import { type Runs, runs } from "./runs.ts";
-import { type Scores, scores } from "./scores.ts";
-import { type Service, service } from "./service.ts";
-import { type Sessions, sessions } from "./session.ts";
-import { type Simulations, simulations } from "./simulations.ts";
-import { type Jobs, jobs, type Suites, suites } from "./suites.ts";
+import { type Benchmarks, benchmarks, type Jobs, jobs, type Suites, suites } from "./jobs.ts";
+import { type Overview, overview, type Runs, runs, type Simulations, simulations } from "./runs.ts";
+import { type Explanations, explanations, type Scores, scores } from "./scores.ts";
+import {
+  type Backups,
+  backups,
+  type Service,
+  type Sessions,
+  service,
+  sessions,
+  type Upkeep,
+  upkeep,
+} from "./service.ts";
 import { type Teams, teams } from "./teams.ts";
 import { type ClientOptions, createTransport } from "./transport.ts";
-import { type Upkeep, upkeep } from "./upkeep.ts";
 import { type Hooks, hooks, type Webhooks, webhooks } from "./webhooks.ts";
 
-export type * from "../api/agents.ts";
-export type * from "../api/backup.ts";
-export type * from "../api/benchmarks.ts";
-export type * from "../api/comparison.ts";
-export type * from "../api/controls.ts";
-// Types only: the schemas behind them would bring zod into every program that uses the client.
-export type * from "../api/doctor.ts";
-export type * from "../api/domains.ts";
-export type * from "../api/envs.ts";
-export type * from "../api/episodes.ts";
-export type * from "../api/explanations.ts";
-export type * from "../api/files.ts";
-export type * from "../api/jobs.ts";
-export type * from "../api/language-table.ts";
-export type * from "../api/leaderboard.ts";
-export type * from "../api/overview.ts";
-export type * from "../api/report.ts";
-export type * from "../api/runs.ts";
-export type * from "../api/suites.ts";
-export type * from "../api/tenants.ts";
-export type * from "../api/upkeep.ts";
-export type * from "../api/usage.ts";
-export type * from "../api/webhooks.ts";
+// The public names, which docs/client.md lists. Schemas are exported as types only, so that the client needs no zod.
+export type { AgentAnswer, AgentMessage, AgentTurn } from "../api/agents.ts";
+export type {
+  BackupManifest,
+  ObjectList,
+  RestoreCheck,
+  Restored,
+  RowPage,
+  Rows,
+  RunSnapshot,
+  Snapshot,
+  StoredObject,
+} from "../api/backup.ts";
+export type { Benchmark, BenchmarkPlan, BenchmarkRequest } from "../api/benchmarks.ts";
+export type { Comparison, ComparisonQuery } from "../api/comparison.ts";
+export type { Estimate } from "../api/controls.ts";
+export type { DoctorReport, DoctorRequest } from "../api/doctor.ts";
+export type {
+  CheckReport,
+  DomainDetail,
+  DomainList,
+  Manifest,
+  PackReceipt,
+  PackUpload,
+  PartName,
+  ReleaseQuery,
+  RetrievalQuery,
+  TaskList,
+  TaskQuery,
+} from "../api/domains.ts";
+export type { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../api/envs.ts";
+export type {
+  ChatExample,
+  Episode,
+  EpisodeForkRequest,
+  EpisodeRequest,
+  StepRequest,
+  StepResult,
+} from "../api/episodes.ts";
+export type {
+  Failures,
+  ForkRequest,
+  ReviewList,
+  ReviewRequest,
+  ReviewRound,
+  TrialExplanation,
+} from "../api/explanations.ts";
+export type { ExportFormat, RegradeReport, RegradeRequest } from "../api/files.ts";
+export type {
+  Ablation,
+  Job,
+  JobEstimate,
+  JobFormat,
+  JobList,
+  JobQuery,
+  JobRequest,
+  JobResumeRequest,
+} from "../api/jobs.ts";
+export type { Leaderboard, LeaderboardQuery, PublicEntry } from "../api/leaderboard.ts";
+export type { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../api/overview.ts";
+export type { RepeatRequest, Report } from "../api/report.ts";
+export type { LiveSimulation, ResumeRequest, Run, RunList, RunRequest, TrialList, TrialQuery } from "../api/runs.ts";
+export type { Session, SignInLink } from "../api/session.ts";
+export type { StoredSuite, Suite, SuiteList, SuiteUpload } from "../api/suites.ts";
+export type {
+  Identity,
+  Key,
+  KeyList,
+  KeyRequest,
+  NewKey,
+  Secret,
+  SecretList,
+  SecretRequest,
+  Tenant,
+  TenantChange,
+  TenantList,
+} from "../api/tenants.ts";
+export type { Retention } from "../api/upkeep.ts";
+export type { Allowance, AuditList, Link, LinkStatus, UsageList } from "../api/usage.ts";
+export type {
+  Delivery,
+  DeliveryList,
+  DeliveryQuery,
+  HookList,
+  HookRequest,
+  NewHook,
+  NewWebhook,
+  WebhookList,
+  WebhookRequest,
+} from "../api/webhooks.ts";
+export type { FileMessage } from "../core/messages.ts";
 export type { SimulationRecord } from "../core/results.ts";
 export type { Task } from "../core/tasks.ts";
 export { FileError } from "../results/errors.ts";
 export type { Agent, ServeOptions } from "./agents.ts";
 export { ApiError, type Problem } from "./errors.ts";
 export type { ResultsSource } from "./files.ts";
-export { allPages } from "./pages.ts";
-export type { ClientOptions };
+export { allPages, type ClientOptions, type PageQuery } from "./transport.ts";
 
 /** A tau-edge service. It needs only `fetch`, so it works in Node, a Worker and a browser. */
 export interface Client extends Teams {

@@ -1,7 +1,11 @@
 import type { Estimate } from "../api/controls.ts";
-import type { ResumeRequest, Run, RunList, RunRequest } from "../api/runs.ts";
-import { ApiError } from "./errors.ts";
-import { route, type Transport } from "./transport.ts";
+import type { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../api/overview.ts";
+import type { LiveSimulation, ResumeRequest, Run, RunList, RunRequest, TrialList, TrialQuery } from "../api/runs.ts";
+import type { FileMessage } from "../core/messages.ts";
+import type { SimulationRecord } from "../core/results.ts";
+import type { Task } from "../core/tasks.ts";
+import { ApiError, isTransient } from "./errors.ts";
+import { type PageQuery, route, sleep, type Transport } from "./transport.ts";
 
 const RECONNECTIONS = 5;
 const RECONNECTION_DELAY_MS = 1000;
@@ -13,7 +17,7 @@ export interface Runs {
   /** What the request would run and roughly cost. Nothing is started. */
   estimate(request: RunRequest): Promise<Estimate>;
   /** A page of runs, newest first. */
-  list(query?: { limit?: number; cursor?: string }): Promise<RunList>;
+  list(query?: PageQuery): Promise<RunList>;
   get(id: string): Promise<Run>;
   pause(id: string): Promise<Run>;
   /** Goes on with every trial that has no score. The request may bring new keys and controls. */
@@ -29,7 +33,6 @@ export interface Runs {
   results(id: string): Promise<ReadableStream<Uint8Array>>;
 }
 
-/** The runs of a service. */
 export function runs(transport: Transport): Runs {
   return {
     create: (request, { idempotencyKey } = {}) =>
@@ -60,11 +63,58 @@ export function runs(transport: Transport): Runs {
           }
           throw new ApiError({ title: "No answer", status: 0, detail: `The progress of ${id} stopped arriving.` });
         } catch (error) {
-          const mayPass = error instanceof ApiError && (error.status === 0 || error.status >= 500);
-          if (!mayPass || failures === RECONNECTIONS) throw error;
-          await new Promise((resolve) => setTimeout(resolve, RECONNECTION_DELAY_MS * failures++));
+          if (!isTransient(error) || failures === RECONNECTIONS) throw error;
+          await sleep(RECONNECTION_DELAY_MS * failures++);
         }
       }
     },
+  };
+}
+
+/** `/v1/runs/{id}/simulations`: a run's trials. */
+export interface Simulations {
+  /** A page of the trials that have finished. */
+  list(runId: string, query?: TrialQuery): Promise<TrialList>;
+  /** A trial's conversation, with its grading once it has finished. */
+  get(runId: string, index: number): Promise<SimulationRecord | LiveSimulation>;
+  /** The model calls that `verbose_logs` kept, as lines of JSON, each a `LoggedCall`. */
+  calls(runId: string, index: number): Promise<ReadableStream<Uint8Array>>;
+  /** The recording of a voice call, as stereo WAV with the caller on the left. */
+  audio(runId: string, index: number): Promise<ReadableStream<Uint8Array<ArrayBuffer>>>;
+}
+
+export function simulations(transport: Transport): Simulations {
+  return {
+    list: (runId, query) => transport.json("GET", route`/v1/runs/${runId}/simulations`, { query }),
+    get: (runId, index) => transport.json("GET", route`/v1/runs/${runId}/simulations/${index}`),
+    calls: (runId, index) => transport.stream(route`/v1/runs/${runId}/simulations/${index}/calls`),
+    audio: (runId, index) => transport.stream(route`/v1/runs/${runId}/simulations/${index}/audio`),
+  };
+}
+
+/** Runs at a glance, as the dashboard shows them. */
+export interface Overview {
+  /** A page of runs, each with its pass^1 and interval. */
+  search(query?: RunSearch): Promise<FoundRuns>;
+  /** The names that runs have. Those with one name are a series. */
+  series(): Promise<SeriesList>;
+  /** The state of every trial, by task. */
+  grid(runId: string): Promise<Grid>;
+  /** A task as the run had it, which may differ from its domain's present one. */
+  task(runId: string, taskId: string): Promise<Task>;
+  policy(runId: string): Promise<RunPolicy>;
+  /** A live trial's messages, whenever there are more. It ends with the trial, or after some minutes. */
+  transcript(runId: string, index: number, options?: { signal?: AbortSignal }): AsyncGenerator<FileMessage[]>;
+}
+
+export function overview(transport: Transport): Overview {
+  return {
+    search: (query) => transport.json("GET", "/v1/search/runs", { query }),
+    series: () => transport.json("GET", "/v1/series"),
+    grid: (runId) => transport.json("GET", route`/v1/runs/${runId}/grid`),
+    task: (runId, taskId) => transport.json("GET", route`/v1/runs/${runId}/tasks/${taskId}`),
+    policy: (runId) => transport.json("GET", route`/v1/runs/${runId}/policy`),
+    transcript: (runId, index, options) =>
+      transport.events(route`/v1/runs/${runId}/simulations/${index}/events`, options),
   };
 }

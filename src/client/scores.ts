@@ -1,9 +1,17 @@
 import type { Comparison, ComparisonQuery } from "../api/comparison.ts";
+import type {
+  Failures,
+  ForkRequest,
+  ReviewList,
+  ReviewRequest,
+  ReviewRound,
+  TrialExplanation,
+} from "../api/explanations.ts";
 import type { Ablation, AblationAnswer } from "../api/jobs.ts";
 import type { Leaderboard, LeaderboardQuery, PublicEntry } from "../api/leaderboard.ts";
 import type { RepeatRequest, Report } from "../api/report.ts";
 import type { Run } from "../api/runs.ts";
-import { route, type Transport } from "./transport.ts";
+import { type PageQuery, route, type Transport } from "./transport.ts";
 
 /** Reports, comparisons and the leaderboard. */
 export interface Scores {
@@ -20,7 +28,6 @@ export interface Scores {
   setPublicEntries(entries: PublicEntry[]): Promise<void>;
 }
 
-/** The scores of a service. */
 export function scores(transport: Transport): Scores {
   return {
     report: (id) => transport.json("GET", route`/v1/runs/${id}/report`),
@@ -32,5 +39,37 @@ export function scores(transport: Transport): Scores {
     async setPublicEntries(entries) {
       await transport.send("PUT", "/v1/leaderboard/public", { json: { entries } });
     },
+  };
+}
+
+/** Why trials failed, and whether a change would have helped. */
+export interface Explanations {
+  /** A run's failures by cause, largest group first. */
+  failures(runId: string): Promise<Failures>;
+  trial(runId: string, index: number): Promise<TrialExplanation>;
+  /** Has a model label every failed trial that it has not yet seen, yielding after each few. */
+  review(runId: string, request?: ReviewRequest): AsyncGenerator<ReviewRound>;
+  reviews(runId: string, query?: PageQuery): Promise<ReviewList>;
+  fork(runId: string, index: number, request: ForkRequest): Promise<Run>;
+}
+
+export function explanations(transport: Transport): Explanations {
+  return {
+    async failures(runId) {
+      for (;;) {
+        const failures = await transport.json<Failures>("GET", route`/v1/runs/${runId}/failures`);
+        if (failures.pending === 0) return failures;
+      }
+    },
+    trial: (runId, index) => transport.json("GET", route`/v1/runs/${runId}/simulations/${index}/explanation`),
+    async *review(runId, json = {}) {
+      for (;;) {
+        const round = await transport.json<ReviewRound>("POST", route`/v1/runs/${runId}/reviews`, { json });
+        yield round;
+        if (round.pending === 0) return;
+      }
+    },
+    reviews: (runId, query) => transport.json("GET", route`/v1/runs/${runId}/reviews`, { query }),
+    fork: (runId, index, json) => transport.json("POST", route`/v1/runs/${runId}/simulations/${index}/fork`, { json }),
   };
 }

@@ -12,9 +12,7 @@ import type {
   TenantList,
 } from "../api/tenants.ts";
 import type { Allowance, AuditList, Link, LinkStatus, UsageList } from "../api/usage.ts";
-import { asTenant, route, type Transport } from "./transport.ts";
-
-type PageQuery = { limit?: number; cursor?: string };
+import { asTenant, type PageQuery, route, type Transport } from "./transport.ts";
 
 /** `/v1/keys`. The administrator manages every tenant's, and a key that may administer its own tenant's. */
 export interface Keys {
@@ -65,7 +63,6 @@ export interface Teams {
   links: Links;
 }
 
-/** The tenants of a service, and what they have. */
 export function teams({ json, send }: Transport): Teams {
   return {
     keys: {

@@ -77,7 +77,7 @@ export function createTransport({ url, key, tenant, waitForRate, fetch: customFe
     const mayWait = waitForRate && waits < RATE_WAITS && !(body instanceof ReadableStream);
     if (!mayWait || !retryAfter || problem.code !== "quota_requests_per_minute")
       throw new ApiError(problem, { retryAfter });
-    await new Promise((resolve) => setTimeout(resolve, Math.min(retryAfter, 60) * 1000));
+    await sleep(Math.min(retryAfter, 60) * 1000);
     return send(method, path, options, waits + 1);
   }
 
@@ -133,4 +133,38 @@ function foreignAnswer({ status }: Response, base: string): Problem {
 function innermostMessage(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   return (error.cause !== undefined && innermostMessage(error.cause)) || error.message;
+}
+
+export const sleep = (milliseconds: number): Promise<void> =>
+  new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+/** Sends an idempotent request again while `delayAfter` gives a delay in milliseconds. Failures count from 0. */
+export async function withRetries<T>(
+  send: () => Promise<T>,
+  delayAfter: (error: unknown, failures: number) => number | false | undefined,
+): Promise<T> {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await send();
+    } catch (error) {
+      const delay = delayAfter(error, failures);
+      if (typeof delay !== "number") throw error;
+      await sleep(delay);
+    }
+  }
+}
+
+/** Chooses a page of a listing. */
+export type PageQuery = { limit?: number; cursor?: string };
+
+/** Every page of a listing, following each page's `next`. */
+export async function* allPages<Page extends { next: string | null }>(
+  read: (cursor: string | undefined) => Promise<Page>,
+): AsyncGenerator<Page> {
+  let cursor: string | undefined;
+  do {
+    const page = await read(cursor);
+    yield page;
+    cursor = page.next ?? undefined;
+  } while (cursor !== undefined);
 }

@@ -9,15 +9,13 @@ import type {
   WebhookList,
   WebhookRequest,
 } from "../api/webhooks.ts";
-import { route, type Transport } from "./transport.ts";
-
-type Page = { limit?: number; cursor?: string };
+import { type PageQuery, route, type Transport } from "./transport.ts";
 
 /** `/v1/hooks`: the addresses at which events start a stored suite. */
 export interface Hooks {
   /** The answer has the hook's secret, which is never shown again. */
   create(request: HookRequest): Promise<NewHook>;
-  list(query?: Page): Promise<HookList>;
+  list(query?: PageQuery): Promise<HookList>;
   delete(id: string): Promise<void>;
 }
 
@@ -25,14 +23,13 @@ export interface Hooks {
 export interface Webhooks {
   /** The answer has the signing secret, which is never shown again. */
   create(request: WebhookRequest): Promise<NewWebhook>;
-  list(query?: Page): Promise<WebhookList>;
+  list(query?: PageQuery): Promise<WebhookList>;
   delete(id: string): Promise<void>;
   deliveries(query?: DeliveryQuery): Promise<DeliveryList>;
   /** Sends a delivery again now. */
   retry(deliveryId: string): Promise<Delivery>;
 }
 
-/** The inbound hooks of a service. */
 export function hooks(transport: Transport): Hooks {
   return {
     create: (request) => transport.json("POST", "/v1/hooks", { json: request }),
@@ -41,7 +38,6 @@ export function hooks(transport: Transport): Hooks {
   };
 }
 
-/** The outbound webhooks of a service. */
 export function webhooks(transport: Transport): Webhooks {
   return {
     create: (request) => transport.json("POST", "/v1/webhooks", { json: request }),

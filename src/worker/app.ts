@@ -19,7 +19,7 @@ import { noteOrigin } from "./http/service-origin.ts";
 import { importRoutes, STREAMED_PATHS } from "./imports/routes.ts";
 import { benchmarkRoutes } from "./jobs/benchmarks.ts";
 import { jobRoutes } from "./jobs/routes.ts";
-import { suiteRoutes } from "./jobs/suite-routes.ts";
+import { suiteRoutes } from "./jobs/suites.ts";
 import { domainRoutes } from "./packs/domain-routes.ts";
 import { packRoutes } from "./packs/routes.ts";
 import { log } from "./platform/log.ts";

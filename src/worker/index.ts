@@ -8,7 +8,7 @@ import { consumeStarts } from "./runs/dispatcher.ts";
 import { runStopped } from "./runs/lifecycle.ts";
 import { recordActiveUsage } from "./runs/service.ts";
 import { usageWanted } from "./tenants/usage.ts";
-import { announceJob, announceRun } from "./webhooks/announce.ts";
+import { announceJob, announceRun } from "./webhooks/deliveries.ts";
 
 export { RelayObject } from "./agents/relay-object.ts";
 export { EnvironmentObject } from "./environments/environment-object.ts";

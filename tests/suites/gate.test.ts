@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { judgeCell, judgeCost } from "../../src/suites/gate.ts";
-import { junitOf } from "../../src/suites/junit.ts";
-import { summaryOf } from "../../src/suites/summary.ts";
+import { junitOf, summaryOf } from "../../src/suites/reports.ts";
 
 /** Each task's trials as letters: passed, failed or unscored. */
 const records = (trials: Record<string, string>) =>

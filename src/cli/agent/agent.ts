@@ -30,7 +30,7 @@ function turnIn(line: string): AgentTurn {
 }
 
 /** Makes a module speak JSON lines. */
-export async function speakLines(file: string): Promise<void> {
+export async function serveJsonLines(file: string): Promise<void> {
   const write = process.stdout.write.bind(process.stdout);
   const say = (line: object): boolean => write(`${JSON.stringify(line)}\n`);
   // Whatever the module prints must not be taken for an answer.
@@ -68,5 +68,5 @@ export function agentCommand(agent: Command): void {
     .command("secret")
     .description("print the secret with which requests to --agent-url are signed")
     .action(printSecret);
-  agent.command("lines <module>", { hidden: true }).action(speakLines);
+  agent.command("lines <module>", { hidden: true }).action(serveJsonLines);
 }

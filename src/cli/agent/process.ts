@@ -58,8 +58,8 @@ export class AgentProcess implements Disposable {
     if (!isPath) return new AgentProcess(program, undefined);
     if (!MODULE.test(program)) return new AgentProcess(/[/\\]/.test(program) ? program : `./${program}`, []);
     const agent = new AgentProcess(process.execPath, [packagePath("bin/tau-edge.js"), "agent", "lines", program]);
-    const fate = await Promise.race([agent.#ready.promise, agent.ended]);
-    if (fate) throw new CliError(`The agent ${program} ${fate} while it was loading.`, EXIT.usage);
+    const outcome = await Promise.race([agent.#ready.promise, agent.ended]);
+    if (outcome) throw new CliError(`The agent ${program} ${outcome} while it was loading.`, EXIT.usage);
     return agent;
   }
 

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
-import { allPages, type Client, type DomainSummary, type ToolDocument } from "../../client/index.ts";
+import type { DomainSummary, ToolDocument } from "../../api/domains.ts";
+import { allPages, type Client } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, releaseOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";

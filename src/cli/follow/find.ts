@@ -1,4 +1,5 @@
-import { allPages, type Client, type Run, type TrialResult } from "../../client/index.ts";
+import type { TrialResult } from "../../api/runs.ts";
+import { allPages, type Client, type Run } from "../../client/index.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { commandLine } from "../output/text.ts";

@@ -11,7 +11,7 @@ import { commandLine } from "../output/text.ts";
 const FAILURES_SHOWN = 10;
 
 /** Has `agent` answer the turns of these runs for as long as `work` takes. */
-async function serving<T>(
+async function withAgent<T>(
   client: Client,
   runIds: string[],
   agent: AgentProcess,
@@ -27,8 +27,8 @@ async function serving<T>(
   };
   for (const id of runIds)
     client.agents.serve(id, agent.answer, { signal, onError }).catch((error) => stop.abort(error));
-  void agent.ended.then((fate) => {
-    stop.abort(new CliError(`The agent ${fate}. No trial is scored for that.`, EXIT.incomplete));
+  void agent.ended.then((outcome) => {
+    stop.abort(new CliError(`The agent ${outcome}. No trial is scored for that.`, EXIT.incomplete));
   });
   try {
     return await work(signal);
@@ -40,13 +40,13 @@ async function serving<T>(
 }
 
 /** Has `agent` answer a run's turns until `wait` finds the run ended or paused. */
-export function attend(
+export function serveRun(
   client: Client,
   id: string,
   agent: AgentProcess,
   wait: (signal: AbortSignal) => Promise<Run>,
 ): Promise<Run> {
-  return serving(client, [id], agent, async (signal) => {
+  return withAgent(client, [id], agent, async (signal) => {
     for (;;) {
       const run = await wait(signal);
       // As after this machine has slept. The agent is here, so the run need not wait for the next pull.
@@ -57,7 +57,7 @@ export function attend(
 }
 
 /** Likewise for each run of a job whose turns are pulled. Its runs must have been started. */
-export async function attendJob(
+export async function serveJob(
   client: Client,
   { id, cells }: Job,
   agent: AgentProcess,
@@ -68,7 +68,7 @@ export async function attendJob(
   const pulled = runs.flatMap((run) => (run.settings.agent_protocol === "pull" ? run.id : []));
   if (pulled.length === 0 && runs.length > 0) warn(`--agent is not used: no cell of ${id} has agent_protocol: pull.`);
   for (;;) {
-    const job = await serving(client, pulled, agent, wait);
+    const job = await withAgent(client, pulled, agent, wait);
     const paused = await runsOf(job.cells.filter((cell) => cell.status === "paused"));
     // A pull may already have resumed a run that the job still has as paused.
     const isOnlyAway = paused.every((run) => run.status !== "paused" || run.pause_reason === "agent_away");
@@ -79,22 +79,22 @@ export async function attendJob(
 
 /** Shows a run's progress until it ends or pauses. If the command is cut short, says what becomes of the run. */
 export async function follow({ client, hosted }: Service, { id, settings }: Run, agent?: AgentProcess): Promise<Run> {
-  const farewell = (): void => {
-    const fate =
+  const sayHowToResume = (): void => {
+    const outcome =
       hosted || agent
         ? `Its steps are stored. To go on: ${commandLine(`resume ${id}${agent ? " --agent …" : ""}`)}`
         : "It goes on in the service";
-    note(`${id} is unfinished. ${fate}. To stop it for good: ${commandLine(`runs cancel ${id}`)}`);
+    note(`${id} is unfinished. ${outcome}. To stop it for good: ${commandLine(`runs cancel ${id}`)}`);
   };
-  process.once("exit", farewell);
+  process.once("exit", sayHowToResume);
   if (settings.agent_protocol === "pull" && !agent)
     note(`${id} waits for an agent to pull its turns, as --agent does.`);
   const run = await withProgress((show) => {
     const onProgress = (now: Run): void => show(now.progress.finished, now.progress.total, scoreSoFar(now));
     const wait = (signal?: AbortSignal): Promise<Run> => client.runs.wait(id, { onProgress, signal });
-    return agent ? attend(client, id, agent, wait) : wait();
+    return agent ? serveRun(client, id, agent, wait) : wait();
   });
-  process.off("exit", farewell);
+  process.off("exit", sayHowToResume);
   return run;
 }
 
@@ -118,6 +118,6 @@ export function followJob(client: Client, job: Job, agent?: AgentProcess): Promi
       if (sum("total") > 0) show(sum("finished"), sum("total"), "");
     };
     const wait = (signal?: AbortSignal): Promise<Job> => client.jobs.wait(job.id, { onProgress, signal });
-    return agent ? attendJob(client, await launched(client, job), agent, wait) : wait();
+    return agent ? serveJob(client, await launched(client, job), agent, wait) : wait();
   });
 }

@@ -11,7 +11,7 @@ import { digestVariables, providerVariables } from "./variables.ts";
 
 const POLL_MS = 100;
 /** Long enough for another command to boot or to shut down on a busy machine. */
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 
 /** What a command needs of the service. */
 export interface Needs {
@@ -43,7 +43,7 @@ const uncompressed: typeof fetch = (url, init) => {
 export async function openLocalService(needs: Needs, env: NodeJS.ProcessEnv): Promise<Service> {
   const home = homePath(env);
   prepareHome(home);
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     const lock = await tryLock(home, needs.readOnly);
     if (lock) return host(home, lock, needs, env);
@@ -51,7 +51,7 @@ export async function openLocalService(needs: Needs, env: NodeJS.ProcessEnv): Pr
     const owner = currentOwner(home);
     if (owner?.url && (needs.readOnly || !owner.readOnly)) {
       if (needs.port !== undefined) throw inUse(home, owner);
-      const service = visit(home, owner.url, needs, env);
+      const service = connectAsGuest(home, owner.url, needs, env);
       if (service) return service;
     }
     if (owner && Date.now() > deadline) throw inUse(home, owner);
@@ -78,7 +78,7 @@ async function host(home: string, lock: Lock, needs: Needs, env: NodeJS.ProcessE
   lock.publish({ url, variables: digestVariables(variables, secret) });
 
   const close = async (): Promise<void> => {
-    await outlastGuests(home, lock, url);
+    await waitForGuests(home, lock, url);
     await stop();
     lock.release();
   };
@@ -100,7 +100,7 @@ async function resumeRuns(client: Client): Promise<void> {
   }
 }
 
-function visit(home: string, url: string, needs: Needs, env: NodeJS.ProcessEnv): Service | undefined {
+function connectAsGuest(home: string, url: string, needs: Needs, env: NodeJS.ProcessEnv): Service | undefined {
   // Registering first, while the owner withdraws its address first, means that one of us sees the other.
   const leave = registerGuest(home);
   const owner = currentOwner(home);
@@ -113,7 +113,7 @@ function visit(home: string, url: string, needs: Needs, env: NodeJS.ProcessEnv):
   return { url, client, hosted: false, close: async () => leave() };
 }
 
-async function outlastGuests(home: string, lock: Lock, url: string): Promise<void> {
+async function waitForGuests(home: string, lock: Lock, url: string): Promise<void> {
   for (;;) {
     lock.publish({ url: undefined });
     const guests = currentGuests(home);

@@ -33,7 +33,7 @@ export async function end(identity: ProcessIdentity): Promise<void> {
 }
 
 /** Has a child end with this process, also after a `kill -9`, which runs no handler here but does close a pipe. */
-export function tether(child: ChildProcess): void {
+export function killWithParent(child: ChildProcess): void {
   if (process.platform === "win32") return;
   const watcher = spawn("/bin/sh", ["-c", `read -r _ || kill -9 ${child.pid}`], {
     stdio: ["pipe", "ignore", "ignore"],

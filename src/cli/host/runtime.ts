@@ -9,7 +9,7 @@ import { logWorker } from "../output/log.ts";
 import { packagePath } from "../package.ts";
 import { otherVersion } from "./home.ts";
 import type { Lock } from "./lock.ts";
-import { identify, tether } from "./processes.ts";
+import { identify, killWithParent } from "./processes.ts";
 
 /** A running workerd. */
 export interface Runtime {
@@ -55,7 +55,7 @@ function onWorkerdSpawn(listener: (pid: number) => void): () => void {
     const child = (message as { process: ChildProcess }).process;
     child.once("spawn", () => {
       if (!child.pid || !basename(child.spawnfile).startsWith("workerd")) return;
-      tether(child);
+      killWithParent(child);
       listener(child.pid);
     });
   };

@@ -3,7 +3,7 @@ import { CliError, EXIT } from "../errors.ts";
 import type { Resource, Wrangler } from "./wrangler.ts";
 
 const API = "https://api.cloudflare.com/client/v4";
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 const Envelope = z.object({
   success: z.boolean(),
@@ -33,7 +33,7 @@ function caller(base: string, headers: Record<string, string>): Call {
       method,
       headers: { ...headers, "content-type": "application/json" },
       body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(PATIENCE_MS),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch((error: Error) => {
       throw new CliError(`${base} could not be reached (${error.cause ?? error.name}).`);
     });

@@ -33,14 +33,14 @@ export async function deploy(flags: DeployFlags): Promise<void> {
   if (flags.url !== undefined && !/^https?:$/.test(URL.parse(flags.url)?.protocol ?? ""))
     throw new CliError("--url must be an address such as https://bench.example.com.", EXIT.usage);
   const wrangler = new Wrangler();
-  if (flags.dryRun) return rehearse(wrangler, config, flags);
+  if (flags.dryRun) return dryRun(wrangler, config, flags);
 
   // A source that is named is read first, so that a fault in it changes nothing.
   const release = flags.import ? await readRelease(flags.import, flags.ref) : undefined;
   const account = await Account.open(wrangler, env);
   prepareHome(homePath(env));
   const folder = join(homePath(env), "deployments", account.id, config.name);
-  const { secrets, key } = settleSecrets(named, await account.secretsOf(config.name), folder, env);
+  const { secrets, key } = resolveSecrets(named, await account.secretsOf(config.name), folder, env);
 
   const created = await provision(account, config);
   wrangler.configure({ ...config, account_id: account.id });
@@ -98,7 +98,7 @@ async function importDomains(client: Client, named: Release | undefined, flags: 
   return packs.map(({ manifest }) => manifest.domain);
 }
 
-async function rehearse(wrangler: Wrangler, config: Config, flags: DeployFlags): Promise<void> {
+async function dryRun(wrangler: Wrangler, config: Config, flags: DeployFlags): Promise<void> {
   wrangler.configure(config);
   const { bundle_size } = await wrangler.deploy({}, ["--dry-run"]);
   const steps = [
@@ -134,7 +134,7 @@ export function namedSecrets(names: string[], env: NodeJS.ProcessEnv): Record<st
  * The secrets to upload, and the key that then opens the service. One that the Worker has is replaced only if it is
  * named. One that is made here is saved in `folder` first, since Cloudflare never gives a secret back.
  */
-export function settleSecrets(
+export function resolveSecrets(
   named: Record<string, string>,
   present: string[],
   folder: string,
@@ -156,12 +156,12 @@ export function settleSecrets(
 }
 
 /** A new address, version or key takes a while to reach every place. */
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const POLL_MS = 2000;
 
 /** Resolves once the service takes the key, with the runs under way, which it has told to go on at once. */
 export async function awaitService(client: Client, isKeyNew: boolean): Promise<string[]> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     try {
       return (await client.service.wake()).runs;
@@ -182,7 +182,7 @@ export async function smokeTest(client: Client): Promise<void> {
     user_llm: "builtin/scripted",
     num_tasks: 1,
   });
-  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
   const run = await client.runs.wait(id, { signal }).catch(() => client.runs.get(id));
   if (run.progress.passed !== 1) {
     const outcome = run.message ?? `it is ${run.status}, and its trial has not passed`;

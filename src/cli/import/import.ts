@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { DomainSummary } from "../../client/index.ts";
+import type { DomainSummary } from "../../api/domains.ts";
 import { BUNDLED, isOrdinary } from "../../packs/choice.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";

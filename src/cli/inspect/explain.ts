@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import { callsAsTextWarning } from "../../api/differences.ts";
-import type { Failures, Review, TrialExplanation, TrialResult } from "../../client/index.ts";
+import type { Review } from "../../api/explanations.ts";
+import type { TrialResult } from "../../api/runs.ts";
+import type { Failures, TrialExplanation } from "../../client/index.ts";
 import { slipsText } from "../../core/explain/characters.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { CliError, EXIT } from "../errors.ts";

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { allPages, type Client, type Review, type ReviewRequest, type ReviewRound } from "../../client/index.ts";
+import type { Review } from "../../api/explanations.ts";
+import { allPages, type Client, type ReviewRequest, type ReviewRound } from "../../client/index.ts";
 import { jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { parseJsonArgument } from "../flags/request.ts";
 import { type ReviewFlags, withReviewFlags } from "../flags/run.ts";

@@ -1,6 +1,7 @@
 import { autocomplete, confirm, isCancel } from "@clack/prompts";
 import type { Command } from "commander";
-import type { Client, Run, TrialResult } from "../../client/index.ts";
+import type { TrialResult } from "../../api/runs.ts";
+import type { Client, Run } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { findRun, selectTrials, type TrialChoice } from "../follow/find.ts";

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import type { Source } from "../../client/index.ts";
+import type { Source } from "../../api/jobs.ts";
 import { CliError } from "../errors.ts";
 
 /** What git prints, or undefined where there is no git, no repository or no answer. */

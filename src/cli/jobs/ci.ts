@@ -1,7 +1,8 @@
 import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { ApiError, type Client, type GateVerdict, type Job, type JobRequest } from "../../client/index.ts";
+import type { GateVerdict } from "../../api/jobs.ts";
+import { ApiError, type Client, type Job, type JobRequest } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
+import type { JobCell } from "../../api/jobs.ts";
 import { LIMITS } from "../../api/limits.ts";
-import type { Job, JobCell } from "../../client/index.ts";
+import type { Job } from "../../client/index.ts";
 import {
   changeOf,
   checksOf,
@@ -11,7 +12,7 @@ import {
   taskLists,
   taskRow,
   VERDICT_WORDS,
-} from "../../suites/summary.ts";
+} from "../../suites/reports.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
 import { benchmarkText, languageText, lossText } from "../output/job-scores.ts";

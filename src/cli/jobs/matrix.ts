@@ -1,5 +1,6 @@
+import type { SuiteDocument } from "../../api/suites.ts";
 import { SuiteName } from "../../api/suites.ts";
-import type { Client, Job, RunRequest, SuiteDocument } from "../../client/index.ts";
+import type { Client, Job, RunRequest } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { namesFolder } from "../flags/parsers.ts";

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
-import type { SuiteDocument, SuiteFiles } from "../../client/index.ts";
+import type { SuiteDocument, SuiteFiles } from "../../api/suites.ts";
 import { SuiteError } from "../../suites/errors.ts";
 import { type ExpandedSuite, expandSuite, filesOf, requestOf } from "../../suites/expand.ts";
 import { suiteJsonSchema } from "../../suites/json-schema.ts";

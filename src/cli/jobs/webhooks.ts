@@ -1,6 +1,7 @@
 import { Argument, type Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
-import type { Client, Delivery, EventType, HookProvider } from "../../client/index.ts";
+import type { EventType, HookProvider } from "../../api/webhooks.ts";
+import type { Client, Delivery } from "../../client/index.ts";
 import { integer, type JsonFlag, jsonOption, readSecret } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
 import { note, warn } from "../output/log.ts";

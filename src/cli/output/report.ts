@@ -1,5 +1,6 @@
 import { differencesOf } from "../../api/differences.ts";
-import type { Report, Run, ScoreEstimate } from "../../client/index.ts";
+import type { ScoreEstimate } from "../../api/report.ts";
+import type { Report, Run } from "../../client/index.ts";
 import type { InteractionMetrics } from "../../core/voice.ts";
 import { figure } from "./score.ts";
 import { table } from "./table.ts";

@@ -1,4 +1,5 @@
-import type { LiveSimulation, SimulationRecord, TrialResult } from "../../client/index.ts";
+import type { TrialResult } from "../../api/runs.ts";
+import type { LiveSimulation, SimulationRecord } from "../../client/index.ts";
 import { describeFault, providerFaultsIn } from "../../core/explain/provider-faults.ts";
 import { isSuccess, type RewardInfo } from "../../core/grading/reward.ts";
 import type { FileMessage } from "../../core/messages.ts";

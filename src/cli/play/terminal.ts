@@ -1,5 +1,7 @@
 import { createInterface } from "node:readline";
-import type { Episode, EpisodeMessage, StepRequest, ToolDocument } from "../../client/index.ts";
+import type { ToolDocument } from "../../api/domains.ts";
+import type { EpisodeMessage } from "../../api/episodes.ts";
+import type { Episode, StepRequest } from "../../client/index.ts";
 import { argumentsOf, fieldsOf, fits } from "../../client/tool-fields.ts";
 import { STOP } from "../../core/conversation.ts";
 import { isSuccess } from "../../core/grading/reward.ts";

@@ -12,7 +12,7 @@ const markerPath = (folder: string): string => join(folder, "run.json");
 const refused = (error: unknown, code: string): error is ApiError =>
   error instanceof ApiError && error.problem.code === code;
 
-export function canGoOn({ status, progress }: Run): boolean {
+export function isResumable({ status, progress }: Run): boolean {
   return status === "running" || status === "paused" || (status === "completed" && progress.unscored > 0);
 }
 
@@ -53,7 +53,7 @@ async function resumeMarked(client: Client, request: RunRequest, folder: string)
 async function resumeSame(client: Client, request: RunRequest): Promise<Run | undefined> {
   const { runs } = await client.runs.list({ limit: RUNS_SEARCHED });
   for (const run of runs) {
-    if (!canGoOn(run) || run.settings.domain !== request.domain) continue;
+    if (!isResumable(run) || run.settings.domain !== request.domain) continue;
     try {
       return await client.runs.resume(run.id, request);
     } catch (error) {

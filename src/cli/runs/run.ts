@@ -17,7 +17,7 @@ import { briefReport } from "../output/report.ts";
 import { headline, isWhole, tally } from "../output/score.ts";
 import { commandLine, isInteractive, print, printJson } from "../output/text.ts";
 import { prepareFolder, saveLogs, saveResults } from "../results/save.ts";
-import { canGoOn, markFolder, resumeEarlier } from "./earlier-run.ts";
+import { isResumable, markFolder, resumeEarlier } from "./earlier-run.ts";
 
 /** Runs an agent on a domain and prints its score. Piped, stdout has the table and nothing else. */
 export async function run(flags: RunFlags): Promise<void> {
@@ -35,7 +35,7 @@ export async function run(flags: RunFlags): Promise<void> {
   await withService({ readOnly: false }, async (service) => {
     const { client } = service;
     const started = (await resumeEarlier(client, request, flags)) ?? (await start(client, request));
-    await seeThrough(service, started, flags, agent);
+    await followAndReport(service, started, flags, agent);
     if (review) note(`\n${reviewSummary(await reviewRun(client, started.id, review))}`);
   });
 }
@@ -47,15 +47,15 @@ async function dryRun(request: RunRequest, { json }: RunFlags): Promise<void> {
 }
 
 /** Follows a run until it ends or pauses, then saves and prints what it has. */
-export async function seeThrough(
+export async function followAndReport(
   service: Service,
   started: Run,
   flags: Pick<RunFlags, "saveTo" | "json">,
   agent?: AgentProcess,
 ): Promise<void> {
-  const tell = process.stdout.isTTY ? note : () => {};
+  const noteInTerminal = process.stdout.isTTY ? note : () => {};
   if (flags.saveTo) markFolder(flags.saveTo, started);
-  tell(`${headline(started)}\n`);
+  noteInTerminal(`${headline(started)}\n`);
   const ended = await follow(service, started, agent);
   if (!isWhole(ended)) process.exitCode = EXIT.incomplete;
   const saved = flags.saveTo && (await saveResults(service.client, ended.id, flags.saveTo));
@@ -63,12 +63,14 @@ export async function seeThrough(
 
   if (flags.json) printJson(ended);
   else print(briefReport(await service.client.scores.report(ended.id)));
-  tell(`\n${tally(ended)}`);
+  noteInTerminal(`\n${tally(ended)}`);
   await warnAbout(service.client, ended);
-  if (canGoOn(ended)) note(`To go on: ${commandLine(`resume ${ended.id}${agent ? " --agent …" : ""}`)}`);
-  if (saved) tell(`Saved to ${saved}`);
+  if (isResumable(ended)) note(`To go on: ${commandLine(`resume ${ended.id}${agent ? " --agent …" : ""}`)}`);
+  if (saved) noteInTerminal(`Saved to ${saved}`);
   const { passed, finished } = ended.progress;
-  tell(`Read the conversations: ${commandLine(`view ${ended.id}${passed < finished ? " --only-show-failed" : ""}`)}`);
+  noteInTerminal(
+    `Read the conversations: ${commandLine(`view ${ended.id}${passed < finished ? " --only-show-failed" : ""}`)}`,
+  );
   if (process.stdout.isTTY) note(`In the dashboard: ${await wayToRun(service, ended.id)}`);
 }
 

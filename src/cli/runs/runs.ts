@@ -15,7 +15,7 @@ import { costOf, figure, headline, tally } from "../output/score.ts";
 import { table } from "../output/table.ts";
 import { print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results/save.ts";
-import { seeThrough } from "./run.ts";
+import { followAndReport } from "./run.ts";
 
 export interface ListFlags extends JsonFlag {
   limit: number;
@@ -92,7 +92,7 @@ export async function goOn(how: "resume" | "retry", name: string, flags: ResumeF
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async (service) => {
     const { id } = await findRun(service.client, name);
-    await seeThrough(service, await service.client.runs[how](id, request), flags, agent);
+    await followAndReport(service, await service.client.runs[how](id, request), flags, agent);
   });
 }
 

@@ -1,14 +1,8 @@
 import { type Command, Option } from "commander";
+import type { ComparisonVerdict } from "../../api/comparison.ts";
+import type { Board, LeaderboardMetric } from "../../api/leaderboard.ts";
 import { LIMITS } from "../../api/limits.ts";
-import type {
-  Board,
-  Client,
-  Comparison,
-  ComparisonVerdict,
-  LeaderboardMetric,
-  LeaderboardQuery,
-  Run,
-} from "../../client/index.ts";
+import type { Client, Comparison, LeaderboardQuery, Run } from "../../client/index.ts";
 import { EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { findRun } from "../follow/find.ts";

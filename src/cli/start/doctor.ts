@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import type { DoctorRequest, ModelCheck } from "../../client/index.ts";
+import type { ModelCheck } from "../../api/doctor.ts";
+import type { DoctorRequest } from "../../client/index.ts";
 import { EXIT } from "../errors.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { parseJsonArgument } from "../flags/request.ts";

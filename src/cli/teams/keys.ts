@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { allPages, type Key, type Scope } from "../../client/index.ts";
+import type { Scope } from "../../api/tenants.ts";
+import { allPages, type Key } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { type JsonFlag, jsonOption, readSecret } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
@@ -14,7 +15,7 @@ export interface KeyFlags extends JsonFlag {
   expires?: string;
 }
 
-function standing({ revoked_at, expires_at }: Key): string {
+function statusOf({ revoked_at, expires_at }: Key): string {
   if (revoked_at) return `revoked ${revoked_at.slice(0, 10)}`;
   if (!expires_at) return "active";
   return `${Date.parse(expires_at) > Date.now() ? "expires" : "expired"} ${expires_at.slice(0, 10)}`;
@@ -27,7 +28,7 @@ export async function listKeys({ json }: JsonFlag): Promise<void> {
     const keys = pages.flatMap((page) => page.keys);
     if (json) return printJson({ keys });
     if (keys.length === 0) return note(`There are no keys yet. Make one with: ${commandLine("keys create TENANT")}`);
-    const rows = keys.map((key) => [key.id, key.tenant, key.name ?? "-", key.scopes.at(-1) ?? "", standing(key)]);
+    const rows = keys.map((key) => [key.id, key.tenant, key.name ?? "-", key.scopes.at(-1) ?? "", statusOf(key)]);
     print(table(["Key", "Tenant", "Name", "Scope", "Status"], rows));
   });
 }

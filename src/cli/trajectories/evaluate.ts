@@ -1,13 +1,8 @@
 import { basename, dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
+import type { RegradeFinding } from "../../api/files.ts";
 import { CommunicateFields } from "../../api/settings/schemas.ts";
-import {
-  ApiError,
-  type RegradeFinding,
-  type RegradeReport,
-  type RegradeRequest,
-  type Run,
-} from "../../client/index.ts";
+import { ApiError, type RegradeReport, type RegradeRequest, type Run } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { parseJsonArgument, requestOf } from "../flags/request.ts";

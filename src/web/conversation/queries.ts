@@ -1,6 +1,7 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
-import type { CellState, LiveSimulation, SimulationRecord } from "../../client/index.ts";
+import type { CellState } from "../../api/overview.ts";
+import type { LiveSimulation, SimulationRecord } from "../../client/index.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { cache, client, snapshot } from "../app/service.ts";
 

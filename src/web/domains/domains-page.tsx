@@ -1,7 +1,7 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import type { DomainSummary } from "../../client/index.ts";
+import type { DomainSummary } from "../../api/domains.ts";
 import { route } from "../../client/transport.ts";
 import { count } from "../ui/format.ts";
 import { Page } from "../ui/page.tsx";

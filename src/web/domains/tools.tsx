@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
-import type { DomainDetail, ToolDocument } from "../../client/index.ts";
+import type { ToolDocument } from "../../api/domains.ts";
+import type { DomainDetail } from "../../client/index.ts";
 import { plural } from "../ui/format.ts";
 import { Card, Facts } from "../ui/page.tsx";
 

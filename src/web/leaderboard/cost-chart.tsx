@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { CartesianGrid, ErrorBar, LabelList, Scatter, ScatterChart, XAxis, YAxis } from "recharts";
-import type { BoardEntry } from "../../client/index.ts";
+import type { BoardEntry } from "../../api/leaderboard.ts";
 import { AXIS, Chart, GRID, MARGIN, SHARE_AXIS, Tips } from "../ui/chart.tsx";
 import { dollars, percent } from "../ui/format.ts";
 

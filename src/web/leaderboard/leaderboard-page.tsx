@@ -1,7 +1,8 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import type { Board, Leaderboard, LeaderboardMetric } from "../../client/index.ts";
+import type { Board, LeaderboardMetric } from "../../api/leaderboard.ts";
+import type { Leaderboard } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { runPath } from "../runs/describe.ts";
 import { Segments, Select } from "../ui/field.tsx";

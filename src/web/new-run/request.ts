@@ -1,4 +1,5 @@
-import type { ModelArgs, RunRequest } from "../../client/index.ts";
+import type { ModelArgs } from "../../api/runs.ts";
+import type { RunRequest } from "../../client/index.ts";
 import { splitSecrets } from "../../core/secrets.ts";
 
 /** Choices that only some domains take, and that a change of domain clears. */

@@ -1,7 +1,8 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useNavigate, useParams } from "react-router";
-import type { Episode, EpisodeMessage, StepRequest } from "../../client/index.ts";
+import type { EpisodeMessage } from "../../api/episodes.ts";
+import type { Episode, StepRequest } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { cache, client } from "../app/service.ts";

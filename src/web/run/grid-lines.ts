@@ -1,4 +1,6 @@
-import type { FailureGroup, Grid, GridRow } from "../../client/index.ts";
+import type { FailureGroup } from "../../api/explanations.ts";
+import type { GridRow } from "../../api/overview.ts";
+import type { Grid } from "../../client/index.ts";
 import { searchKey } from "../../core/language/search-key.ts";
 
 export const FILTER = { show: "all", cause: "", task: "" };

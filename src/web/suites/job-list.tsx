@@ -4,7 +4,7 @@ import { Link } from "react-router";
 import { costText } from "../../api/runs.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
-import { changeOf } from "../../suites/summary.ts";
+import { changeOf } from "../../suites/reports.ts";
 import { client } from "../app/service.ts";
 import { Copyable } from "../ui/copy.tsx";
 import { dateTime, dollars, NONE } from "../ui/format.ts";

@@ -1,10 +1,11 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
+import type { JobCell } from "../../api/jobs.ts";
 import { costText } from "../../api/runs.ts";
-import type { Job, JobCell } from "../../client/index.ts";
+import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
-import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/summary.ts";
+import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/reports.ts";
 import { cache, client } from "../app/service.ts";
 import { count, dateTime, dollars, NONE, percent, points, range, words } from "../ui/format.ts";
 import { Card, Page, Table } from "../ui/page.tsx";

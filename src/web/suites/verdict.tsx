@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { GateVerdict } from "../../client/index.ts";
-import { VERDICT_WORDS } from "../../suites/summary.ts";
+import type { GateVerdict } from "../../api/jobs.ts";
+import { VERDICT_WORDS } from "../../suites/reports.ts";
 
 const TONES: Record<GateVerdict, string> = { passed: "pass", failed: "fail", inconclusive: "warn" };
 

@@ -1,6 +1,7 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import type { Identity, Key, Scope } from "../../client/index.ts";
+import type { Scope } from "../../api/tenants.ts";
+import type { Identity, Key } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { Copyable } from "../ui/copy.tsx";
 import { Field } from "../ui/field.tsx";

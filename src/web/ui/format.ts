@@ -1,4 +1,4 @@
-import type { ScoreEstimate } from "../../client/index.ts";
+import type { ScoreEstimate } from "../../api/report.ts";
 
 export const NONE = "–";
 

@@ -1,6 +1,8 @@
 import { Ban, Check, CircleHelp, Clock, LoaderCircle, Pause, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CellState, RunStatus, ScoreEstimate } from "../../client/index.ts";
+import type { CellState } from "../../api/overview.ts";
+import type { ScoreEstimate } from "../../api/report.ts";
+import type { RunStatus } from "../../api/runs.ts";
 import { NONE, percent, range } from "./format.ts";
 import "./outcome.css";
 

@@ -1,7 +1,7 @@
-import { reviveJobs, startDueSuites } from "../jobs/schedule.ts";
+import { startDueSuites, wakeActiveJobs } from "../jobs/schedule.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-import { tendDeliveries } from "../webhooks/deliveries.ts";
+import { sweepDeliveries } from "../webhooks/deliveries.ts";
 import { expireJobs, expireRuns, finishDeletions } from "./deletion.ts";
 
 /** Each is safe to repeat, and catches up on the minutes that it missed. */
@@ -9,8 +9,8 @@ const TASKS: Record<string, (env: Env, now: Date) => Promise<unknown>> = {
   deletions: finishDeletions,
   retention: (env, now) => expireRuns(env, now).then(() => expireJobs(env, now)),
   schedules: startDueSuites,
-  suites: reviveJobs,
-  deliveries: tendDeliveries,
+  suites: wakeActiveJobs,
+  deliveries: sweepDeliveries,
 };
 
 /** The work of each minute. Cloudflare's cron trigger asks for it, and so does `tau-edge serve`, which has none. */

@@ -1,14 +1,15 @@
 import { z } from "zod";
 import { Commit, WebUrl } from "../../api/jobs.ts";
 import { BranchName } from "../../api/suites.ts";
-import { askGitHub, escapedPath, githubApi } from "./github-api.ts";
-import { CallError } from "./http.ts";
+import { RequestError, sendRequest } from "./http.ts";
 import {
-  type Arrival,
   type Change,
+  type CodeHost,
+  type IncomingEvent,
+  type Interpretation,
   ignored,
   isForRepository,
-  type Meaning,
+  isSignedByGitHub,
   type OpenHook,
   PAGE_SIZE,
   parsed,
@@ -16,7 +17,46 @@ import {
   type Sender,
   timeOf,
 } from "./sender.ts";
-import { isSignedByGitHub } from "./signatures.ts";
+
+const STATES = { running: "pending", passed: "success", failed: "failure", inconclusive: "error", cancelled: "error" };
+const DESCRIPTION_CHARACTERS = 140;
+
+function send(hook: OpenHook, method: string, path: string, json?: object, form = "json"): Promise<Response> {
+  const accept = form === "raw" ? "application/vnd.github.raw+json" : "application/vnd.github+json";
+  return sendRequest(hook.env, `${hook.api_url}/repos/${hook.repository}/${path}`, {
+    method,
+    headers: { authorization: `Bearer ${hook.token}`, accept },
+    body: json && JSON.stringify(json),
+    secret: hook.token,
+  });
+}
+
+/** Reads something of the hook's repository. */
+export async function askGitHub<Answer>(hook: OpenHook, path: string): Promise<Answer> {
+  return (await send(hook, "GET", path)).json();
+}
+
+export const escapedPath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
+
+export const githubApi: CodeHost = {
+  apiUrl: "https://api.github.com",
+
+  async setStatus(hook, { name, state, description, link, source }) {
+    // GitHub refuses a description that is longer, or has a character of four bytes.
+    const short = description.replace(/[\u{10000}-\u{10FFFF}]/gu, "?").slice(0, DESCRIPTION_CHARACTERS);
+    const status = { state: STATES[state], context: name, description: short, target_url: link };
+    await (await send(hook, "POST", `statuses/${source.commit}`, status)).body?.cancel();
+  },
+
+  readFile: (hook, path, commit) => send(hook, "GET", `contents/${escapedPath(path)}?ref=${commit}`, undefined, "raw"),
+
+  comments: (hook, pull, page) => askGitHub(hook, `issues/${pull}/comments?per_page=${PAGE_SIZE}&page=${page}`),
+
+  async writeComment(hook, pull, id, body) {
+    const [method, path] = id ? ["PATCH", `issues/comments/${id}`] : ["POST", `issues/${pull}/comments`];
+    await (await send(hook, method, path, { body })).body?.cancel();
+  },
+};
 
 const Time = z.union([z.string(), z.number()]).nullish();
 const Event = z.object({
@@ -60,7 +100,7 @@ function atPreview({ source, fromFork }: Omit<Change, "kind" | "key">, id: numbe
 }
 
 /** A branch is often deployed before its pull request is opened, and then no further deployment comes. */
-async function alreadyDeployed(hook: OpenHook, change: Change): Promise<Meaning> {
+async function alreadyDeployed(hook: OpenHook, change: Change): Promise<Interpretation> {
   const listed = await askGitHub(hook, `deployments?sha=${change.source.commit}&per_page=5`);
   for (const deployment of parsed(z.array(Deployment), listed)) {
     const [latest] = parsed(z.array(Status), await askGitHub(hook, `deployments/${deployment.id}/statuses?per_page=1`));
@@ -70,7 +110,7 @@ async function alreadyDeployed(hook: OpenHook, change: Change): Promise<Meaning>
   return ignored(WAITING);
 }
 
-function pullRequest(hook: OpenHook, { payload, previewed }: Arrival): Meaning | Promise<Meaning> {
+function pullRequest(hook: OpenHook, { payload, previewed }: IncomingEvent): Interpretation | Promise<Interpretation> {
   const { action, pull_request } = parsed(PullEvent, payload);
   const change = changeOf(hook, pull_request);
   if (action === "closed") return { kind: "closed", source: change.source };
@@ -84,13 +124,17 @@ async function headOf(hook: OpenHook, branch: string): Promise<string | undefine
   try {
     return (await askGitHub<{ commit?: { sha: string } }>(hook, `branches/${escapedPath(branch)}`)).commit?.sha;
   } catch (error) {
-    if (error instanceof CallError && error.status === 404) return undefined;
+    if (error instanceof RequestError && error.status === 404) return undefined;
     throw error;
   }
 }
 
 /** The event does not say whose commit it is, so it runs only as the head of a followed branch or a pull request. */
-async function deployed(hook: OpenHook, { payload, previewed }: Arrival, defaultBranch: string): Promise<Meaning> {
+async function deployed(
+  hook: OpenHook,
+  { payload, previewed }: IncomingEvent,
+  defaultBranch: string,
+): Promise<Interpretation> {
   if (!previewed) return ignored("The suite does not use a preview.");
   const { deployment, deployment_status } = parsed(DeploymentEvent, payload);
   const url = previewOf(hook, deployment, deployment_status);
@@ -111,14 +155,14 @@ export const github: Sender = {
   host: githubApi,
   isAuthentic: isSignedByGitHub,
 
-  interpret(hook, arrival) {
-    const event = arrival.headers.get("x-github-event") ?? "";
+  interpret(hook, incoming) {
+    const event = incoming.headers.get("x-github-event") ?? "";
     if (!["push", "pull_request", "deployment_status"].includes(event)) return ignored(`"${event}" starts nothing.`);
-    const { full_name, default_branch, pushed_at } = parsed(Event, arrival.payload).repository;
+    const { full_name, default_branch, pushed_at } = parsed(Event, incoming.payload).repository;
     if (!isForRepository(hook, full_name)) return ignored(`The hook is for ${hook.repository}.`);
-    if (event === "pull_request") return pullRequest(hook, arrival);
-    if (event === "deployment_status") return deployed(hook, arrival, default_branch);
-    if (arrival.previewed) return ignored(WAITING);
-    return pushed(hook, parsed(Push, arrival.payload), default_branch, timeOf(pushed_at));
+    if (event === "pull_request") return pullRequest(hook, incoming);
+    if (event === "deployment_status") return deployed(hook, incoming, default_branch);
+    if (incoming.previewed) return ignored(WAITING);
+    return pushed(hook, parsed(Push, incoming.payload), default_branch, timeOf(pushed_at));
   },
 };

@@ -1,20 +1,20 @@
 import { z } from "zod";
 import { Commit } from "../../api/jobs.ts";
 import { BranchName } from "../../api/suites.ts";
-import { CallError, call } from "./http.ts";
+import { RequestError, sendRequest } from "./http.ts";
 import {
   type CodeHost,
+  type Interpretation,
   ignored,
   isForRepository,
-  type Meaning,
   type OpenHook,
   PAGE_SIZE,
   parsed,
   pushed,
   type Sender,
+  sameSecret,
   timeOf,
 } from "./sender.ts";
-import { sameSecret } from "./signatures.ts";
 
 const STATES = {
   running: "running",
@@ -40,7 +40,7 @@ const MergeRequest = z.object({
 });
 
 function send(hook: OpenHook, method: string, path: string, json?: object): Promise<Response> {
-  return call(hook.env, `${hook.api_url}/projects/${encodeURIComponent(hook.repository ?? "")}/${path}`, {
+  return sendRequest(hook.env, `${hook.api_url}/projects/${encodeURIComponent(hook.repository ?? "")}/${path}`, {
     method,
     headers: { "private-token": hook.token },
     body: json && JSON.stringify(json),
@@ -64,7 +64,7 @@ const gitlabApi: CodeHost = {
       await (await send(hook, "POST", `statuses/${source.commit}`, status)).body?.cancel();
     } catch (error) {
       // GitLab refuses to set a status that is running to running again.
-      const repeated = state === "running" && error instanceof CallError && /Cannot transition/.test(error.message);
+      const repeated = state === "running" && error instanceof RequestError && /Cannot transition/.test(error.message);
       if (!repeated) throw error;
     }
   },
@@ -81,7 +81,7 @@ const gitlabApi: CodeHost = {
   },
 };
 
-function mergeRequest({ repository }: OpenHook, request: z.infer<typeof MergeRequest>): Meaning {
+function mergeRequest({ repository }: OpenHook, request: z.infer<typeof MergeRequest>): Interpretation {
   const { iid, action, oldrev, source_branch: branch, target_branch: base_branch, updated_at } = request;
   const source = { repository, commit: request.last_commit?.id, branch, base_branch, pull_request: iid };
   if (action === "close" || action === "merge") return { kind: "closed", source };

@@ -8,8 +8,8 @@ import { whyNotCallable } from "../tenants/endpoints.ts";
 const TIMEOUT_MS = 15_000;
 const EXCERPT_BYTES = 300;
 
-/** A call that got no 2xx answer. */
-export class CallError extends Error {
+/** An outbound request that got no 2xx answer. */
+export class RequestError extends Error {
   readonly status: number | null;
   readonly retryAfterMs: number | undefined;
 
@@ -19,13 +19,13 @@ export class CallError extends Error {
     this.retryAfterMs = retryAfterMs;
   }
 
-  /** Whether asking again soon would get the same answer. */
-  get isLasting(): boolean {
+  /** Whether a retry would get the same answer. */
+  get isFatal(): boolean {
     return this.status !== null && this.status < 500 && this.status !== 429 && this.retryAfterMs === undefined;
   }
 }
 
-export interface Call {
+export interface OutboundRequest {
   method: string;
   headers: Record<string, string>;
   body?: string;
@@ -34,9 +34,13 @@ export interface Call {
 }
 
 /** Calls an address that a tenant chose. A redirect is a failure, so that nothing goes anywhere else. */
-export async function call(env: Env, url: string, { secret, headers, ...init }: Call): Promise<Response> {
+export async function sendRequest(
+  env: Env,
+  url: string,
+  { secret, headers, ...init }: OutboundRequest,
+): Promise<Response> {
   const refusal = whyNotCallable(env, url);
-  if (refusal) throw new CallError(refusal);
+  if (refusal) throw new RequestError(refusal);
   const { host } = new URL(url);
   const response = await fetch(url, {
     ...init,
@@ -44,11 +48,11 @@ export async function call(env: Env, url: string, { secret, headers, ...init }: 
     redirect: "manual",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch((error: Error) => {
-    throw new CallError(`${host} ${error.name === "TimeoutError" ? "did not answer in time" : "was not reached"}.`);
+    throw new RequestError(`${host} ${error.name === "TimeoutError" ? "did not answer in time" : "was not reached"}.`);
   });
   if (response.ok) return response;
   const text = await readExcerpt(response, EXCERPT_BYTES + (secret?.length ?? 0));
   const excerpt = maskSecrets(text, secret ? [secret] : []).slice(0, EXCERPT_BYTES);
   const message = `${host} answered ${response.status}. ${excerpt}`.trim();
-  throw new CallError(message, response.status, retryAfter(response.headers, ""));
+  throw new RequestError(message, response.status, retryAfter(response.headers, ""));
 }

@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { z } from "zod";
 import type { GateVerdict, Source } from "../../api/jobs.ts";
 import type { SuiteFiles } from "../../api/suites.ts";
@@ -12,7 +14,7 @@ export interface OpenHook extends Omit<Hook, "url"> {
   token: string;
 }
 
-export interface Arrival {
+export interface IncomingEvent {
   headers: Headers;
   payload: unknown;
   /** Whether the suite waits for a preview to be deployed. */
@@ -30,7 +32,7 @@ export interface Change {
 }
 
 /** What an event means for a suite. */
-export type Meaning = Change | { kind: "closed"; source: Source } | { kind: "ignored"; reason: string };
+export type Interpretation = Change | { kind: "closed"; source: Source } | { kind: "ignored"; reason: string };
 
 export interface CommitStatus {
   name: string;
@@ -54,13 +56,13 @@ export interface CodeHost {
 /** Whoever sends events to a hook. */
 export interface Sender {
   isAuthentic(headers: Headers, body: Uint8Array, secret: string): Promise<boolean> | boolean;
-  interpret(hook: OpenHook, arrival: Arrival): Promise<Meaning> | Meaning;
+  interpret(hook: OpenHook, incoming: IncomingEvent): Promise<Interpretation> | Interpretation;
   host?: CodeHost;
 }
 
 export const PAGE_SIZE = 100;
 
-export const ignored = (reason: string): Meaning => ({ kind: "ignored", reason });
+export const ignored = (reason: string): Interpretation => ({ kind: "ignored", reason });
 
 export function parsed<Schema extends z.ZodType>(schema: Schema, payload: unknown): z.output<Schema> {
   const { data, error } = schema.safeParse(payload);
@@ -85,11 +87,38 @@ export function pushed(
   push: { ref: string; before: string; after: string },
   defaultBranch: string,
   changedAt?: string,
-): Meaning {
+): Interpretation {
   const branch = /^refs\/heads\/(.+)$/.exec(push.ref)?.[1];
   if (!branch) return ignored("It is not a push to a branch.");
   if (/^0+$/.test(push.after)) return ignored("The branch was deleted.");
   if (!(hook.branches ?? [defaultBranch]).includes(branch)) return ignored(`The hook does not follow ${branch}.`);
   const source = { repository: hook.repository, commit: push.after, branch };
   return { kind: "change", key: `${branch} ${push.before} ${push.after}`, source, changedAt };
+}
+
+/** In the form of Standard Webhooks. GitHub and GitLab take any text. */
+export function newSecret(): string {
+  return `whsec_${Buffer.from(randomBytes(32)).toString("base64")}`;
+}
+
+/** Compares digests, so that neither a secret's bytes nor its length show in the time taken. */
+export function sameSecret(given: string | null, expected: string): boolean {
+  const digest = (text: string) => createHash("sha256").update(text).digest();
+  return timingSafeEqual(digest(given ?? ""), digest(expected));
+}
+
+export function isSignedByGitHub(headers: Headers, body: Uint8Array, secret: string): boolean {
+  const signature = createHmac("sha256", secret).update(body).digest("hex");
+  return sameSecret(headers.get("x-hub-signature-256"), `sha256=${signature}`);
+}
+
+/** Also false for a timestamp more than five minutes off. */
+export async function isSignedAsStandard(headers: Headers, body: Uint8Array, secret: string): Promise<boolean> {
+  const { Webhook } = await import("standardwebhooks");
+  try {
+    new Webhook(secret).verify(body, Object.fromEntries(headers), { jsonParse: false });
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,5 +1,12 @@
 import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
-import type { Hook, HookList, HookRequest, NewHook } from "../../api/webhooks.ts";
+import {
+  GenericEvent,
+  type Hook,
+  type HookList,
+  type HookProvider,
+  type HookRequest,
+  type NewHook,
+} from "../../api/webhooks.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -9,9 +16,21 @@ import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
 import { hooks } from "../storage/schema.ts";
 import { requireCallable } from "../tenants/endpoints.ts";
 import { actingFor } from "../tenants/tenancy.ts";
-import type { CodeHost, OpenHook } from "./sender.ts";
-import { SENDERS } from "./senders.ts";
-import { newSecret } from "./signatures.ts";
+import { github } from "./github.ts";
+import { gitlab } from "./gitlab.ts";
+import { type CodeHost, isSignedAsStandard, newSecret, type OpenHook, parsed, type Sender } from "./sender.ts";
+
+const generic: Sender = {
+  isAuthentic: isSignedAsStandard,
+
+  interpret(hook, { headers, payload }) {
+    const { files, ...source } = parsed(GenericEvent, payload);
+    source.repository ??= hook.repository;
+    return { kind: "change", key: headers.get("webhook-id") ?? "", source, files };
+  },
+};
+
+export const SENDERS: Record<HookProvider, Sender> = { github, gitlab, generic };
 
 const { tenant: _tenant, sealed: _sealed, ...shown } = getTableColumns(hooks);
 
@@ -19,7 +38,7 @@ type Fields = Omit<Hook, "url">;
 
 /** The token opens only for the address that it was stored for. */
 const ownerOf = ({ id, api_url }: Fields): string => `${id}\n${api_url}`;
-const addressed = (hook: Fields, origin: string): Hook => ({ ...hook, url: `${origin}/v1/hooks/${hook.id}/events` });
+const withUrl = (hook: Fields, origin: string): Hook => ({ ...hook, url: `${origin}/v1/hooks/${hook.id}/events` });
 
 export const unknownHook = (id: string): Problem => new Problem(404, "unknown_hook", `There is no hook "${id}".`, "id");
 
@@ -46,7 +65,7 @@ export async function createHook(env: Env, request: HookRequest, origin: string)
   await database(env)
     .insert(hooks)
     .values({ ...hook, tenant: tenantOf(env), sealed });
-  return { ...addressed(hook, origin), secret };
+  return { ...withUrl(hook, origin), secret };
 }
 
 /** Any tenant's, since an event brings no key: its signature is checked next. */
@@ -68,7 +87,7 @@ export async function listHooks(env: Env, origin: string, limit: number, cursor?
     .orderBy(desc(hooks.id))
     .limit(limit + 1);
   const { rows, next } = page(found, limit, (hook) => hook.id);
-  return { hooks: rows.map((hook) => addressed(hook, origin)), next };
+  return { hooks: rows.map((hook) => withUrl(hook, origin)), next };
 }
 
 export async function deleteHook(env: Env, id: string): Promise<void> {

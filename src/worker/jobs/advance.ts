@@ -1,6 +1,6 @@
 import { isOver } from "../../api/runs.ts";
 import { SuiteError } from "../../suites/errors.ts";
-import { CallError } from "../hooks/http.ts";
+import { RequestError } from "../hooks/http.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
 import { log } from "../platform/log.ts";
@@ -8,8 +8,8 @@ import { Problem } from "../platform/problem.ts";
 import { runObject } from "../runs/run-object.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { launch } from "./launch.ts";
-import { cellsOf, findJob, isGoing, type JobRow, runOf, updateJob } from "./store.ts";
-import { conclude, isAbandoned, type Played } from "./verdict.ts";
+import { cellsOf, findJob, isActive, type JobRow, runOf, updateJob } from "./store.ts";
+import { type CellRun, conclude, isAbandoned } from "./verdict.ts";
 
 /** Published when a job starts running, and when it stops. */
 export const jobChanged: Topic<JobRow> = new Topic();
@@ -31,7 +31,7 @@ async function startRuns(env: Env, job: JobRow): Promise<JobRow | undefined> {
     return job;
   } catch (error) {
     const isFatal =
-      error instanceof Problem || error instanceof SuiteError || (error instanceof CallError && error.isLasting);
+      error instanceof Problem || error instanceof SuiteError || (error instanceof RequestError && error.isFatal);
     if (!isFatal) log.warn("suite.start_failed", { job_id: job.id, error });
     if (!isFatal && Date.now() - Date.parse(job.created_at) < START_DEADLINE_MS) return undefined;
     const message = `It could not start. ${error instanceof Error ? error.message : error}`;
@@ -39,7 +39,7 @@ async function startRuns(env: Env, job: JobRow): Promise<JobRow | undefined> {
   }
 }
 
-async function runsOf(env: Env, job: JobRow): Promise<Played[]> {
+async function runsOf(env: Env, job: JobRow): Promise<CellRun[]> {
   return Promise.all((await cellsOf(env, job.id)).map(async (cell) => ({ cell, run: await runOf(env, cell) })));
 }
 
@@ -60,9 +60,9 @@ export async function advance(bindings: Env, id: string): Promise<number | null>
   let job = await startRuns(env, stored);
   if (!job) return START_RETRY_MS;
   if (isAbandoned(job)) await cancelRuns(env, job);
-  const played = await runsOf(env, job);
-  if (isAbandoned(job) || !played.some(({ run }) => run && isGoing(run))) {
-    await jobChanged.publish(env, await conclude(env, job, played));
+  const cellRuns = await runsOf(env, job);
+  if (isAbandoned(job) || !cellRuns.some(({ run }) => run && isActive(run))) {
+    await jobChanged.publish(env, await conclude(env, job, cellRuns));
     return null;
   }
   if (job.status !== "running") {

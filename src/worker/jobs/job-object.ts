@@ -9,39 +9,39 @@ import { database } from "../storage/database.ts";
 import { jobCells } from "../storage/schema.ts";
 import { abandon, advance } from "./advance.ts";
 
-const AGAIN_MS = 60_000;
+const RETRY_MS = 60_000;
 
-/** One job's clock and turn-taking. All else about the job is in D1, so that a backup carries it. */
+/** One job's alarm and mutex. All else about the job is in D1, so that a backup carries it. */
 export class JobObject extends DurableObject<Env> {
-  readonly #inTurn = pLimit(1);
+  readonly #mutex = pLimit(1);
 
-  /** Has the job looked at soon, without waiting for that. */
-  async nudge(id: string): Promise<void> {
-    await this.#lookIn(id, 0);
+  /** Schedules a refresh, and does not wait for it. */
+  async wake(id: string): Promise<void> {
+    await this.#schedule(id, 0);
   }
 
   /** Resolves once the job has been brought up to date with its runs. */
   async refresh(id: string): Promise<void> {
-    const wait = await this.#inTurn(() => advance(this.env, id));
-    if (wait !== null) await this.#lookIn(id, wait);
+    const wait = await this.#mutex(() => advance(this.env, id));
+    if (wait !== null) await this.#schedule(id, wait);
   }
 
   async cancel(id: string, reason: string): Promise<void> {
-    await this.#lookIn(id, AGAIN_MS);
-    await this.#inTurn(() => abandon(this.env, id, reason));
+    await this.#schedule(id, RETRY_MS);
+    await this.#mutex(() => abandon(this.env, id, reason));
     await this.refresh(id);
   }
 
   async erase(): Promise<void> {
-    await this.#inTurn(() => this.ctx.storage.deleteAll());
+    await this.#mutex(() => this.ctx.storage.deleteAll());
   }
 
   override async alarm(): Promise<void> {
     const id = this.ctx.storage.kv.get<string>("id");
-    if (id) await (this.env.TAU_EDGE_READ_ONLY ? this.#lookIn(id, AGAIN_MS) : this.refresh(id));
+    if (id) await (this.env.TAU_EDGE_READ_ONLY ? this.#schedule(id, RETRY_MS) : this.refresh(id));
   }
 
-  #lookIn(id: string, milliseconds: number): Promise<void> {
+  #schedule(id: string, milliseconds: number): Promise<void> {
     this.ctx.storage.kv.put("id", id);
     return ringBy(this.ctx.storage, Date.now() + milliseconds);
   }
@@ -57,5 +57,5 @@ export async function wakeJobOf(env: Env, run: RunStopped): Promise<void> {
     .from(jobCells)
     .where(eq(jobCells.run_id, run.id))
     .get();
-  if (cell) await jobObject(env, cell.job).nudge(cell.job);
+  if (cell) await jobObject(env, cell.job).wake(cell.job);
 }

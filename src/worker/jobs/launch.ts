@@ -1,22 +1,55 @@
 import { LIMITS } from "../../api/limits.ts";
 import type { SuiteFiles } from "../../api/suites.ts";
 import { decodeText, readBody, withUnixLineEnds } from "../../core/bytes.ts";
-import { filesOf } from "../../suites/expand.ts";
-import { CallError } from "../hooks/http.ts";
+import { suggestion } from "../../core/suggest.ts";
+import { type Cell, type ExpandedSuite, filesOf, requestOf } from "../../suites/expand.ts";
+import { RequestError } from "../hooks/http.ts";
 import { hostOf } from "../hooks/store.ts";
 import type { Env } from "../platform/env.ts";
-import { invalid } from "../platform/problem.ts";
+import { invalid, Problem } from "../platform/problem.ts";
 import { unseal } from "../platform/secrets.ts";
+import { planRun, type RunPlan } from "../runs/planner.ts";
 import { createRun } from "../runs/service.ts";
-import { planCells } from "./cells.ts";
-import { expandOrder, type Order } from "./start.ts";
+import { pinnedRun } from "./baseline.ts";
+import { expandSpec, type JobSpec } from "./start.ts";
 import { type CellRow, type JobRow, updateJob } from "./store.ts";
+
+async function checkGate(env: Env, { name, gate }: Cell, { taskIds, settings }: RunPlan): Promise<void> {
+  const [tasks, flaky] = [new Set(taskIds), new Set(gate.flaky)];
+  for (const rule of ["must_pass", "flaky"] as const) {
+    const stray = gate[rule]?.find((id) => !tasks.has(id));
+    if (stray) throw invalid(rule, `${rule} names "${stray}", which it does not run. ${suggestion(stray, taskIds)}`);
+  }
+  if (flaky.size === tasks.size) throw invalid("flaky", "Every task is listed as flaky, so nothing would count.");
+  const baseline = gate.baseline ? await pinnedRun(env, gate.baseline, name) : undefined;
+  if (baseline && baseline.settings.domain !== settings.domain) {
+    const detail = `Its baseline ${baseline.id} is on ${baseline.settings.domain}. Pin a job, or a run for each cell.`;
+    throw invalid("baseline", detail);
+  }
+}
+
+/** Plans every cell before any starts, so that a fault in the last one costs nothing. */
+export async function planCells(env: Env, { cells, maxCost }: ExpandedSuite, files: SuiteFiles): Promise<RunPlan[]> {
+  const plans: RunPlan[] = [];
+  for (const cell of cells) {
+    try {
+      const request = requestOf(cell, files);
+      const plan = await planRun(env, { ...request, max_cost: request.max_cost ?? maxCost });
+      await checkGate(env, cell, plan);
+      plans.push(plan);
+    } catch (error) {
+      if (error instanceof Problem) error.message = error.document.detail = `The cell ${cell.name}: ${error.message}`;
+      throw error;
+    }
+  }
+  return plans;
+}
 
 /** Starts a job's runs. Their ids were settled with the job, so a repeat finishes what a crash left. */
 export async function launch(env: Env, job: JobRow, sealed: string, cells: CellRow[]): Promise<void> {
-  const order = await unseal<Pick<Order, "suite" | "files" | "baseline">>(env, job.id, sealed);
-  const suite = expandOrder({ ...order, source: job.source });
-  const files = (await filesAtCommit(env, job, filesOf(suite.cells))) ?? order.files;
+  const spec = await unseal<Pick<JobSpec, "suite" | "files" | "baseline">>(env, job.id, sealed);
+  const suite = expandSpec({ ...spec, source: job.source });
+  const files = (await filesAtCommit(env, job, filesOf(suite.cells))) ?? spec.files;
   const plans = await planCells(env, suite, files);
   for (const { position, name, run_id } of cells) {
     const plan = plans[position];
@@ -33,7 +66,7 @@ async function filesAtCommit(env: Env, job: JobRow, paths: string[]): Promise<Su
   const files: [string, string][] = [];
   for (const path of paths) {
     const response = await host.readFile(hook, path, commit).catch((error) => {
-      if (!(error instanceof CallError && error.status === 404)) throw error;
+      if (!(error instanceof RequestError && error.status === 404)) throw error;
       throw invalid("agent_prompt_file", `${path} is not in this commit, or the hook's token may not read it.`);
     });
     const { bytes, isTruncated } = await readBody(response, 4 * LIMITS.promptCharacters);

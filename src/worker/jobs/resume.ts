@@ -32,22 +32,22 @@ async function checkSameRuns(env: Env, job: JobRow, { name, cells }: ExpandedSui
     throw new Problem(409, "settings_frozen", detail, "suite");
   }
   for (const cell of stored) {
-    const [run, again] = [await runOf(env, cell), cells.find(({ name }) => name === cell.name)];
-    if (run && again) await checkFrozen(env, run, requestOf(again, {}));
+    const [run, expanded] = [await runOf(env, cell), cells.find(({ name }) => name === cell.name)];
+    if (run && expanded) await checkFrozen(env, run, requestOf(expanded, {}));
   }
 }
 
-/** Has each of a job's runs go on with the trials that have no score. */
+/** Resumes each of a job's runs that has trials without a score. */
 export async function resumeJob(caller: Env, job: JobRow, request: JobResumeRequest): Promise<void> {
   if (isAbandoned(job)) throw new Problem(409, "not_resumable", `${job.id} is ${job.status}. Start a new job.`);
   const env = await actingFor(caller, job.tenant);
   if (request.suite && request.benchmark) throw invalid("suite", "Give either suite or benchmark.");
   const planned = request.benchmark && (await planRequest(env, request.benchmark, job));
   const suite = planned?.suite ?? request.suite;
-  const again = suite ? expandSuite(suite, job.source) : undefined;
-  if (again && request.same_settings) await checkSameRuns(env, job, again);
+  const expanded = suite ? expandSuite(suite, job.source) : undefined;
+  if (expanded && request.same_settings) await checkSameRuns(env, job, expanded);
   if (planned) await updateJob(env, job.id, { benchmark: planned.scope });
-  const cap = request.max_cost ?? again?.maxCost;
+  const cap = request.max_cost ?? expanded?.maxCost;
   if (cap) await updateJob(env, job.id, { max_cost: cap });
   try {
     for (const cell of await cellsOf(env, job.id)) {
@@ -56,7 +56,7 @@ export async function resumeJob(caller: Env, job: JobRow, request: JobResumeRequ
       await resumeCell(
         env,
         run,
-        again?.cells.find(({ name }) => name === cell.name),
+        expanded?.cells.find(({ name }) => name === cell.name),
         cap,
       );
     }

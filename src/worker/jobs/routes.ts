@@ -11,20 +11,19 @@ import {
   JobResumeRequest,
 } from "../../api/jobs.ts";
 import { totalCost } from "../../core/results.ts";
-import { junitOf } from "../../suites/junit.ts";
-import { summaryOf } from "../../suites/summary.ts";
+import { junitOf, summaryOf } from "../../suites/reports.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { estimate } from "../runs/estimate.ts";
 import { requireRun } from "../runs/service.ts";
+import { taskRecords } from "./baseline.ts";
 import { planRequest } from "./benchmarks.ts";
-import { planCells } from "./cells.ts";
 import { jobObject } from "./job-object.ts";
-import { taskRecords } from "./records.ts";
+import { planCells } from "./launch.ts";
 import { resumeJob } from "./resume.ts";
 import { ablationOfRuns } from "./scores.ts";
-import { expandOrder, type Order, startJob } from "./start.ts";
+import { expandSpec, type JobSpec, startJob } from "./start.ts";
 import { cellsOf, listJobs, requireJob, showJob } from "./store.ts";
 import { openSuite } from "./suites.ts";
 
@@ -33,22 +32,22 @@ const responses = { 200: json("The job", Job), ...problems };
 
 const shownJob = async (env: Env, id: string): Promise<Job> => showJob(env, await requireJob(env, id));
 
-async function orderOf(env: Env, { suite, benchmark, files, source, baseline }: JobRequest): Promise<Order> {
-  const order = { files: files ?? {}, source: source ?? {}, baseline, trigger: "api" } as const;
+async function specOf(env: Env, { suite, benchmark, files, source, baseline }: JobRequest): Promise<JobSpec> {
+  const spec = { files: files ?? {}, source: source ?? {}, baseline, trigger: "api" } as const;
   if (benchmark && !suite) {
     const planned = await planRequest(env, benchmark);
     if (planned.suite.cells.length === 0) throw invalid("benchmark", "It leaves no task of the benchmark to play.");
-    return { ...order, suite: planned.suite, benchmark: planned.scope };
+    return { ...spec, suite: planned.suite, benchmark: planned.scope };
   }
   if (benchmark || !suite) throw invalid("suite", "Give either suite or benchmark.");
-  if (typeof suite !== "string") return { ...order, suite };
+  if (typeof suite !== "string") return { ...spec, suite };
   const stored = await openSuite(env, suite);
-  return { ...order, suite: stored.suite, files: { ...stored.files, ...files } };
+  return { ...spec, suite: stored.suite, files: { ...stored.files, ...files } };
 }
 
-async function estimateJob(env: Env, order: Order): Promise<JobEstimate> {
-  const suite = expandOrder(order);
-  const plans = await planCells(env, suite, order.files);
+async function estimateJob(env: Env, spec: JobSpec): Promise<JobEstimate> {
+  const suite = expandSpec(spec);
+  const plans = await planCells(env, suite, spec.files);
   const cells: JobEstimate["cells"] = [];
   for (const [at, { name, axes }] of suite.cells.entries()) {
     const plan = plans[at];
@@ -71,9 +70,9 @@ jobRoutes.openapi(
     responses: { 201: json("The job", Job), ...problems },
   }),
   async (c) => {
-    const order = await orderOf(c.env, c.req.valid("json"));
-    await planCells(c.env, expandOrder(order), order.files);
-    return c.json(await showJob(c.env, (await startJob(c.env, order)).job), 201);
+    const spec = await specOf(c.env, c.req.valid("json"));
+    await planCells(c.env, expandSpec(spec), spec.files);
+    return c.json(await showJob(c.env, (await startJob(c.env, spec)).job), 201);
   },
 );
 
@@ -163,7 +162,7 @@ jobRoutes.openapi(
     request: { body: body(JobRequest) },
     responses: { 200: json("The estimate", JobEstimate), ...problems },
   }),
-  async (c) => c.json(await estimateJob(c.env, await orderOf(c.env, c.req.valid("json"))), 200),
+  async (c) => c.json(await estimateJob(c.env, await specOf(c.env, c.req.valid("json"))), 200),
 );
 
 jobRoutes.openapi(

@@ -10,10 +10,10 @@ import { jobs, suites } from "../storage/schema.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { jobObject } from "./job-object.ts";
 import { startJob } from "./start.ts";
-import { GOING } from "./store.ts";
+import { ACTIVE_STATUSES } from "./store.ts";
 import { openSuite } from "./suites.ts";
 
-const AT_ONCE = 50;
+const BATCH_SIZE = 50;
 
 async function startScheduled(env: Env, name: string, { branch }: Schedule, due: string | null): Promise<void> {
   const content = await openSuite(env, name);
@@ -28,7 +28,7 @@ export async function startDueSuites(env: Env, now = new Date()): Promise<void> 
     .from(suites)
     .where(lte(suites.next_run_at, now.toISOString()))
     .orderBy(asc(suites.next_run_at))
-    .limit(AT_ONCE);
+    .limit(BATCH_SIZE);
   for (const { tenant, name, schedule, at } of due) {
     if (!schedule) continue;
     await startScheduled(await actingFor(env, tenant), name, schedule, at).catch((error) => {
@@ -43,8 +43,12 @@ export async function startDueSuites(env: Env, now = new Date()): Promise<void> 
   }
 }
 
-/** Takes up the jobs whose object has lost its alarm, as after a restore. */
-export async function reviveJobs(env: Env): Promise<void> {
-  const going = await database(env).select({ id: jobs.id }).from(jobs).where(inArray(jobs.status, GOING)).limit(500);
-  await Promise.all(going.map(({ id }) => jobObject(env, id).nudge(id)));
+/** Wakes the jobs whose object has lost its alarm, as after a restore. */
+export async function wakeActiveJobs(env: Env): Promise<void> {
+  const active = await database(env)
+    .select({ id: jobs.id })
+    .from(jobs)
+    .where(inArray(jobs.status, ACTIVE_STATUSES))
+    .limit(500);
+  await Promise.all(active.map(({ id }) => jobObject(env, id).wake(id)));
 }

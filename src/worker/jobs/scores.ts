@@ -21,17 +21,17 @@ import { cellsOf, type JobRow, runOf } from "./store.ts";
 
 type LanguagePlaces = Map<string, CellResult["language"]>;
 
-interface Side {
+interface GatedRun {
   run: Run;
   gate: CellGate;
 }
 
-const languageOf = ({ run }: Side): string => run.settings.language ?? ENGLISH;
-const isWhole = ({ run }: Side): boolean => run.status === "completed" && run.progress.unscored === 0;
+const languageOf = ({ run }: GatedRun): string => run.settings.language ?? ENGLISH;
+const isWhole = ({ run }: GatedRun): boolean => run.status === "completed" && run.progress.unscored === 0;
 
 /** The English run that differs from this one in its language alone. Of several, such as one for each seed, the nearest. */
-function englishFor({ run, gate }: Side, sides: Side[]): Side | undefined {
-  const distance = (other: Side): number => differingSettings(run.settings, other.run.settings).length;
+function englishFor({ run, gate }: GatedRun, sides: GatedRun[]): GatedRun | undefined {
+  const distance = (other: GatedRun): number => differingSettings(run.settings, other.run.settings).length;
   return sides
     .filter((other) => languageOf(other) === ENGLISH && (other.gate.k ?? 1) === (gate.k ?? 1))
     .filter((other) => confounders(run, other.run, "language").length === 0)
@@ -39,7 +39,7 @@ function englishFor({ run, gate }: Side, sides: Side[]): Side | undefined {
 }
 
 /** pass^k of each task that counts, by its canonical id. */
-async function scoresOf(env: Env, { run, gate }: Side): Promise<TaskScores> {
+async function scoresOf(env: Env, { run, gate }: GatedRun): Promise<TaskScores> {
   const pack = await pinnedPack(env, run);
   const files = (await pack?.files()) ?? {};
   const counted = [...(await taskTallies(env, run.id))].filter(([id]) => !gate.flaky?.includes(id));
@@ -47,10 +47,10 @@ async function scoresOf(env: Env, { run, gate }: Side): Promise<TaskScores> {
 }
 
 /** Each run's place in the table of languages, by its id. Empty if all are in one language. */
-async function languagePlaces(env: Env, sides: Side[]): Promise<LanguagePlaces> {
+async function languagePlaces(env: Env, sides: GatedRun[]): Promise<LanguagePlaces> {
   const places: LanguagePlaces = new Map();
   if (new Set(sides.map(languageOf)).size < 2) return places;
-  const scores = new Map<Side, TaskScores>();
+  const scores = new Map<GatedRun, TaskScores>();
   // One at a time, since each opens a pack.
   for (const side of sides.filter(isWhole)) scores.set(side, await scoresOf(env, side));
   for (const side of sides) {
@@ -123,7 +123,7 @@ export async function ablationOfRuns(env: Env, runs: Run[]): Promise<Ablation | 
 export async function scoreJob(
   env: Env,
   job: JobRow,
-  sides: Side[],
+  sides: GatedRun[],
 ): Promise<{ scores: JobRow["scores"]; places: LanguagePlaces }> {
   if (job.benchmark) {
     const benchmark = scoreBenchmark(job.benchmark, await benchmarkTrials(env, [...job.benchmark.jobs, job.id]));

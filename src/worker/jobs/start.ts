@@ -9,16 +9,16 @@ import { database } from "../storage/database.ts";
 import { ownedBy, tenantOf } from "../storage/ownership.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 import { jobObject } from "./job-object.ts";
-import { GOING, type JobRow, latestIn } from "./store.ts";
+import { ACTIVE_STATUSES, type JobRow, latestInGroup } from "./store.ts";
 import type { SuiteContent } from "./suites.ts";
 
-/** What is asked of a job, by whoever asks. */
-export interface Order extends SuiteContent {
+/** A job to start, from the API, a hook or a schedule. */
+export interface JobSpec extends SuiteContent {
   source: Source;
   baseline?: string | null;
   benchmark?: BenchmarkScope;
   trigger: Job["trigger"];
-  /** A second order with the same cause gives the first one's job. */
+  /** An idempotency key: a second spec with the same cause gives the first one's job. */
   cause?: string;
   /** When the change was made, where it is known: events do not always arrive in order. */
   changedAt?: string;
@@ -27,29 +27,29 @@ export interface Order extends SuiteContent {
   origin?: string;
 }
 
-export function expandOrder({ suite, source, baseline }: Pick<Order, "suite" | "source" | "baseline">): ExpandedSuite {
+export function expandSpec({ suite, source, baseline }: Pick<JobSpec, "suite" | "source" | "baseline">): ExpandedSuite {
   const expanded = expandSuite(suite, source);
   if (baseline) for (const { gate } of expanded.cells) gate.baseline = baseline;
   return expanded;
 }
 
-/** Names the line of commits in which a newer one makes an older one's job pointless. */
-export function laneOf(suite: string, source: Source, hookId?: string): string | null {
-  const line = source.pull_request ?? source.branch;
-  return line && !source.uncommitted ? JSON.stringify([suite, hookId, source.repository, line]) : null;
+/** The branch or pull request in which a newer commit's job supersedes an older one's. It is stored as `jobs.lane`. */
+export function concurrencyGroupOf(suite: string, source: Source, hookId?: string): string | null {
+  const ref = source.pull_request ?? source.branch;
+  return ref && !source.uncommitted ? JSON.stringify([suite, hookId, source.repository, ref]) : null;
 }
 
-/** Cancels a lane's unfinished jobs, except those of one commit. */
-export async function cancelLane(env: Env, lane: string, reason: string, keep?: string): Promise<void> {
+/** Cancels a concurrency group's unfinished jobs, except those of one commit. */
+export async function cancelGroup(env: Env, group: string, reason: string, keep?: string): Promise<void> {
   const unfinished = await database(env)
     .select({ id: jobs.id, source: jobs.source })
     .from(jobs)
-    .where(and(ownedBy(env, jobs.tenant), eq(jobs.lane, lane), inArray(jobs.status, [...GOING, "paused"])));
+    .where(and(ownedBy(env, jobs.tenant), eq(jobs.lane, group), inArray(jobs.status, [...ACTIVE_STATUSES, "paused"])));
   const older = unfinished.filter(({ source }) => source.commit !== keep);
   await Promise.all(older.map(({ id }) => jobObject(env, id).cancel(id, reason)));
 }
 
-export async function jobFor(env: Env, cause: string | undefined): Promise<JobRow | undefined> {
+export async function findJobByCause(env: Env, cause: string | undefined): Promise<JobRow | undefined> {
   if (cause === undefined) return undefined;
   return database(env)
     .select()
@@ -58,9 +58,9 @@ export async function jobFor(env: Env, cause: string | undefined): Promise<JobRo
     .get();
 }
 
-async function insertJob(env: Env, order: Order): Promise<JobRow> {
-  const { suite, files, source, baseline, trigger, hookId } = order;
-  const { name, cells, maxCost } = expandOrder(order);
+async function insertJob(env: Env, spec: JobSpec): Promise<JobRow> {
+  const { suite, files, source, baseline, trigger, hookId } = spec;
+  const { name, cells, maxCost } = expandSpec(spec);
   const [id, now] = [newId("job"), new Date().toISOString()];
   const row: JobRow = {
     id,
@@ -76,15 +76,15 @@ async function insertJob(env: Env, order: Order): Promise<JobRow> {
     known_cost: null,
     max_cost: maxCost,
     cell_count: cells.length,
-    benchmark: order.benchmark ?? null,
+    benchmark: spec.benchmark ?? null,
     scores: null,
     sealed: await seal(env, id, { suite, files, baseline }),
     round: 0,
-    cause: order.cause ?? null,
-    lane: source.commit ? laneOf(name, source, hookId) : null,
-    changed_at: order.changedAt ?? now,
+    cause: spec.cause ?? null,
+    lane: source.commit ? concurrencyGroupOf(name, source, hookId) : null,
+    changed_at: spec.changedAt ?? now,
     hook_id: hookId ?? null,
-    link: order.origin ? `${order.origin}/jobs/${id}` : null,
+    link: spec.origin ? `${spec.origin}/jobs/${id}` : null,
     created_at: now,
     finished_at: null,
   };
@@ -96,20 +96,20 @@ async function insertJob(env: Env, order: Order): Promise<JobRow> {
   return row;
 }
 
-/** Stores a job and sets it going. `fresh` is false if its cause had started one already. */
-export async function startJob(env: Env, order: Order): Promise<{ job: JobRow; fresh: boolean }> {
-  const started = await insertJob(env, order).then(
+/** Stores a job and starts it. `fresh` is false if its cause had started one already. */
+export async function startJob(env: Env, spec: JobSpec): Promise<{ job: JobRow; fresh: boolean }> {
+  const started = await insertJob(env, spec).then(
     (job) => ({ job, fresh: true }),
     async (error) => {
-      const job = await jobFor(env, order.cause);
+      const job = await findJobByCause(env, spec.cause);
       if (!job) throw error;
       return { job, fresh: false };
     },
   );
-  const { id, lane } = started.job;
+  const { id, lane: group } = started.job;
   // Asked after the insert, so that of two commits that arrive together each sees the same winner.
-  const commit = lane && (await latestIn(env, lane))?.source.commit;
-  if (lane && commit) await cancelLane(env, lane, `The newer commit ${commit.slice(0, 7)} took its place.`, commit);
-  await jobObject(env, id).nudge(id);
+  const commit = group && (await latestInGroup(env, group))?.source.commit;
+  if (group && commit) await cancelGroup(env, group, `The newer commit ${commit.slice(0, 7)} took its place.`, commit);
+  await jobObject(env, id).wake(id);
   return started;
 }

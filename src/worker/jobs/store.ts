@@ -13,8 +13,8 @@ import { jobCells, jobs } from "../storage/schema.ts";
 export type JobRow = typeof jobs.$inferSelect;
 export type CellRow = typeof jobCells.$inferSelect;
 
-export const GOING: RunStatus[] = ["queued", "running"];
-export const isGoing = ({ status }: { status: RunStatus }): boolean => GOING.includes(status);
+export const ACTIVE_STATUSES: RunStatus[] = ["queued", "running"];
+export const isActive = ({ status }: { status: RunStatus }): boolean => ACTIVE_STATUSES.includes(status);
 
 export function findJob(env: Env, id: string): Promise<JobRow | undefined> {
   return database(env)
@@ -46,11 +46,11 @@ export async function runOf(env: Env, { run_id }: CellRow): Promise<Run | undefi
 }
 
 /** The job of a branch or pull request that counts. */
-export function latestIn(env: Env, lane: string): Promise<JobRow | undefined> {
+export function latestInGroup(env: Env, group: string): Promise<JobRow | undefined> {
   return database(env)
     .select()
     .from(jobs)
-    .where(and(ownedBy(env, jobs.tenant), eq(jobs.lane, lane)))
+    .where(and(ownedBy(env, jobs.tenant), eq(jobs.lane, group)))
     .orderBy(desc(jobs.changed_at), desc(jobs.id))
     .limit(1)
     .get();
@@ -59,10 +59,10 @@ export function latestIn(env: Env, lane: string): Promise<JobRow | undefined> {
 function present(row: JobRow, rows: CellRow[]): Job {
   const { id, suite, trigger, source, status, verdict, message, checks, cost, created_at, finished_at } = row;
   const cells = rows.map(({ name, axes, run_id, status, progress, result }): JobCell => {
-    return { name, axes, run_id, status, progress, result: isGoing(row) ? null : result };
+    return { name, axes, run_id, status, progress, result: isActive(row) ? null : result };
   });
   const job = { id, suite, trigger, source, status, verdict, message, cells, checks, cost, created_at, finished_at };
-  const scores = isGoing(row) ? null : row.scores;
+  const scores = isActive(row) ? null : row.scores;
   return {
     ...job,
     known_cost: row.known_cost ?? undefined,
@@ -75,7 +75,7 @@ function present(row: JobRow, rows: CellRow[]): Job {
 export async function showJob(env: Env, row: JobRow): Promise<Job> {
   const cells = await cellsOf(env, row.id);
   const now = cells.map(async (cell) => {
-    const run = isGoing(row) && (await runOf(env, cell));
+    const run = isActive(row) && (await runOf(env, cell));
     return run ? { ...cell, status: run.status, progress: run.progress } : cell;
   });
   return present(row, await Promise.all(now));

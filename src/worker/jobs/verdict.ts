@@ -3,25 +3,24 @@ import type { CellResult, GateCheck } from "../../api/jobs.ts";
 import type { Run, RunStatus } from "../../api/runs.ts";
 import { sum } from "../../core/statistics/sample.ts";
 import { judgeCell, judgeCost, worstOf } from "../../suites/gate.ts";
-import { checksOf, groundOf } from "../../suites/summary.ts";
+import { checksOf, reasonOf } from "../../suites/reports.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 import { spentByDeletedRuns } from "../tenants/usage.ts";
-import { baselineOf } from "./baseline.ts";
-import { taskRecords } from "./records.ts";
+import { baselineOf, taskRecords } from "./baseline.ts";
 import { scoreJob } from "./scores.ts";
 import type { CellRow, JobRow } from "./store.ts";
 
 /** A cell with its run, if that has started. */
-export type Played = { cell: CellRow; run: Run | undefined };
+export type CellRun = { cell: CellRow; run: Run | undefined };
 
 type JobCost = { cost: number | null; known_cost: number };
 
 /** The sum of its runs' ledgers, with those of runs that have been deleted. */
-async function costOf(env: Env, job: JobRow, played: Played[]): Promise<JobCost> {
-  const metrics = played.flatMap(({ run }) => run?.metrics ?? []);
+async function costOf(env: Env, job: JobRow, cellRuns: CellRun[]): Promise<JobCost> {
+  const metrics = cellRuns.flatMap(({ run }) => run?.metrics ?? []);
   const deleted = metrics.length < job.cell_count ? await spentByDeletedRuns(env, job.id) : 0;
   const known_cost = deleted + sum(metrics.map(({ cost, known_cost }) => cost ?? known_cost ?? 0));
   return { cost: metrics.some(({ cost }) => cost === null) ? null : known_cost, known_cost };
@@ -30,10 +29,10 @@ async function costOf(env: Env, job: JobRow, played: Played[]): Promise<JobCost>
 /** Whether the job itself was ended, which is so whatever its runs have come to. */
 export const isAbandoned = ({ status }: JobRow): boolean => status === "cancelled" || status === "failed";
 
-async function judged(
+async function judge(
   env: Env,
   job: JobRow,
-  { cell, run }: Played,
+  { cell, run }: CellRun,
   language: CellResult["language"],
 ): Promise<CellRow> {
   if (!run) return { ...cell, status: "cancelled", result: null };
@@ -45,8 +44,8 @@ async function judged(
   return { ...cell, status: run.status, progress: run.progress, result: { ...result, language } };
 }
 
-function jobChecks({ max_cost, cell_count }: JobRow, played: Played[], { cost, known_cost }: JobCost): GateCheck[] {
-  const runs = played.flatMap(({ run }) => run ?? []);
+function jobChecks({ max_cost, cell_count }: JobRow, cellRuns: CellRun[], { cost, known_cost }: JobCost): GateCheck[] {
+  const runs = cellRuns.flatMap(({ run }) => run ?? []);
   const detail = `${cell_count - runs.length} of ${cell_count} cells have no run.`;
   const stopped = runs.some(
     ({ controls, pause_reason }) =>
@@ -64,22 +63,22 @@ function statusOf(cells: CellRow[]): RunStatus {
 }
 
 /** Applies the gate to a job whose runs have all stopped, and stores what it finds. */
-export async function conclude(env: Env, job: JobRow, played: Played[]): Promise<JobRow> {
+export async function conclude(env: Env, job: JobRow, cellRuns: CellRun[]): Promise<JobRow> {
   const cells: CellRow[] = [];
-  const sides = played.flatMap(({ cell, run }) => (run ? { run, gate: cell.gate } : []));
+  const sides = cellRuns.flatMap(({ cell, run }) => (run ? { run, gate: cell.gate } : []));
   const { scores, places } = await scoreJob(env, job, sides);
-  for (const one of played) cells.push(await judged(env, job, one, places.get(one.cell.run_id)));
-  const cost = await costOf(env, job, played);
-  const checks = jobChecks(job, played, cost);
+  for (const one of cellRuns) cells.push(await judge(env, job, one, places.get(one.cell.run_id)));
+  const cost = await costOf(env, job, cellRuns);
+  const checks = jobChecks(job, cellRuns, cost);
   const status = isAbandoned(job) ? job.status : statusOf(cells);
   const verdict = isAbandoned(job) ? "inconclusive" : worstOf(checksOf({ cells, checks }));
-  const ends = played.flatMap(({ run }) => run?.finished_at ?? []).sort();
+  const ends = cellRuns.flatMap(({ run }) => run?.finished_at ?? []).sort();
   const outcome = {
     status,
     verdict,
     checks,
     scores,
-    message: isAbandoned(job) ? job.message : groundOf({ cells, checks }, verdict),
+    message: isAbandoned(job) ? job.message : reasonOf({ cells, checks }, verdict),
     ...cost,
     finished_at: status === "paused" ? null : (ends.at(-1) ?? job.finished_at ?? new Date().toISOString()),
   };

@@ -270,11 +270,11 @@ export const jobs = sqliteTable(
     scores: text({ mode: "json" }).$type<Pick<Job, "benchmark" | "ablation">>(),
     /** The suite and its files, until every run has started. */
     sealed: text(),
-    /** How often it has been set going. */
+    /** How often it has been started or resumed. */
     round: integer().notNull(),
     /** What asked for the job. The same cause starts no second one. */
     cause: text(),
-    /** A branch or pull request, in which only the change with the latest `changed_at` counts. */
+    /** Its concurrency group: a branch or pull request, in which only the change with the latest `changed_at` counts. */
     lane: text(),
     changed_at: text().notNull(),
     hook_id: text(),

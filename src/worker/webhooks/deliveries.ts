@@ -1,11 +1,17 @@
 import { and, desc, eq, getTableColumns, lt, lte } from "drizzle-orm";
-import type { Delivery, DeliveryList, DeliveryQuery } from "../../api/webhooks.ts";
+import { LIMITS } from "../../api/limits.ts";
+import type { Delivery, DeliveryList, DeliveryQuery, EventType } from "../../api/webhooks.ts";
+import { isActive, type JobRow, showJob } from "../jobs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
+import type { RunStopped } from "../runs/lifecycle.ts";
 import { database, page } from "../storage/database.ts";
 import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
+import { findRun } from "../storage/runs.ts";
 import { deliveries } from "../storage/schema.ts";
+import { actingFor } from "../tenants/tenancy.ts";
+import { listWebhooks } from "./endpoints.ts";
 import { outboxObject } from "./outbox-object.ts";
 
 export type DeliveryRow = typeof deliveries.$inferSelect;
@@ -15,7 +21,7 @@ const KEPT_MS = 30 * 24 * 3_600_000;
 
 const { tenant: _tenant, occasion: _occasion, run_id: _run, body: _body, ...shown } = getTableColumns(deliveries);
 
-/** Stores messages, each once for its occasion, and has them sent. */
+/** Stores messages, each once for its occasion, and wakes the outbox. */
 export async function enqueue(env: Env, messages: Message[]): Promise<void> {
   const [tenant, now] = [tenantOf(env), new Date().toISOString()];
   for (const message of messages) {
@@ -25,7 +31,7 @@ export async function enqueue(env: Env, messages: Message[]): Promise<void> {
       .values({ ...message, ...fresh, status: "pending" })
       .onConflictDoNothing();
   }
-  if (messages.length > 0) await outboxObject(env, tenant).nudge(tenant);
+  if (messages.length > 0) await outboxObject(env, tenant).wake(tenant);
 }
 
 /** Newest first. */
@@ -46,7 +52,7 @@ export async function listDeliveries(env: Env, query: DeliveryQuery): Promise<De
   return { deliveries: rows, next };
 }
 
-/** Has a delivery sent again now, under the same id. */
+/** Sends a delivery again now, under the same id. */
 export async function redeliver(env: Env, id: string): Promise<Delivery> {
   const [row] = await database(env)
     .update(deliveries)
@@ -55,17 +61,50 @@ export async function redeliver(env: Env, id: string): Promise<Delivery> {
     .returning({ ...shown, tenant: deliveries.tenant });
   if (!row) throw new Problem(404, "unknown_delivery", `There is no delivery "${id}".`, "id");
   const { tenant, ...delivery } = row;
-  await outboxObject(env, tenant).nudge(tenant);
+  await outboxObject(env, tenant).wake(tenant);
   return delivery;
 }
 
-/** Forgets old deliveries, and takes up those whose outbox has lost its alarm, as after a restore. */
-export async function tendDeliveries(env: Env, now = new Date()): Promise<void> {
+/** Deletes old deliveries, and wakes any outbox that has lost its alarm, as after a restore. */
+export async function sweepDeliveries(env: Env, now = new Date()): Promise<void> {
   const db = database(env);
   const due = lte(deliveries.next_attempt_at, now.toISOString());
   const waiting = await db.selectDistinct({ tenant: deliveries.tenant }).from(deliveries).where(due);
-  await Promise.all(waiting.map(({ tenant }) => outboxObject(env, tenant).nudge(tenant)));
+  await Promise.all(waiting.map(({ tenant }) => outboxObject(env, tenant).wake(tenant)));
   // It reads the whole table, so once an hour is enough.
   if (now.getUTCMinutes() > 0) return;
   await db.delete(deliveries).where(lt(deliveries.created_at, new Date(now.getTime() - KEPT_MS).toISOString()));
+}
+
+type Announcement = Omit<Message, "target" | "body"> & { event: EventType };
+
+/** `data` is asked only if some webhook wants the event. */
+async function broadcast(env: Env, announcement: Announcement, data: () => Promise<unknown> | unknown): Promise<void> {
+  const { webhooks } = await listWebhooks(env, LIMITS.webhooks);
+  const listening = webhooks.filter(({ enabled, events }) => enabled && events.includes(announcement.event));
+  if (listening.length === 0) return;
+  const body = JSON.stringify({ type: announcement.event, timestamp: new Date().toISOString(), data: await data() });
+  await enqueue(
+    env,
+    listening.map(({ id }) => ({ ...announcement, target: id, body })),
+  );
+}
+
+export async function announceRun(bindings: Env, { id, tenant, stop }: RunStopped): Promise<void> {
+  const env = await actingFor(bindings, tenant);
+  const run = await findRun(env, id);
+  if (!run) return;
+  const event = run.status === "paused" ? "run.paused" : "run.finished";
+  await broadcast(env, { event, subject: id, run_id: id, occasion: `${id} ${stop}` }, () => run);
+}
+
+/** Announces that a job has started or stopped. Webhooks hear only of the second, and its code host of both. */
+export async function announceJob(env: Env, job: JobRow): Promise<void> {
+  const { id, hook_id, round, status, verdict, finished_at } = job;
+  const about = { subject: id, run_id: null, occasion: `${id} ${round} ${status} ${verdict} ${finished_at}` };
+  if (hook_id) await enqueue(env, [{ ...about, event: "report", target: hook_id, body: null }]);
+  if (isActive(job)) return;
+  await broadcast(env, { ...about, event: status === "paused" ? "job.paused" : "job.finished" }, () =>
+    showJob(env, job),
+  );
 }

@@ -2,8 +2,8 @@ import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
 import { signedHeaders } from "../../agents/http.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { EventType, type NewWebhook, type WebhookList, type WebhookRequest } from "../../api/webhooks.ts";
-import { CallError, call } from "../hooks/http.ts";
-import { newSecret } from "../hooks/signatures.ts";
+import { RequestError, sendRequest } from "../hooks/http.ts";
+import { newSecret } from "../hooks/sender.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
@@ -64,11 +64,11 @@ export async function post(env: Env, id: string, messageId: string, body: string
   });
   try {
     const headers = await signedHeaders(secret, messageId, body);
-    const response = await call(env, url, { method: "POST", headers, body });
+    const response = await sendRequest(env, url, { method: "POST", headers, body });
     await response.body?.cancel();
     return response.status;
   } catch (error) {
-    if (error instanceof CallError && error.status === 410)
+    if (error instanceof RequestError && error.status === 410)
       await db.update(webhooks).set({ enabled: false }).where(eq(webhooks.id, id));
     throw error;
   }

@@ -1,11 +1,13 @@
 import { DurableObject } from "cloudflare:workers";
 import { and, asc, eq, lte, min } from "drizzle-orm";
 import pLimit from "p-limit";
-import { CallError } from "../hooks/http.ts";
-import { requireJob } from "../jobs/store.ts";
+import { summaryOf, VERDICT_WORDS } from "../../suites/reports.ts";
+import { RequestError } from "../hooks/http.ts";
+import { type CodeHost, type OpenHook, PAGE_SIZE } from "../hooks/sender.ts";
+import { hostOf } from "../hooks/store.ts";
+import { type JobRow, latestInGroup, requireJob, showJob } from "../jobs/store.ts";
 import { ringBy } from "../platform/alarms.ts";
-import type { Env } from "../platform/env.ts";
-import { stubOf } from "../platform/env.ts";
+import { type Env, stubOf } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
 import { ownedBy } from "../storage/ownership.ts";
@@ -14,10 +16,39 @@ import { actingFor } from "../tenants/tenancy.ts";
 import { delayAfter } from "./backoff.ts";
 import type { DeliveryRow } from "./deliveries.ts";
 import { post } from "./endpoints.ts";
-import { report } from "./report.ts";
 
-const A_PASS = 30;
-const TARGETS_AT_ONCE = 6;
+const MOST_PAGES = 30;
+
+/** The earliest, since a later one that begins alike is someone's copy. */
+async function commentWith(host: CodeHost, hook: OpenHook, pull: number, marker: string): Promise<number | undefined> {
+  for (let page = 1; page <= MOST_PAGES; page++) {
+    const comments = await host.comments(hook, pull, page);
+    const ours = comments.find(({ body }) => body?.startsWith(marker));
+    if (ours || comments.length < PAGE_SIZE) return ours?.id;
+  }
+  return undefined;
+}
+
+/** Reports a job's state to its code host: in its commit's status, and in the pull request's one comment. */
+export async function report(env: Env, hookId: string, job: JobRow): Promise<void> {
+  const { hook, host } = await hostOf(env, hookId);
+  const { id, suite, status, verdict, message, link, source, lane: group } = job;
+  const latest = (group && (await latestInGroup(env, group))) || job;
+  if (latest.id !== id && latest.source.commit === source.commit) return;
+
+  const state = status === "cancelled" ? status : (verdict ?? "running");
+  const description = verdict ? `${VERDICT_WORDS[verdict]}. ${message}` : "Running.";
+  await host.setStatus(hook, { name: `tau-edge/${suite}`, state, description, link, source });
+
+  const pull = source.pull_request;
+  if (!pull || latest.id !== id || state === "running" || state === "cancelled") return;
+  const marker = `<!-- tau-edge ${hook.id} -->`;
+  const body = `${marker}\n${summaryOf(await showJob(env, job), link ?? undefined)}`;
+  await host.writeComment(hook, pull, await commentWith(host, hook, pull, marker), body);
+}
+
+const BATCH_SIZE = 30;
+const CONCURRENT_TARGETS = 6;
 const ATTEMPTS_KEPT = 30;
 const READ_ONLY_MS = 60_000;
 
@@ -32,7 +63,7 @@ async function attempt(env: Env, row: DeliveryRow): Promise<boolean> {
   const at = new Date().toISOString();
   const outcome = await send(env, row).catch((error: Error) => error);
   const error = typeof outcome === "number" ? undefined : outcome;
-  const failure = error instanceof CallError ? error : undefined;
+  const failure = error instanceof RequestError ? error : undefined;
   const status = typeof outcome === "number" ? outcome : (failure?.status ?? null);
   const attempts = [...row.attempts, { at, status, error: error?.message ?? null }].slice(-ATTEMPTS_KEPT);
   const isFinal = !error || error instanceof Problem || status === 410;
@@ -50,7 +81,7 @@ async function attempt(env: Env, row: DeliveryRow): Promise<boolean> {
 
 /** Sends one tenant's deliveries. Each target gets its own one at a time, so a pull request never gets two comments. */
 export class OutboxObject extends DurableObject<Env> {
-  async nudge(tenant: string): Promise<void> {
+  async wake(tenant: string): Promise<void> {
     this.ctx.storage.kv.put("tenant", tenant);
     await ringBy(this.ctx.storage, Date.now());
   }
@@ -65,8 +96,8 @@ export class OutboxObject extends DurableObject<Env> {
       .from(deliveries)
       .where(and(own, lte(deliveries.next_attempt_at, new Date().toISOString())))
       .orderBy(asc(deliveries.next_attempt_at), asc(deliveries.id))
-      .limit(A_PASS);
-    await pLimit(TARGETS_AT_ONCE).map([...Map.groupBy(due, (row) => row.target).values()], async (rows) => {
+      .limit(BATCH_SIZE);
+    await pLimit(CONCURRENT_TARGETS).map([...Map.groupBy(due, (row) => row.target).values()], async (rows) => {
       // A silent target keeps the others waiting for one time-out a pass, and no more.
       for (const row of rows) if (!(await attempt(env, row))) return;
     });

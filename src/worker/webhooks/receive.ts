@@ -1,17 +1,16 @@
 import type { Receipt } from "../../api/webhooks.ts";
 import { needsPreview } from "../../suites/placeholders.ts";
-import { CallError } from "../hooks/http.ts";
-import type { Change, Meaning, OpenHook } from "../hooks/sender.ts";
-import { SENDERS } from "../hooks/senders.ts";
-import { openHook, unknownHook } from "../hooks/store.ts";
-import { cancelLane, jobFor, laneOf, startJob } from "../jobs/start.ts";
-import { latestIn } from "../jobs/store.ts";
+import { RequestError } from "../hooks/http.ts";
+import type { Change, Interpretation, OpenHook } from "../hooks/sender.ts";
+import { openHook, SENDERS, unknownHook } from "../hooks/store.ts";
+import { cancelGroup, concurrencyGroupOf, findJobByCause, startJob } from "../jobs/start.ts";
+import { latestInGroup } from "../jobs/store.ts";
 import { openSuite } from "../jobs/suites.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { requireCallable } from "../tenants/endpoints.ts";
 
-const passedOver = (reason: string): Receipt => ({ outcome: "ignored", job_id: null, reason });
+const ignoredReceipt = (reason: string): Receipt => ({ outcome: "ignored", job_id: null, reason });
 
 /** GitHub sends a form unless it is told to send JSON. */
 function payloadOf(body: Uint8Array): unknown {
@@ -23,9 +22,9 @@ function payloadOf(body: Uint8Array): unknown {
   }
 }
 
-async function isOvertaken(hook: OpenHook, { source, changedAt }: Change): Promise<boolean> {
-  const lane = laneOf(hook.suite, source, hook.id);
-  const latest = lane && changedAt ? await latestIn(hook.env, lane) : undefined;
+async function isSuperseded(hook: OpenHook, { source, changedAt }: Change): Promise<boolean> {
+  const group = concurrencyGroupOf(hook.suite, source, hook.id);
+  const latest = group && changedAt ? await latestInGroup(hook.env, group) : undefined;
   return latest !== undefined && latest.changed_at > (changedAt ?? "");
 }
 
@@ -44,32 +43,39 @@ export async function receive(
     throw new Problem(401, "bad_signature", "The event is not signed with the hook's secret, or is too old.");
 
   const { suite, files } = await openSuite(env, hook.suite);
-  let meaning: Meaning;
+  let interpretation: Interpretation;
   try {
-    meaning = await sender.interpret(hook, { headers, payload: payloadOf(body), previewed: needsPreview(suite) });
+    interpretation = await sender.interpret(hook, {
+      headers,
+      payload: payloadOf(body),
+      previewed: needsPreview(suite),
+    });
   } catch (error) {
-    throw error instanceof CallError ? new Problem(503, "code_host", `${error.message} Redeliver the event.`) : error;
+    throw error instanceof RequestError
+      ? new Problem(503, "code_host", `${error.message} Redeliver the event.`)
+      : error;
   }
-  if (meaning.kind === "ignored") return passedOver(meaning.reason);
-  const { source } = meaning;
-  if (meaning.kind === "closed") {
-    await cancelLane(env, laneOf(hook.suite, source, id) ?? "", "Its pull request was closed.");
-    return passedOver("The pull request is closed, so its unfinished jobs are cancelled.");
+  if (interpretation.kind === "ignored") return ignoredReceipt(interpretation.reason);
+  const { source } = interpretation;
+  if (interpretation.kind === "closed") {
+    await cancelGroup(env, concurrencyGroupOf(hook.suite, source, id) ?? "", "Its pull request was closed.");
+    return ignoredReceipt("The pull request is closed, so its unfinished jobs are cancelled.");
   }
-  if (meaning.fromFork && !hook.allow_forks) return passedOver("It comes from a fork, and the hook allows none.");
+  if (interpretation.fromFork && !hook.allow_forks)
+    return ignoredReceipt("It comes from a fork, and the hook allows none.");
   if (source.preview_url) requireCallable(env, source.preview_url, "preview_url");
 
-  const cause = `${id} ${meaning.key}`;
-  const known = await jobFor(env, cause);
+  const cause = `${id} ${interpretation.key}`;
+  const known = await findJobByCause(env, cause);
   if (known) return { outcome: "duplicate", job_id: known.id, reason: null };
-  if (await isOvertaken(hook, meaning)) return passedOver("A newer commit has arrived already.");
+  if (await isSuperseded(hook, interpretation)) return ignoredReceipt("A newer commit has arrived already.");
   const { job, fresh } = await startJob(env, {
     suite,
-    files: { ...files, ...meaning.files },
+    files: { ...files, ...interpretation.files },
     source,
     trigger: "hook",
     cause,
-    changedAt: meaning.changedAt,
+    changedAt: interpretation.changedAt,
     hookId: sender.host ? id : undefined,
     origin: new URL(url).origin,
   });

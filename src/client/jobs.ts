@@ -1,17 +1,19 @@
+import type { Benchmark, BenchmarkPlan, BenchmarkRequest } from "../api/benchmarks.ts";
+import type { ReleaseQuery } from "../api/domains.ts";
 import type { Job, JobEstimate, JobFormat, JobList, JobQuery, JobRequest, JobResumeRequest } from "../api/jobs.ts";
 import type { StoredSuite, SuiteList, SuiteUpload } from "../api/suites.ts";
-import { ApiError } from "./errors.ts";
-import { route, type Transport } from "./transport.ts";
+import { ApiError, isTransient } from "./errors.ts";
+import { type PageQuery, route, sleep, type Transport } from "./transport.ts";
 
 const FIRST_POLL_MS = 100;
 const LONGEST_POLL_MS = 2000;
-const FAILURES_BORNE = 60;
+const MAX_FAILURES = 60;
 
 /** `/v1/suites`: the suites that hooks and schedules run. */
 export interface Suites {
   put(name: string, upload: SuiteUpload): Promise<StoredSuite>;
   get(name: string): Promise<StoredSuite>;
-  list(query?: { limit?: number; cursor?: string }): Promise<SuiteList>;
+  list(query?: PageQuery): Promise<SuiteList>;
   delete(name: string): Promise<void>;
 }
 
@@ -31,7 +33,6 @@ export interface Jobs {
   export(id: string, format: JobFormat): Promise<string>;
 }
 
-/** The stored suites of a service. */
 export function suites(transport: Transport): Suites {
   return {
     put: (name, upload) => transport.json("PUT", route`/v1/suites/${name}`, { json: upload }),
@@ -41,7 +42,6 @@ export function suites(transport: Transport): Suites {
   };
 }
 
-/** The jobs of a service. */
 export function jobs(transport: Transport): Jobs {
   return {
     create: (request) => transport.json("POST", "/v1/jobs", { json: request }),
@@ -61,11 +61,26 @@ export function jobs(transport: Transport): Jobs {
           onProgress?.(job);
           if (job.verdict) return job;
         } catch (error) {
-          const mayPass = error instanceof ApiError && (error.status >= 500 || [0, 429].includes(error.status));
-          if (!mayPass || ++failures > FAILURES_BORNE) throw error;
+          const mayRetry = isTransient(error) || (error instanceof ApiError && error.status === 429);
+          if (!mayRetry || ++failures > MAX_FAILURES) throw error;
         }
-        await new Promise((resolve) => setTimeout(resolve, Math.min(LONGEST_POLL_MS, FIRST_POLL_MS * 1.2 ** polls)));
+        await sleep(Math.min(LONGEST_POLL_MS, FIRST_POLL_MS * 1.2 ** polls));
       }
     },
+  };
+}
+
+/** `/v1/benchmarks`. */
+export interface Benchmarks {
+  /** A named benchmark's cells, tasks and settings. */
+  get(name: string, query?: ReleaseQuery): Promise<Benchmark>;
+  /** The cells and tasks that a request selects. To run them, give the request to `jobs.create` as `benchmark`. */
+  plan(request: BenchmarkRequest): Promise<BenchmarkPlan>;
+}
+
+export function benchmarks(transport: Transport): Benchmarks {
+  return {
+    get: (name, query) => transport.json("GET", route`/v1/benchmarks/${name}`, { query }),
+    plan: (json) => transport.json("POST", "/v1/benchmarks/plan", { json }),
   };
 }
