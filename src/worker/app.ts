@@ -26,7 +26,6 @@ import { log } from "./platform/log.ts";
 import { invalid, Problem } from "./platform/problem.ts";
 import { regradeRoutes } from "./regrades/routes.ts";
 import { agentRoutes } from "./runs/agent-routes.ts";
-import { controlRoutes } from "./runs/control-routes.ts";
 import { runRoutes } from "./runs/routes.ts";
 import { trialRoutes } from "./runs/trial-routes.ts";
 import { overviewRoutes } from "./scores/overview-routes.ts";
@@ -77,7 +76,6 @@ for (const routes of [
   importRoutes,
   regradeRoutes,
   exportRoutes,
-  controlRoutes,
   trialRoutes,
   overviewRoutes,
   explanationRoutes,

@@ -1,13 +1,16 @@
 import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
-import { PageQuery, Run, RunList, RunRequest } from "../../api/runs.ts";
+import { Estimate } from "../../api/controls.ts";
+import { isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { Problem } from "../platform/problem.ts";
 import { listRuns } from "../storage/runs.ts";
-import { createRunOnce } from "./idempotency.ts";
+import { estimate } from "./estimate.ts";
 import { controllerOf } from "./kinds.ts";
 import { planRun } from "./planner.ts";
-import { createRun, requireRun, upToDate } from "./service.ts";
+import { resumeRun, retryRun } from "./resume.ts";
+import { createRun, createRunOnce, requireRun, upToDate } from "./service.ts";
 
 const EVENT_GAP_MS = 100;
 
@@ -89,3 +92,68 @@ runRoutes.openapi(
     });
   },
 );
+
+const responses = { 200: json("The run", Run), ...problems };
+
+runRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/estimate",
+    summary: "What a request would run and roughly cost. Nothing is started",
+    security: needs("read"),
+    request: { body: body(RunRequest) },
+    responses: { 200: json("The estimate", Estimate), ...problems },
+  }),
+  async (c) => c.json(await estimate(c.env, await planRun(c.env, c.req.valid("json"))), 200),
+);
+
+runRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/pause",
+    summary: "Pause a run. Its calls in flight are kept",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses,
+  }),
+  async (c) => {
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    if (isOver(run.status)) throw new Problem(409, "run_over", `${run.id} is ${run.status}, so it cannot be paused.`);
+    await controllerOf(c.env, run).pause("requested", "A pause was asked for.");
+    return c.json(await requireRun(c.env, run.id), 200);
+  },
+);
+
+runRoutes.openapi(
+  createRoute({
+    method: "post",
+    path: "/v1/runs/{id}/cancel",
+    summary: "Cancel a run, keeping the trials that have finished",
+    security: needs("run"),
+    request: { params: RunPath },
+    responses,
+  }),
+  async (c) => {
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    await controllerOf(c.env, run).cancel();
+    return c.json(await requireRun(c.env, run.id), 200);
+  },
+);
+
+for (const [name, summary, action] of [
+  ["resume", "Go on with every trial that has no score, with new keys or controls", resumeRun],
+  ["retry", "Have only the errored trials go on, each from the call that failed", retryRun],
+] as const) {
+  runRoutes.openapi(
+    createRoute({
+      method: "post",
+      path: `/v1/runs/{id}/${name}`,
+      summary,
+      security: needs("run"),
+      request: { params: RunPath, body: { ...body(ResumeRequest), required: false } },
+      responses,
+    }),
+    async (c) =>
+      c.json(await action(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("json")), 200),
+  );
+}

@@ -1,5 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
+import { LoggedCall } from "../../api/controls.ts";
 import { LiveSimulation, TrialList, TrialQuery } from "../../api/runs.ts";
 import { SimulationRecord } from "../../core/results.ts";
 import { Task } from "../../core/tasks.ts";
@@ -8,6 +9,7 @@ import { placeOf } from "../conversations/spec.ts";
 import { json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
+import { loggedCalls } from "../storage/calls.ts";
 import { listResults } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { trajectoryText } from "../storage/trajectories.ts";
@@ -17,6 +19,8 @@ import { resultsFile } from "./results-file.ts";
 import { RunPath } from "./routes.ts";
 import { runObject } from "./run-object.ts";
 import { requireRun } from "./service.ts";
+
+const JSON_LINES = "application/x-ndjson";
 
 const ResultsFile = z.object({
   timestamp: z.string(),
@@ -93,5 +97,23 @@ trialRoutes.openapi(
   async (c) => {
     const { id, index } = c.req.valid("param");
     return recordingResponse(c.env, (await requireRun(c.env, id)).id, index, c.req.header("range"));
+  },
+);
+
+trialRoutes.openapi(
+  createRoute({
+    method: "get",
+    path: "/v1/runs/{id}/simulations/{index}/calls",
+    summary: "A trial's model requests and replies, if its run has `verbose_logs`",
+    security: needs("read"),
+    request: { params: TrialPath },
+    responses: { 200: passedOn("One call a line", LoggedCall, JSON_LINES), ...problems },
+  }),
+  async (c) => {
+    const { id, index } = c.req.valid("param");
+    const run = await requireRun(c.env, id);
+    if (index >= run.progress.total)
+      throw new Problem(404, "unknown_simulation", `${id} has no trial ${index}.`, "index");
+    return new Response(textStream(loggedCalls(c.env, id, index)), { headers: { "content-type": JSON_LINES } });
   },
 );
