@@ -1,15 +1,15 @@
 // The CPU that one tick of a call takes with every effect on: both sides' audio, the turn-taking and the caller's history.
 import { z } from "zod";
 import { Environment } from "../src/core/environment.ts";
+import { seededRandom } from "../src/core/random.ts";
 import { Task } from "../src/core/tasks.ts";
 import { Wording } from "../src/core/wording.ts";
 import { BuiltinVoiceAgent } from "../src/voice/builtin/agent.ts";
 import { generatedVoice } from "../src/voice/builtin/voice.ts";
-import { Call } from "../src/voice/call.ts";
-import { dice } from "../src/voice/dice.ts";
+import { VoiceCall } from "../src/voice/call.ts";
+import { createCaller } from "../src/voice/caller-setup.ts";
 import { sampleScene } from "../src/voice/scene.ts";
-import { stageCaller } from "../src/voice/stage.ts";
-import { TimingSettings, timingOf } from "../src/voice/timing.ts";
+import { TimingSettings, timingOf } from "../src/voice/tick.ts";
 import { verdict } from "./support/verdict.ts";
 
 const CALLS = 5;
@@ -33,8 +33,8 @@ async function measure(seed: number): Promise<{ ms: number; ticks: number; effec
   const before = process.cpuUsage();
   const environment = await Environment.start(world);
   const scene = sampleScene(String(seed), "regular");
-  const [voice, random] = [generatedVoice(scene.persona_name), dice(seed)];
-  const { caller, channel } = await stageCaller({
+  const [voice, random] = [generatedVoice(scene.persona_name), seededRandom(seed)];
+  const { caller, channel } = await createCaller({
     ...{ environment, task, scene, timing, seed },
     speaker: async () => ({ content: SENTENCE, tool_calls: [] }),
     listener: async () => ({ content: random.bool(0.1) ? "YES" : "NO", tool_calls: [] }),
@@ -42,7 +42,7 @@ async function measure(seed: number): Promise<{ ms: number; ticks: number; effec
     recording: async () => undefined,
   });
   const agent = new BuiltinVoiceAgent({ actions: [], facts: [], closing: SENTENCE.repeat(2) }, () => undefined);
-  const call = new Call({ environment, caller, agent, timing, maxErrors: 10 });
+  const call = new VoiceCall({ environment, caller, agent, timing, maxErrors: 10 });
   while (!call.ending) await call.step();
   const { user, system } = process.cpuUsage(before);
   return { ms: (user + system) / 1000, ticks: call.ticks.length, effects: channel.timeline.length };

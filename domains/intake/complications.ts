@@ -1,6 +1,5 @@
 import type { Setting, Task } from "../../src/core/index.ts";
-import { PythonRandom } from "../../src/core/python-random.ts";
-import { DEFAULT_SEED, hashNumber } from "../../src/core/random.ts";
+import { DEFAULT_SEED, hashNumber, PythonRandom } from "../../src/core/random.ts";
 import type { Complication } from "../../src/core/results.ts";
 import { optionsOf } from "../../src/elicitation/elicitation.ts";
 import { bankOf, cellOf, type Family } from "./banks.ts";

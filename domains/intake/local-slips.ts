@@ -1,5 +1,5 @@
 import type { Say } from "../../src/core/index.ts";
-import type { PythonRandom } from "../../src/core/python-random.ts";
+import type { PythonRandom } from "../../src/core/random.ts";
 import { fold } from "./folds/index.ts";
 import { graphemes } from "./folds/unicode.ts";
 import { localDate, localTime } from "./local-forms.ts";

@@ -1,5 +1,5 @@
 import type { Say } from "../../src/core/index.ts";
-import type { PythonRandom } from "../../src/core/python-random.ts";
+import type { PythonRandom } from "../../src/core/random.ts";
 import { type Entry, type Family, writtenValue } from "./banks.ts";
 import { idiomFor } from "./clock.ts";
 import { fold } from "./folds/index.ts";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { callsOf, type Message, type ToolCall, type ToolResult, tryParseArguments } from "../core/messages.ts";
+import { type Message, type ToolCall, type ToolResult, toolCallsOf, tryParseArguments } from "../core/messages.ts";
 import type { Reply } from "../core/participant.ts";
 import type { Simulation } from "../core/simulation.ts";
 
@@ -57,7 +57,7 @@ export class McpCallQueue {
   open(): void {
     const { messages, environment } = this.#simulation;
     const made = messages.slice(turnStart(messages)).flatMap((message, at, all) => {
-      const [[call], result] = [callsOf(message), all[at + 1]];
+      const [[call], result] = [toolCallsOf(message), all[at + 1]];
       return call && result?.role === "tool" ? [{ call, result }] : [];
     });
     const lastWrite = made.findLastIndex(({ call }) => environment.mutates(call));

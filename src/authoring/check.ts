@@ -6,10 +6,10 @@ import type { Side } from "../core/messages.ts";
 import { suggestion } from "../core/suggest.ts";
 import { referenceActions, type Task } from "../core/tasks.ts";
 import type { Value } from "../core/values/value.ts";
+import { type Diagnostic, errorAt, type Place, warningAt } from "./diagnostics.ts";
 import type { Located, Path } from "./document.ts";
 import type { Behaviour, Folder } from "./folder.ts";
 import { Ids, idsIn, lookAlikes } from "./ids.ts";
-import { doubt, fault, type Place, type Remark } from "./remarks.ts";
 
 const ACTIONS = ["evaluation_criteria", "actions"];
 const ASSERTIONS = ["evaluation_criteria", "env_assertions"];
@@ -27,32 +27,38 @@ function callable({ tools, userTools, functions, userFunctions }: Domain, side: 
 }
 
 /** An error, at the line of the author's code that threw it if that is known. */
-function failure(behaviour: Behaviour, error: unknown, place: Place, context: string): Remark {
+function failure(behaviour: Behaviour, error: unknown, place: Place, context: string): Diagnostic {
   const thrown = error instanceof DomainFault ? behaviour.trace(error.trace) : undefined;
   const message = error instanceof Error ? error.message : String(error);
   if (!thrown)
-    return fault(place, error instanceof DomainFault ? "code_fails" : "broken_task", `${context}: ${message}`);
-  return fault(thrown, "code_fails", `${context} (${place.file}:${place.line}): ${message}`);
+    return errorAt(place, error instanceof DomainFault ? "code_fails" : "broken_task", `${context}: ${message}`);
+  return errorAt(thrown, "code_fails", `${context} (${place.file}:${place.line}): ${message}`);
 }
 
-function repeatedNames({ world: { domain }, behaviour }: Folder): Remark[] {
+function repeatedNames({ world: { domain }, behaviour }: Folder): Diagnostic[] {
   const names = [callable(domain, "assistant"), callable(domain, "user"), namesOf(domain.tools, domain.userTools)];
   const repeated = new Set(names.flatMap((list) => list.filter((name, at) => list.indexOf(name) !== at)));
   return [...repeated].map((name) =>
-    fault(behaviour.placeOf(name), "duplicate_id", `Two tools or functions are named "${name}".`),
+    errorAt(behaviour.placeOf(name), "duplicate_id", `Two tools or functions are named "${name}".`),
   );
 }
 
 /** Names that the domain lacks, or has on the other side. */
-function unknownNames(world: World, tools: Record<Side, string[]>, { value: task, at }: Located<Task>): Remark[] {
-  function lookUp(name: string, side: Side, namesFor: (side: Side) => string[], field: string, path: Path): Remark[] {
+function unknownNames(world: World, tools: Record<Side, string[]>, { value: task, at }: Located<Task>): Diagnostic[] {
+  function lookUp(
+    name: string,
+    side: Side,
+    namesFor: (side: Side) => string[],
+    field: string,
+    path: Path,
+  ): Diagnostic[] {
     if (namesFor(side).includes(name)) return [];
     const other = side === "user" ? "assistant" : "user";
     const hint =
       field && namesFor(other).includes(name)
         ? `The ${other} has: set "${field}" to "${other}".`
         : suggestion(name, namesFor(side));
-    return [fault(at(...path), "unknown_tool", `Task ${task.id}: the ${side} has no "${name}". ${hint}`)];
+    return [errorAt(at(...path), "unknown_tool", `Task ${task.id}: the ${side} has no "${name}". ${hint}`)];
   }
   const toolsOf = (side: Side) => tools[side];
   const calls = [
@@ -74,11 +80,11 @@ function unknownNames(world: World, tools: Record<Side, string[]>, { value: task
 }
 
 /** What is amiss in a task's text alone. */
-function oddities({ userDb }: World, { value: task, at }: Located<Task>): Remark[] {
+function oddities({ userDb }: World, { value: task, at }: Located<Task>): Diagnostic[] {
   const criteria = task.evaluation_criteria;
   const remarks = referenceActions(task).flatMap(({ action_id }, index, all) =>
     all.findIndex((action) => action.action_id === action_id) < index
-      ? doubt(
+      ? warningAt(
           at(...ACTIONS, index, "action_id"),
           "duplicate_id",
           `Task ${task.id}: two actions have the id "${action_id}".`,
@@ -88,52 +94,60 @@ function oddities({ userDb }: World, { value: task, at }: Located<Task>): Remark
   for (const [field, basis] of GRADED_BY) {
     if (!criteria?.[field]?.length || criteria.reward_basis.includes(basis)) continue;
     const message = `Task ${task.id}: its ${field} do not count until reward_basis has ${basis}.`;
-    remarks.push(doubt(at("evaluation_criteria", field), "not_graded", message));
+    remarks.push(warningAt(at("evaluation_criteria", field), "not_graded", message));
   }
   remarks.push(...lookAlikes({ value: task, at }, criteria as Value, ["evaluation_criteria"]));
   const data = task.initial_state?.initialization_data;
   if (userDb && (data?.agent_data || data?.user_data)) {
     const message = `Task ${task.id}: as in τ-bench, this leaves both sides with one database. Use initialization_actions.`;
-    remarks.push(doubt(at("initial_state", "initialization_data"), "one_database", message));
+    remarks.push(warningAt(at("initial_state", "initialization_data"), "one_database", message));
   }
   return remarks;
 }
 
 /** Makes the reference actions twice over, side by side, which shows a tool that keeps state of its own. */
-async function rehearse({ world, behaviour }: Folder, ids: Ids, { value: task, at }: Located<Task>): Promise<Remark[]> {
-  const remarks: Remark[] = [];
+async function rehearse(
+  { world, behaviour }: Folder,
+  ids: Ids,
+  { value: task, at }: Located<Task>,
+): Promise<Diagnostic[]> {
+  const remarks: Diagnostic[] = [];
   const about = `Task ${task.id}`;
   let place = at("initial_state");
   try {
     const [one, other] = [await Environment.start(world, { task }), await Environment.start(world, { task })];
     const differ = () => stateDifferences(one.state, other.state).length > 0;
-    if (differ()) return [fault(place, "not_deterministic", `${about}: its set-up gives another state each time.`)];
+    if (differ()) return [errorAt(place, "not_deterministic", `${about}: its set-up gives another state each time.`)];
     const start = one.state;
     for (const [index, action] of referenceActions(task).entries()) {
       place = at(...ACTIONS, index);
       // Only a warning, since an action may name a record that it is about to make.
       for (const [id, path] of idsIn(action.arguments).filter(([id]) => !ids.has(id, one.state)))
         remarks.push(
-          doubt(at(...ACTIONS, index, "arguments", ...path), "missing_id", `${about}: "${id}" is not in the database.`),
+          warningAt(
+            at(...ACTIONS, index, "arguments", ...path),
+            "missing_id",
+            `${about}: "${id}" is not in the database.`,
+          ),
         );
       const [result, again] = [await one.call(actionCall(action)), await other.call(actionCall(action))];
       if (result.error)
-        remarks.push(fault(place, "failing_action", `${about}: ${action.name} gives ${result.content}`));
+        remarks.push(errorAt(place, "failing_action", `${about}: ${action.name} gives ${result.content}`));
       if (result.content !== again.content || differ())
         return [
           ...remarks,
-          fault(place, "not_deterministic", `${about}: ${action.name} gives another result each time.`),
+          errorAt(place, "not_deterministic", `${about}: ${action.name} gives another result each time.`),
         ];
     }
     for (const [id, path] of ids.missingFrom({ user_scenario: task.user_scenario, ticket: task.ticket }, start)) {
       if (!ids.has(id, one.state))
-        remarks.push(doubt(at(...path), "missing_id", `${about}: "${id}" is not in the database.`));
+        remarks.push(warningAt(at(...path), "missing_id", `${about}: "${id}" is not in the database.`));
     }
     for (const [index, assertion] of (task.evaluation_criteria?.env_assertions ?? []).entries()) {
       place = at(...ASSERTIONS, index);
       if (!(await one.holds(assertion)))
         remarks.push(
-          fault(
+          errorAt(
             place,
             "reference_fails",
             `${about}: ${assertion.func_name} does not hold after the reference actions.`,
@@ -151,7 +165,7 @@ async function remarksOn(
   ids: Ids,
   tools: Record<Side, string[]>,
   task: Located<Task>,
-): Promise<Remark[]> {
+): Promise<Diagnostic[]> {
   const remarks = [...oddities(folder.world, task), ...unknownNames(folder.world, tools, task)];
   // A later stage would only repeat an earlier one's error in vaguer words.
   const failed = () => remarks.some(({ level }) => level === "error");
@@ -161,12 +175,12 @@ async function remarksOn(
   const place = () => task.at("evaluation_criteria");
   return [
     ...remarks,
-    ...findings.map(({ kind, task_id, detail }) => fault(place(), kind, `Task ${task_id}: ${detail}`)),
+    ...findings.map(({ kind, task_id, detail }) => errorAt(place(), kind, `Task ${task_id}: ${detail}`)),
   ];
 }
 
 /** Finds, with no model, what would make a domain's scores misleading. */
-export async function checkFolder(folder: Folder, onProgress?: (done: number) => void): Promise<Remark[]> {
+export async function checkFolder(folder: Folder, onProgress?: (done: number) => void): Promise<Diagnostic[]> {
   const ids = new Ids(folder.databases);
   const environment = await Environment.start(folder.world);
   const tools = { assistant: namesOf(environment.tools("assistant")), user: namesOf(environment.tools("user")) };

@@ -7,8 +7,8 @@ import { actionCall } from "../core/grading/checks.ts";
 import { FieldsSchema, Side } from "../core/messages.ts";
 import { chance } from "../core/random.ts";
 import { Action, Assertion, FunctionCall, referenceActions, Task } from "../core/tasks.ts";
+import { type Diagnostic, errorAt, FolderError, warningAt } from "./diagnostics.ts";
 import { conformed, inside, type Located } from "./document.ts";
-import { doubt, FolderError, fault, type Remark } from "./remarks.ts";
 
 const optional = { env_type: Side.default("assistant"), arguments: FieldsSchema.default({}) };
 const SetUp = z.array(FunctionCall.extend(optional).strict());
@@ -50,7 +50,7 @@ export interface ComposeOptions {
 export interface Composition {
   tasks: Task[];
   /** An error for each fault that is wrong by itself, and a warning for each combination that is left out. */
-  remarks: Remark[];
+  remarks: Diagnostic[];
 }
 
 function combinations({ value: issue, at }: Located<Issue>, maxFaults: number): Fault[][] {
@@ -59,7 +59,7 @@ function combinations({ value: issue, at }: Located<Issue>, maxFaults: number): 
     const open = chosen.filter((faults) => faults.length < maxFaults);
     if (chosen.length + open.length * group.length > LIMITS.composedTasks + 1) {
       const message = `These make over ${LIMITS.composedTasks} combinations. Bound them with --max-faults.`;
-      throw new FolderError(fault(at("groups"), "too_many", message));
+      throw new FolderError(errorAt(at("groups"), "too_many", message));
     }
     chosen = [...chosen, ...open.flatMap((faults) => group.map((added) => [...faults, added]))];
   }
@@ -115,13 +115,13 @@ function verdict(error: unknown): string {
   return error.message;
 }
 
-async function issueFaults(world: World, { value: issue, at }: Located<Issue>): Promise<Remark[]> {
+async function issueFaults(world: World, { value: issue, at }: Located<Issue>): Promise<Diagnostic[]> {
   const sound = await Environment.start(world, { task: taskOf(issue, []) })
     .then((environment) => allHold(environment, issue.solved))
     .catch(verdict);
   if (sound !== true)
-    return [fault(at("solved"), "unsound", `With no fault these must hold: ${sound || "they do not"}.`)];
-  const remarks: Remark[] = [];
+    return [errorAt(at("solved"), "unsound", `With no fault these must hold: ${sound || "they do not"}.`)];
+  const remarks: Diagnostic[] = [];
   const names = new Set<string>();
   for (const [group, faults] of issue.groups.entries()) {
     for (const [position, one] of faults.entries()) {
@@ -129,7 +129,7 @@ async function issueFaults(world: World, { value: issue, at }: Located<Issue>): 
         (names.has(one.name) && "another fault has this name") ||
         (!one.fix && !issue.hand_over && 'it has no fix, so the issue needs "hand_over"') ||
         (await flawIn(world, issue, taskOf(issue, [one])).catch(verdict));
-      if (flaw) remarks.push(fault(at("groups", group, position), "unsound", `Fault ${one.name}: ${flaw}.`));
+      if (flaw) remarks.push(errorAt(at("groups", group, position), "unsound", `Fault ${one.name}: ${flaw}.`));
       names.add(one.name);
     }
   }
@@ -143,7 +143,7 @@ export async function compose(world: World, document: Located, options: ComposeO
   const { tasks, remarks }: Composition = { tasks: [], remarks: [] };
   for (const [position, issue] of issues.entries()) {
     if (issues.findIndex(({ value }) => value.name === issue.value.name) < position)
-      remarks.push(fault(issue.at("name"), "duplicate_id", "Another issue has this name."));
+      remarks.push(errorAt(issue.at("name"), "duplicate_id", "Another issue has this name."));
     remarks.push(...(await issueFaults(world, issue)));
   }
   if (remarks.length > 0) return { tasks, remarks };
@@ -157,7 +157,7 @@ export async function compose(world: World, document: Located, options: ComposeO
       if (kept.size === total) break;
       onProgress?.(kept.size, total);
       const flaw = await flawIn(world, issue.value, task).catch(verdict);
-      if (flaw) remarks.push(doubt(issue.at("groups"), "left_out", `${task.id} is left out: ${flaw}.`));
+      if (flaw) remarks.push(warningAt(issue.at("groups"), "left_out", `${task.id} is left out: ${flaw}.`));
       else kept.add(task);
     }
     tasks.push(...candidates.filter((task) => kept.has(task)));

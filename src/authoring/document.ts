@@ -4,7 +4,7 @@ import { suggestion } from "../core/suggest.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { Float, find, isFields, type Value } from "../core/values/value.ts";
 import { memorySource, readData, requireText, type Source, SourceError } from "../packs/source.ts";
-import { doubt, FolderError, fault, lineAt, type Place, type Remark } from "./remarks.ts";
+import { type Diagnostic, errorAt, FolderError, lineAt, type Place, warningAt } from "./diagnostics.ts";
 import { type Parsed, parseYaml, Unreadable } from "./yaml.ts";
 
 export type Path = readonly PropertyKey[];
@@ -68,7 +68,7 @@ async function parse(file: string, text: string): Promise<Parsed> {
 
 /** Accents are composed, as a model writes them, since an id or a name has to match to the byte. */
 export async function readFileText(source: Source, file: string): Promise<string> {
-  const unreadable = (message: string) => new FolderError(fault({ file, line: 1 }, "unreadable", message));
+  const unreadable = (message: string) => new FolderError(errorAt({ file, line: 1 }, "unreadable", message));
   const text = await requireText(source, file).catch((error) => {
     throw error instanceof SourceError ? unreadable(error.message) : error;
   });
@@ -86,7 +86,7 @@ export async function readDocument(source: Source, file: string): Promise<Locate
     const named = /at line (\d+)|^\s*(\d+):.*\n\s*\^/m.exec(message);
     const line = error instanceof Unreadable ? lineAt(text, error.offset) : Number(named?.[1] ?? named?.[2] ?? 1);
     const hint = text.split("\n")[line - 1]?.includes("\u00a0") ? " This line has a no-break space." : "";
-    throw new FolderError(fault({ file, line }, "unreadable", `${message.split("\n")[0]}.${hint}`));
+    throw new FolderError(errorAt({ file, line }, "unreadable", `${message.split("\n")[0]}.${hint}`));
   }
 }
 
@@ -96,7 +96,7 @@ export async function findDocument(source: Source, name: string): Promise<string
   const present = await Promise.all(candidates.map(async (file) => ((await source.read(file)) ? file : [])));
   const [file, other] = present.flat();
   if (other)
-    throw new FolderError(fault({ file: other, line: 1 }, "ambiguous", `${file} is here too. Keep one of the two.`));
+    throw new FolderError(errorAt({ file: other, line: 1 }, "ambiguous", `${file} is here too. Keep one of the two.`));
   return file;
 }
 
@@ -124,13 +124,15 @@ export function conformed<Data>({ value, at }: Located<unknown>, schema: z.ZodTy
   if (!error) return { value: data, at };
   const complaints = error.issues.map((issue) => complaint(issue));
   throw new FolderError(
-    ...complaints.map(({ path, message }) => fault(at(...path), "invalid", `${path.join(".") || "This"}: ${message}.`)),
+    ...complaints.map(({ path, message }) =>
+      errorAt(at(...path), "invalid", `${path.join(".") || "This"}: ${message}.`),
+    ),
   );
 }
 
 /** The fields that were written but that a schema dropped, each name once. Most are misspelt. */
-export function droppedFields(written: Located<unknown>, kept: unknown, seen = new Set<string>()): Remark[] {
-  function walk(from: unknown, to: unknown, path: Path): Remark[] {
+export function droppedFields(written: Located<unknown>, kept: unknown, seen = new Set<string>()): Diagnostic[] {
+  function walk(from: unknown, to: unknown, path: Path): Diagnostic[] {
     if (from === to) return [];
     if (Array.isArray(from) && Array.isArray(to)) return from.flatMap((item, at) => walk(item, to[at], [...path, at]));
     if (!isFields(from) || !isFields(to)) return [];
@@ -139,7 +141,7 @@ export function droppedFields(written: Located<unknown>, kept: unknown, seen = n
       if (item === null || seen.has(key)) return [];
       seen.add(key);
       const message = `The field "${key}" is unknown, and is ignored. ${suggestion(key, Object.keys(to))}`;
-      return [doubt(written.at(...path, key), "unknown_field", message)];
+      return [warningAt(written.at(...path, key), "unknown_field", message)];
     });
   }
   return walk(written.value, kept, []);

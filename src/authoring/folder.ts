@@ -8,10 +8,10 @@ import { ShapeError } from "../core/values/model.ts";
 import { type Fields, isFields } from "../core/values/value.ts";
 import { assemblePack, type BuiltPack, type Contents, expand } from "../packs/build.ts";
 import { DomainName } from "../packs/format.ts";
+import { wordingFor } from "../packs/pack.ts";
 import type { Source } from "../packs/source.ts";
-import { wordingFor } from "../packs/wording.ts";
+import { type Diagnostic, errorAt, FolderError, type Place, warningAt } from "./diagnostics.ts";
 import { conformed, droppedFields, findDocument, type Located, readDocument, readFileText } from "./document.ts";
-import { doubt, FolderError, fault, type Place, type Remark } from "./remarks.ts";
 import { readSplits, readTasks, taskFiles } from "./tasks.ts";
 
 export const OFFICIAL_TEXT_FILE = "official-text.json";
@@ -31,7 +31,7 @@ export interface Behaviour extends Pick<Domain, "name" | "about" | "files" | "ta
   /** Where in the author's files a stack from the sandbox points. */
   trace(stack: string): Place | undefined;
   /** What has been seen of the code so far. */
-  remarks: Remark[];
+  remarks: Diagnostic[];
   join(contents: Contents): Promise<{ domain: Domain } & Pick<Contents, "code" | "outline">>;
 }
 
@@ -42,7 +42,7 @@ export interface Folder {
   tasks: Located<Task>[];
   databases: Located<Fields>[];
   /** Warnings from reading it. */
-  remarks: Remark[];
+  remarks: Diagnostic[];
   pack(): Promise<BuiltPack>;
 }
 
@@ -55,7 +55,7 @@ export async function extending(source: Source, file: string, builtIn: readonly 
       builtIn.map(({ name }) => name),
     );
     throw new FolderError(
-      fault(at("extends"), "invalid", `There is no built-in domain "${settings.extends}". ${hint}`),
+      errorAt(at("extends"), "invalid", `There is no built-in domain "${settings.extends}". ${hint}`),
     );
   }
   const domain = renamed(base, settings.name, settings.about ?? `An edited copy of ${base.name}`);
@@ -70,13 +70,13 @@ export async function extending(source: Source, file: string, builtIn: readonly 
   };
 }
 
-async function readDatabase(source: Source, database: Database, remarks: Remark[]): Promise<Located<Fields>> {
+async function readDatabase(source: Source, database: Database, remarks: Diagnostic[]): Promise<Located<Fields>> {
   const written = await readDocument(source, (await findDocument(source, database.file)) ?? database.file);
   if (!isFields(written.value))
-    throw new FolderError(fault(written.at(), "invalid", "A database is an object of tables."));
+    throw new FolderError(errorAt(written.at(), "invalid", "A database is an object of tables."));
   const value = await fitDatabase(database, written.value).catch((error) => {
     throw error instanceof ShapeError
-      ? new FolderError(fault(written.at(...error.path), "invalid", `${error.message}.`))
+      ? new FolderError(errorAt(written.at(...error.path), "invalid", `${error.message}.`))
       : error;
   });
   remarks.push(...droppedFields(written, value));
@@ -90,10 +90,10 @@ async function readFiles(source: Source, entries: string[]): Promise<Files> {
   return files;
 }
 
-function nameFaults({ name, placeOf }: Behaviour, builtIn: readonly Domain[]): Remark[] {
+function nameFaults({ name, placeOf }: Behaviour, builtIn: readonly Domain[]): Diagnostic[] {
   const taken = builtIn.some((domain) => domain.name === name) && "a built-in domain has this name, so choose another";
   const problem = taken || DomainName.safeParse(name).error?.issues[0]?.message;
-  return problem ? [fault(placeOf(name), "invalid", `"${name}": ${problem}.`)] : [];
+  return problem ? [errorAt(placeOf(name), "invalid", `"${name}": ${problem}.`)] : [];
 }
 
 export interface FolderOptions {
@@ -110,7 +110,7 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
   const failed = () => remarks.some(({ level }) => level === "error");
   if (tasks.length === 0 && !options.withoutTasks && !failed())
     remarks.push(
-      fault(
+      errorAt(
         { file: files[0] ?? "tasks.yaml", line: 1 },
         "no_tasks",
         "There are no tasks. Write them in tasks.yaml or tasks.json.",
@@ -143,7 +143,7 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
   const { domain, ...code } = await behaviour.join(contents);
   if (domain.official && !text) {
     const message = "This file is missing, so our own wording stands in for the official prompts and tool text.";
-    remarks.push(doubt({ file: OFFICIAL_TEXT_FILE, line: 1 }, "no_official_text", message));
+    remarks.push(warningAt({ file: OFFICIAL_TEXT_FILE, line: 1 }, "no_official_text", message));
   }
   const pushed = { about: domain.about.slice(0, 500), extends: behaviour.extends };
   return {

@@ -1,8 +1,8 @@
 import type { State } from "../core/environment.ts";
 import { differences } from "../core/values/diff.ts";
 import { type Fields, isFields, type Value } from "../core/values/value.ts";
+import { type Diagnostic, warningAt } from "./diagnostics.ts";
 import type { Located, Path } from "./document.ts";
-import { doubt, type Remark } from "./remarks.ts";
 
 const ID_FIELD = /(^|_)ids?$|[a-z]Ids?$/;
 const WORD = /#?[A-Za-z0-9][\w-]*/g;
@@ -25,10 +25,10 @@ export function idsIn(value: Value): [string, Path][] {
 }
 
 /** Text that looks like what a model would write, and does not match it. */
-export function lookAlikes({ at }: Located<unknown>, value: Value, path: Path = []): Remark[] {
+export function lookAlikes({ at }: Located<unknown>, value: Value, path: Path = []): Diagnostic[] {
   const [, place] = [...textsIn(value, path)].find(([text]) => /[\u00a0\u200b\u202f\ufeff]/.test(text)) ?? [];
   const message = "This text has a no-break or zero-width space, which a model will not type.";
-  return place ? [doubt(at(...place), "invisible_character", message)] : [];
+  return place ? [warningAt(at(...place), "invisible_character", message)] : [];
 }
 
 /** Every key and every piece of text. */
@@ -73,13 +73,13 @@ export class Ids {
   }
 
   /** Ids that name no record, in a field whose values mostly do. */
-  dangling(): Remark[] {
+  dangling(): Diagnostic[] {
     return this.#databases.flatMap(({ value, at }) =>
       [...Map.groupBy(idsIn(value), ([, path]) => fieldOf(path))].flatMap(([field, uses]) => {
         const loose = uses.filter(([id]) => !this.#records.has(id));
         if (loose.length * 2 > uses.length) return [];
         return loose.map(([id, path]) =>
-          doubt(at(...path), "missing_id", `${field} is "${id}", and no record has that id.`),
+          warningAt(at(...path), "missing_id", `${field} is "${id}", and no record has that id.`),
         );
       }),
     );

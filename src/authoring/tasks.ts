@@ -5,8 +5,8 @@ import { isFields, type Value } from "../core/values/value.ts";
 import { expand } from "../packs/build.ts";
 import type { TaskIndex } from "../packs/format.ts";
 import type { Source } from "../packs/source.ts";
+import { type Diagnostic, errorAt, FolderError, warningAt } from "./diagnostics.ts";
 import { conformed, DATA_FILE, droppedFields, findDocument, inside, type Located, readDocument } from "./document.ts";
-import { doubt, FolderError, fault, type Remark } from "./remarks.ts";
 
 const listAt = (value: Value | undefined, key: string): Value[] =>
   isFields(value) && Array.isArray(value[key]) ? value[key] : [];
@@ -37,7 +37,7 @@ export async function taskFiles(source: Source, named = "tasks.json"): Promise<s
 }
 
 /** The tasks that can be read. What is wrong with the rest is added to `remarks`, so that one check finds it all. */
-export async function readTasks(source: Source, files: string[], remarks: Remark[]): Promise<Located<Task>[]> {
+export async function readTasks(source: Source, files: string[], remarks: Diagnostic[]): Promise<Located<Task>[]> {
   const tasks = new Map<string, Located<Task>>();
   const unknownFields = new Set<string>();
   const keep = (error: unknown): void => {
@@ -51,7 +51,7 @@ export async function readTasks(source: Source, files: string[], remarks: Remark
     const first = tasks.get(id)?.at("id");
     if (first)
       remarks.push(
-        fault(task.at("id"), "duplicate_id", `The task at ${first.file}:${first.line} has the id "${id}" too.`),
+        errorAt(task.at("id"), "duplicate_id", `The task at ${first.file}:${first.line} has the id "${id}" too.`),
       );
     else tasks.set(id, task);
   }
@@ -75,7 +75,7 @@ const Splits = z.record(z.string(), z.array(z.union([z.string(), z.int().transfo
 export async function readSplits(
   source: Source,
   tasks: Located<Task>[],
-  remarks: Remark[],
+  remarks: Diagnostic[],
 ): Promise<TaskIndex["splits"]> {
   const ids = tasks.map(({ value }) => value.id);
   const base = ids.map((_, position) => position);
@@ -86,14 +86,14 @@ export async function readSplits(
   for (const [name, members] of Object.entries(named)) {
     for (const [position, id] of members.entries()) {
       if (!known.has(id))
-        remarks.push(doubt(at(name, position), "unknown_task", `There is no task "${id}". ${suggestion(id, ids)}`));
+        remarks.push(warningAt(at(name, position), "unknown_task", `There is no task "${id}". ${suggestion(id, ids)}`));
     }
   }
   const listed = new Set(Object.values(named).flat());
   const unlisted = named.base && tasks.find(({ value }) => !listed.has(value.id));
   if (unlisted) {
     const message = `A run takes the split "base" by default, and no split in ${file} has the task "${unlisted.value.id}".`;
-    remarks.push(doubt(unlisted.at("id"), "not_in_split", message));
+    remarks.push(warningAt(unlisted.at("id"), "not_in_split", message));
   }
   const positions = (members: Set<string>) => base.filter((position) => members.has(ids[position] ?? ""));
   return {

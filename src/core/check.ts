@@ -1,7 +1,7 @@
-import { playBuiltin } from "./builtin/play.ts";
+import { playBuiltin } from "./builtin.ts";
 import type { World } from "./domain.ts";
 import { isSuccess } from "./grading/reward.ts";
-import { callsOf } from "./messages.ts";
+import { toolCallsOf } from "./messages.ts";
 import { judgedAssertions, type Task } from "./tasks.ts";
 
 export interface Finding {
@@ -16,7 +16,7 @@ export async function checkTask(world: World, task: Task, retrieval_config?: str
   const report = (kind: Finding["kind"], detail: string) => findings.push({ kind, task_id: task.id, detail });
   try {
     const { simulation, rewardInfo } = await playBuiltin(world, task, "builtin/reference", { retrieval_config });
-    const calls = simulation.messages.flatMap(callsOf);
+    const calls = simulation.messages.flatMap(toolCallsOf);
     for (const message of simulation.messages.slice(task.initial_state?.message_history?.length)) {
       if (message.role !== "tool" || !message.error) continue;
       const call = calls.findLast(({ id }) => id === message.id);

@@ -18,7 +18,7 @@ export const TerminationReason = z.enum([
 ]);
 export type TerminationReason = z.infer<typeof TerminationReason>;
 
-export interface Rules {
+export interface ConversationRules {
   max_steps: number;
   max_errors: number;
   /** A message may hold text or calls, but not both. */
@@ -47,13 +47,13 @@ function receiverOf(message: Message): Position["next"] {
   return message.role === "user" ? "assistant" : "user";
 }
 
-function stopIn(turn: Turn, rules: Rules): Ending | null {
+function stopIn(turn: Turn, rules: ConversationRules): Ending | null {
   if (turn.tool_calls) return null;
   if (turn.role === "assistant") return rules.solo && turn.content?.includes(STOP) ? { reason: "agent_stop" } : null;
   return STOP_TOKENS.some((token) => turn.content?.includes(token)) ? { reason: "user_stop" } : null;
 }
 
-function violationIn(turn: Turn, rules: Rules): Ending | null {
+function violationIn(turn: Turn, rules: ConversationRules): Ending | null {
   const [reason, who] = turn.role === "user" ? (["user_error", "user"] as const) : (["agent_error", "agent"] as const);
   if (!turn.tool_calls && !hasText(turn)) return { reason, detail: `The ${who} sent neither text nor a tool call.` };
   if (turn.tool_calls && hasText(turn) && rules.enforce_communication_protocol) {
@@ -64,7 +64,7 @@ function violationIn(turn: Turn, rules: Rules): Ending | null {
 }
 
 /** As in the reference, a limit reached on the same step as a stop wins over the stop. */
-function limited(position: Position, rules: Rules): Position {
+function limited(position: Position, rules: ConversationRules): Position {
   if (position.next === "environment") return position;
   if (position.errors >= rules.max_errors) return { ...position, ending: { reason: "too_many_errors" } };
   if (position.steps >= rules.max_steps) return { ...position, ending: { reason: "max_steps" } };
@@ -72,14 +72,14 @@ function limited(position: Position, rules: Rules): Position {
 }
 
 /** The position after the messages that a conversation opens with, which count as neither steps nor errors. */
-export function opening(messages: readonly Message[], rules: Rules): Position {
+export function opening(messages: readonly Message[], rules: ConversationRules): Position {
   const last = messages.at(-1);
   // An agent that works alone makes its first move before the reference starts counting.
   if (!last) return { next: "assistant", steps: -1, errors: 0, ending: null };
   return { next: receiverOf(last), steps: 0, errors: 0, ending: last.role === "tool" ? null : stopIn(last, rules) };
 }
 
-export function afterTurn(position: Position, turn: Turn, rules: Rules): Position {
+export function afterTurn(position: Position, turn: Turn, rules: ConversationRules): Position {
   const ending = stopIn(turn, rules) ?? violationIn(turn, rules);
   return limited({ ...position, next: receiverOf(turn), steps: position.steps + 1, ending }, rules);
 }
@@ -88,7 +88,7 @@ export function afterTurn(position: Position, turn: Turn, rules: Rules): Positio
 export function afterResults(
   position: Position,
   results: readonly ToolResult[],
-  rules: Rules,
+  rules: ConversationRules,
   ended = false,
 ): Position {
   const made = results.filter((result) => result.execution_status !== REJECTED);

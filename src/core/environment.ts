@@ -10,15 +10,15 @@ import {
   variantOf,
   type World,
 } from "./domain.ts";
-import { regionalSpec } from "./language/region.ts";
+import { regionalSpec } from "./language/localisation.ts";
 import {
-  callsOf,
   fromFileMessage,
   type Message,
   parseArguments,
   type Side,
   type ToolCall,
   type ToolResult,
+  toolCallsOf,
   wereMade,
 } from "./messages.ts";
 import { chooseRetrieval, Outage, type RetrievalRequest, type SearchServices } from "./retrieval.ts";
@@ -188,7 +188,8 @@ export class Environment {
     const results: ToolResult[] = [];
     for (const [position, message] of messages.entries()) {
       if (!wereMade(messages, position)) continue;
-      for (const call of callsOf(message)) if (this.mutates(call) && !skip?.(call)) results.push(await this.call(call));
+      for (const call of toolCallsOf(message))
+        if (this.mutates(call) && !skip?.(call)) results.push(await this.call(call));
     }
     return results;
   }

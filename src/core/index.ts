@@ -1,14 +1,13 @@
 // What a domain is written against.
-export { dedent } from "./docstring.ts";
+
 export type { Context, Domain, Setting, TaskFunction, Tool, Toolkit } from "./domain.ts";
 export { defineDomain, fileText, toolkit } from "./domain.ts";
-export { hasFixedScenario, regionOf } from "./language/localisation.ts";
-export { comparable, foldsLookUps, soleMatch, storedKey } from "./language/look-up.ts";
-export { inLocalCurrency, localFee } from "./language/region.ts";
+export { comparable, foldsLookUps, soleMatch, storedKey } from "./language/fold.ts";
+export { hasFixedScenario, inLocalCurrency, localFee, regionOf } from "./language/localisation.ts";
 export type { Message } from "./messages.ts";
 export type { Findings, Retrieval, SearchModels, SearchServices } from "./retrieval.ts";
 export type { Task } from "./tasks.ts";
-export { isRequired, toolSpec } from "./tool-spec.ts";
+export { dedent, isRequired, toolSpec } from "./tool-spec.ts";
 export { inOrder } from "./values/layer.ts";
 export { build, definitionOf, dump } from "./values/model.ts";
 export { parseJson } from "./values/parse.ts";

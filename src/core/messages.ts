@@ -54,7 +54,7 @@ export interface ToolResult {
 
 export type Message = Turn | ToolResult;
 
-export function callsOf(message: Message): ToolCall[] {
+export function toolCallsOf(message: Message): ToolCall[] {
   return message.role === "tool" ? [] : (message.tool_calls ?? []);
 }
 
@@ -146,4 +146,26 @@ export function toFileMessage(message: Message, position: number): FileMessage {
     return parsed ? { ...call, arguments: parsed } : { ...call, arguments: {}, raw_arguments: call.arguments };
   });
   return { ...message, usage: message.usage && { ...message.usage }, tool_calls: calls ?? null, turn_idx: position };
+}
+
+/** The tokens and the time of those of a role's calls that reported their usage. */
+export interface UsageTotal extends Required<Usage> {
+  calls: number;
+  seconds: number;
+}
+
+/** A total with one more call in it. There is none until a call reports its usage. */
+export function addUsage(total: UsageTotal | undefined, call: Generation): UsageTotal | undefined {
+  const { usage } = call;
+  if (!usage) return total;
+  const sum = (name: keyof Usage): number => (total?.[name] ?? 0) + (usage[name] ?? 0);
+  return {
+    calls: (total?.calls ?? 0) + 1,
+    prompt_tokens: sum("prompt_tokens"),
+    cached_tokens: sum("cached_tokens"),
+    cache_write_tokens: sum("cache_write_tokens"),
+    completion_tokens: sum("completion_tokens"),
+    reasoning_tokens: sum("reasoning_tokens"),
+    seconds: (total?.seconds ?? 0) + (call.generation_time_seconds ?? 0),
+  };
 }

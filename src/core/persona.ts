@@ -1,6 +1,11 @@
 import { z } from "zod";
-import { Persona } from "./prompts.ts";
 import { chance } from "./random.ts";
+
+export const Persona = z.object({
+  verbosity: z.enum(["standard", "minimal"]).default("standard"),
+  interrupt_tendency: z.enum(["waits", "interrupts"]).nullish(),
+});
+export type Persona = z.infer<typeof Persona>;
 
 function valueOrWeights<Choice extends z.ZodEnum>(choice: Choice) {
   const weights = z

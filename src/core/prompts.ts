@@ -1,19 +1,13 @@
-import { z } from "zod";
 import type { Setting, Tool } from "./domain.ts";
 import type { Environment } from "./environment.ts";
-import { type LanguageContext, PERSONA_HOLE } from "./language/context.ts";
+import { type LanguageContext, PERSONA_PLACEHOLDER } from "./language/context.ts";
+import type { Persona } from "./persona.ts";
 import { type AgentKind, referenceActions, type Task } from "./tasks.ts";
 import { str } from "./values/python.ts";
 import type { Say } from "./wording.ts";
 
 /** Where a pack keeps the simulated user's guidelines. */
 export const GUIDELINES_FOLDER = "user_simulator/";
-
-export const Persona = z.object({
-  verbosity: z.enum(["standard", "minimal"]).default("standard"),
-  interrupt_tendency: z.enum(["waits", "interrupts"]).nullish(),
-});
-export type Persona = z.infer<typeof Persona>;
 
 /** How an agent that works alone says that it has finished. The simulation handles the call itself. */
 export const DONE_TOOL: Pick<Tool, "name" | "description" | "parameters"> = {
@@ -36,12 +30,12 @@ function plan(say: Say, task: Task): string {
   return steps.join("\n");
 }
 
-const POLICY_HOLE = "{domain_policy}";
+const POLICY_PLACEHOLDER = "{domain_policy}";
 
 /** `custom` takes the place of the agent's instructions or, if it says where the policy goes, of the whole prompt. */
 export function agentPrompt(say: Say, kind: AgentKind, policy: string, task: Task, custom?: string | null): string {
-  if (custom?.includes(POLICY_HOLE))
-    return custom.replaceAll("{ticket}", () => task.ticket ?? "").replaceAll(POLICY_HOLE, () => policy);
+  if (custom?.includes(POLICY_PLACEHOLDER))
+    return custom.replaceAll("{ticket}", () => task.ticket ?? "").replaceAll(POLICY_PLACEHOLDER, () => policy);
   if (kind === "llm_agent_gt") {
     const role =
       say`You work in customer service, and you have been given the steps that resolve this customer's problem. Carry them out within the policy below. Each turn is a message or tool calls, never both.`.trim();
@@ -115,7 +109,9 @@ function withPersona(say: Say, guidelines: string, persona: Persona | null, lang
   ];
   const manner = paragraphs.length > 0 ? `\n\n${paragraphs.join("\n\n")}\n` : "";
   // The reference's text guidelines have no placeholder, so there a persona would silently do nothing.
-  return guidelines.includes(PERSONA_HOLE) ? guidelines.replaceAll(PERSONA_HOLE, () => manner) : guidelines + manner;
+  return guidelines.includes(PERSONA_PLACEHOLDER)
+    ? guidelines.replaceAll(PERSONA_PLACEHOLDER, () => manner)
+    : guidelines + manner;
 }
 
 export function userPrompt(

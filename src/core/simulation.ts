@@ -1,11 +1,18 @@
-import { afterResults, afterTurn, type Ending, opening, type Position, type Rules, STOP } from "./conversation.ts";
+import {
+  afterResults,
+  afterTurn,
+  type ConversationRules,
+  type Ending,
+  opening,
+  type Position,
+  STOP,
+} from "./conversation.ts";
 import type { World } from "./domain.ts";
 import { type Variant, variantOf } from "./domain.ts";
 import { Environment } from "./environment.ts";
 import type { Outcome } from "./grading/grade.ts";
 import { type LanguageChoice, LanguageContext } from "./language/context.ts";
 import {
-  callsOf,
   fromFileMessage,
   type Message,
   REJECTED,
@@ -13,16 +20,18 @@ import {
   type ToolCall,
   type ToolResult,
   type Turn,
+  toolCallsOf,
   tryParseArguments,
 } from "./messages.ts";
 import { historyFor, type Prompt, type Reply } from "./participant.ts";
-import { agentPrompt, DONE_TOOL, greeting, guidelinesIn, type Persona, userPrompt } from "./prompts.ts";
+import type { Persona } from "./persona.ts";
+import { agentPrompt, DONE_TOOL, greeting, guidelinesIn, userPrompt } from "./prompts.ts";
 import type { RetrievalRequest, SearchServices } from "./retrieval.ts";
 import type { AgentKind, Task } from "./tasks.ts";
 import { toolSpec } from "./tool-spec.ts";
 import { dumps } from "./values/python.ts";
 
-export interface SimulationSettings extends Omit<Rules, "solo">, Variant, RetrievalRequest, LanguageChoice {
+export interface SimulationSettings extends Omit<ConversationRules, "solo">, Variant, RetrievalRequest, LanguageChoice {
   agent: AgentKind;
   agent_prompt?: string | null;
   user_persona: Persona | null;
@@ -53,7 +62,7 @@ export class Simulation {
   /** Undefined on 1.x data when no language is named. */
   readonly language: LanguageContext | undefined;
   readonly #settings: SimulationSettings;
-  readonly #rules: Rules;
+  readonly #rules: ConversationRules;
   readonly #messages: Message[];
   readonly #briefs = new Map<Side, Omit<Prompt, "history">>();
   #position: Position;
@@ -184,7 +193,9 @@ export class Simulation {
   #mended(reply: Reply, requestor: Side): ToolCall[] | null {
     if (reply.tool_calls.length === 0) return null;
     const taken = new Set(
-      this.#messages.flatMap((message) => (message.role === requestor ? callsOf(message) : [])).map((call) => call.id),
+      this.#messages
+        .flatMap((message) => (message.role === requestor ? toolCallsOf(message) : []))
+        .map((call) => call.id),
     );
     return reply.tool_calls.map((call, index) => {
       let id = call.id;
@@ -197,7 +208,7 @@ export class Simulation {
 
   /** Whether a call that ends the conversation has others beside it. */
   #isCrowded(message: Message): boolean {
-    const calls = callsOf(message);
+    const calls = toolCallsOf(message);
     return calls.length > 1 && this.environment.ends(calls);
   }
 
@@ -208,7 +219,7 @@ export class Simulation {
   }
 
   async #execute(message: Message): Promise<ToolResult[]> {
-    const calls = callsOf(message);
+    const calls = toolCallsOf(message);
     const results = this.#isCrowded(message) ? calls.map(rejected) : await this.environment.callAll(calls);
     return results.map((result) => ({ ...result, timestamp: message.timestamp }));
   }
@@ -220,7 +231,7 @@ export class Simulation {
 
   #addResults(results: ToolResult[]): void {
     if (results.length === 0) return;
-    const ended = this.environment.ends(this.#messages.slice(-1).flatMap(callsOf));
+    const ended = this.environment.ends(this.#messages.slice(-1).flatMap(toolCallsOf));
     this.#messages.push(...results);
     this.#position = afterResults(this.#position, results, this.#rules, ended);
   }

@@ -143,7 +143,7 @@ export type Phrases = Readonly<Record<string, string>>;
 
 const HOLE = /\$?\{(\w+)\}/g;
 
-export function holesIn(template: string): string[] {
+export function placeholdersIn(template: string): string[] {
   return Array.from(template.matchAll(HOLE), ([, name = ""]) => name);
 }
 

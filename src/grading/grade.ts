@@ -1,8 +1,14 @@
 import type { Ending } from "../core/conversation.ts";
 import { diagnose } from "../core/explain/explain.ts";
-import { factPrompt, factsToJudge, readFact } from "../core/grading/facts.ts";
 import { assertionsToJudge, grade, type Outcome } from "../core/grading/grade.ts";
-import { judgePrompt, noVerdictMessage, readVerdicts } from "../core/grading/judge.ts";
+import {
+  factPrompt,
+  factsToJudge,
+  judgePrompt,
+  noVerdictMessage,
+  readFact,
+  readVerdicts,
+} from "../core/grading/judge.ts";
 import type { CommunicateCheck, RewardInfo, Verdict } from "../core/grading/reward.ts";
 import type { Message } from "../core/messages.ts";
 import type { Participant, Prompt } from "../core/participant.ts";

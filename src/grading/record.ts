@@ -1,9 +1,8 @@
 import { TrialResult } from "../api/runs.ts";
 import { Diagnosis } from "../core/explain/explanation.ts";
-import { type Message, type Side, toFileMessage } from "../core/messages.ts";
+import { addUsage, type Message, type Side, toFileMessage, type UsageTotal } from "../core/messages.ts";
 import { type SimulationRecord, totalCost } from "../core/results.ts";
 import type { Simulation } from "../core/simulation.ts";
-import { addUsage, type UsageTotal } from "../core/usage.ts";
 import { InteractionTally } from "../core/voice.ts";
 import { stagedCase } from "../elicitation/elicitation.ts";
 import { SpellingTally } from "../elicitation/spelling.ts";

@@ -1,7 +1,7 @@
 import type { Generation } from "../core/messages.ts";
+import { addUsage, type UsageTotal } from "../core/messages.ts";
 import type { Reply } from "../core/participant.ts";
 import { totalCost } from "../core/results.ts";
-import { addUsage, type UsageTotal } from "../core/usage.ts";
 import type { Departure } from "./departures.ts";
 
 export type Role = "agent" | "user" | "judge";

@@ -10,7 +10,7 @@ class Client extends OpenAI {
   }
 
   /** The client would read a refusal of any length, and keep only what has OpenAI's shape. So it is handed a wrapped one. */
-  override async fetchWithTimeout(url: RequestInfo, init: RequestInit | undefined): Promise<Response> {
+  override async fetchWithTimeout(url: string | URL | Request, init: RequestInit | undefined): Promise<Response> {
     const response = await fetch(url, { ...init, method: "POST", redirect: "manual" });
     if (response.ok) return response;
     const { message, status, headers } = await refusalOf(response);

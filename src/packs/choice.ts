@@ -23,7 +23,7 @@ export function isRelease(release: string | null, wanted: string): boolean {
 }
 
 /** A domain's English pack, which a request gets unless it asks for another. */
-export const isOrdinary = ({ language, original_tasks }: Manifest): boolean => !language && !original_tasks;
+export const isDefaultPack = ({ language, original_tasks }: Manifest): boolean => !language && !original_tasks;
 
 /** The names of the releases that these packs came from, oldest first. */
 export function releasesOf(packs: { manifest: Manifest }[]): string[] {
@@ -40,7 +40,7 @@ export function choosePack<T extends { manifest: Manifest; tenant: string }>(
   { release, language, localize_db, original_tasks }: PackChoice,
 ): T | undefined {
   const [ordinary] = packs
-    .filter(({ manifest }) => isOrdinary(manifest) && (!release || isRelease(manifest.release, release)))
+    .filter(({ manifest }) => isDefaultPack(manifest) && (!release || isRelease(manifest.release, release)))
     .sort((a, b) => majorOf(a.manifest.release) - majorOf(b.manifest.release));
   if (!ordinary) return undefined;
   const kin = packs.filter(

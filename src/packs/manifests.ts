@@ -1,8 +1,7 @@
 import { z } from "zod";
 import type { Files } from "../core/domain.ts";
 import { sha256 } from "./format.ts";
-import { readAs } from "./languages/files.ts";
-import { readText, type Source, SourceError } from "./source.ts";
+import { readAs, readText, type Source, SourceError } from "./source.ts";
 
 const name = z.string().min(1);
 

@@ -1,16 +1,19 @@
 import type { Domain, Files, World } from "../core/domain.ts";
+import { localisationOf } from "../core/language/localisation.ts";
+import engineMap from "../core/official.json" with { type: "json" };
+import { rulesOf } from "../core/rules.ts";
 import type { Task } from "../core/tasks.ts";
 import { freeze } from "../core/values/layer.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { type Fields, find } from "../core/values/value.ts";
-import type { ReleaseText, Wording } from "../core/wording.ts";
+import { type OfficialMap, type ReleaseText, Wording } from "../core/wording.ts";
 import type { Clip } from "../voice/audio/noise.ts";
+import voiceMap from "../voice/official.json" with { type: "json" };
 import type { Scene } from "../voice/scene.ts";
 import type { BuiltPack } from "./build.ts";
 import { PromiseCache } from "./cache.ts";
 import type { Manifest, PartName, TaskEntry, TaskIndex } from "./format.ts";
 import { decodeSamples, type VoiceIndex } from "./voice.ts";
-import { wordingFor } from "./wording.ts";
 
 /** Reads a stored part as text, or a range of its bytes. */
 export type ReadBlob = (sha256: string, range?: { offset: number; length: number }) => Promise<string>;
@@ -115,4 +118,17 @@ export class Pack {
   task(id: string): Promise<Task> {
     return this.#tasks.get(id, async () => parseJson(await this.taskText(id)) as unknown as Task);
   }
+}
+
+/** A release does not lack a phrase that it has done away with. */
+function withoutRetired(map: OfficialMap): OfficialMap {
+  const kept = Object.entries(map.phrases).filter(([, official]) => !map.retired?.includes(official));
+  return { ...map, phrases: Object.fromEntries(kept) };
+}
+
+export function wordingFor(domain: Domain, text: ReleaseText | undefined, files?: Files): Wording {
+  const named = files && localisationOf(files);
+  if (!text) return new Wording([], undefined, named);
+  const maps = [engineMap, voiceMap, ...(domain.official ? [domain.official.map] : [])];
+  return new Wording(rulesOf(files).generation > 1 ? maps.map(withoutRetired) : maps, text, named);
 }

@@ -1,4 +1,7 @@
 import { parser } from "@lezer/python";
+import type { Domain } from "../core/domain.ts";
+import engineMap from "../core/official.json" with { type: "json" };
+import { fingerprint, type NamedText } from "../core/wording.ts";
 
 export type Node = ReturnType<typeof parser.parse>["topNode"];
 
@@ -104,4 +107,29 @@ export function collectConstants(source: string): Record<string, string> {
     target && value ? [...textsIn(source.slice(target.from, target.to), value, source)] : [],
   );
   return Object.fromEntries(texts);
+}
+
+/** The text of a Python file under `src/tau2`, if the release has it. */
+export type ReadPython = (path: string) => Promise<string | undefined>;
+
+const GUIDANCE_FILE = "multilingual/agent_guidance.py";
+
+/** A release's wording about languages: a constant is found by its name, and any other literal by its fingerprint. */
+export async function readPhrases(domain: Domain, python: ReadPython): Promise<NamedText> {
+  const phrases: Record<string, string> = {};
+  const unresolved: string[] = [];
+  const guidance = domain.languageGuidance && { domain_guidance: [GUIDANCE_FILE, domain.languageGuidance.constant] };
+  for (const [name, [file = "", constant = ""]] of Object.entries({ ...engineMap.named.constants, ...guidance })) {
+    const all = Object.entries(collectConstants((await python(file)) ?? ""));
+    const found = all.filter(([key]) => key === constant || key.startsWith(`${constant}.`));
+    for (const [key, text] of found) phrases[name + key.slice(constant.length)] = text;
+    if (found.length === 0) unresolved.push(name);
+  }
+  for (const [name, { file, fingerprint: wanted, holes }] of Object.entries(engineMap.named.literals)) {
+    const text = collectPythonText((await python(file)) ?? "").strings.find((one) => fingerprint(one) === wanted);
+    let hole = 0;
+    if (text === undefined) unresolved.push(name);
+    else phrases[name] = text.replaceAll("{}", () => `{${holes[hole++]}}`);
+  }
+  return { phrases, unresolved };
 }

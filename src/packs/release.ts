@@ -1,14 +1,61 @@
 import type { Domain } from "../core/domain.ts";
+import { ENGLISH } from "../core/language/pack.ts";
 import { GUIDELINES_FOLDER } from "../core/prompts.ts";
+import { RELEASE_FILE } from "../core/rules.ts";
 import { fingerprint, type ReleaseText } from "../core/wording.ts";
-import { assemblePack, type BuiltPack, readContents, readFiles } from "./build.ts";
+import { assemblePack, type BuiltPack, type Contents, readContents, readFiles } from "./build.ts";
 import { majorOf } from "./choice.ts";
-import { readManifests } from "./manifests.ts";
-import { collectPythonText, type PythonText } from "./python-text.ts";
+import type { Manifest } from "./format.ts";
+import { readLanguages } from "./languages/read.ts";
+import { type Manifests, manifestFiles, readManifests, subsetSplits } from "./manifests.ts";
+import { wordingFor } from "./pack.ts";
+import { collectPythonText, type PythonText, type ReadPython } from "./python-text.ts";
 import { readText, type Source, SourceError, within } from "./source.ts";
-import { variantsOf } from "./variants.ts";
 import { readRecordings } from "./voice.ts";
-import { wordingFor } from "./wording.ts";
+
+/** One of the packs that a release has for a domain. */
+export interface PackVariant extends Pick<Manifest, "language" | "original_tasks"> {
+  contents: Contents;
+}
+
+interface SecondRelease {
+  name: string | null;
+  /** Its `data/tau2`. */
+  data: Source;
+  python: ReadPython;
+  manifests: Manifests;
+}
+
+/** A domain's packs from 2.0 on, given the contents of its own folder. The English pack is the first. */
+export async function variantsOf(
+  domain: Domain,
+  own: Contents,
+  { name, data, python, manifests }: SecondRelease,
+): Promise<PackVariant[]> {
+  const ids = own.tasks.map((task) => task.id);
+  const base: Contents = {
+    ...own,
+    splits: { ...own.splits, ...subsetSplits(manifests, domain.name, ids) },
+    files: {
+      ...own.files,
+      ...manifestFiles(manifests, domain.name),
+      [RELEASE_FILE]: JSON.stringify({ release: name }),
+    },
+  };
+  const languages = await readLanguages(domain, data, python, base);
+  const english = languages.find(({ language }) => language === ENGLISH)?.contents ?? base;
+  const replacesTasks = english.tasks.some((task, position) => task !== base.tasks[position]);
+  const original: PackVariant = {
+    original_tasks: true,
+    contents: { ...english, tasks: base.tasks, splits: base.splits },
+  };
+  const others = languages.filter(({ language }) => language !== ENGLISH);
+  return [
+    { contents: english },
+    ...(replacesTasks ? [original] : []),
+    ...others.map(({ language, localized, contents }) => ({ language: { code: language, localized }, contents })),
+  ];
+}
 
 /** The files whose text every domain's runs use: prompts, personas, and the environment's own replies. */
 const ENGINE_SOURCES = [

@@ -1,4 +1,5 @@
 import { parse as parseToml, TomlDate } from "smol-toml";
+import type { z } from "zod";
 import { decodeText, withUnixLineEnds } from "../core/bytes.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { isFields, type Value } from "../core/values/value.ts";
@@ -68,4 +69,19 @@ export async function readData(source: Source, path: string): Promise<Value> {
   } catch (error) {
     throw new SourceError(`${path}: ${(error as Error).message}`);
   }
+}
+
+export async function readAs<Schema extends z.ZodType>(
+  schema: Schema,
+  source: Source,
+  path: string,
+): Promise<z.output<Schema>> {
+  return parseAs(schema, await readData(source, path), path);
+}
+
+export function parseAs<Schema extends z.ZodType>(schema: Schema, data: unknown, path: string): z.output<Schema> {
+  const result = schema.safeParse(data);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  throw new SourceError(`${path}: ${issue?.path.join(".")}: ${issue?.message}`);
 }

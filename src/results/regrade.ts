@@ -1,7 +1,7 @@
 import type { World } from "../core/domain.ts";
 import { assertionsToJudge, type Outcome } from "../core/grading/grade.ts";
 import type { Verdict } from "../core/grading/reward.ts";
-import { callsOf, fromFileMessage, type Message, wereMade } from "../core/messages.ts";
+import { fromFileMessage, type Message, toolCallsOf, wereMade } from "../core/messages.ts";
 import type { SimulationRecord } from "../core/results.ts";
 import { Simulation, type SimulationSettings } from "../core/simulation.ts";
 import { referenceActions, type Task } from "../core/tasks.ts";
@@ -30,7 +30,7 @@ function sameReply(recorded: string, replayed: string): boolean {
 }
 
 const gist = (message: Message): string =>
-  [message.role, message.content ?? "", ...callsOf(message).map((call) => call.name)].join("\n");
+  [message.role, message.content ?? "", ...toolCallsOf(message).map((call) => call.name)].join("\n");
 
 const openings = new WeakMap<Task, { world: World; settings: SimulationSettings; opened: Simulation }>();
 
@@ -60,7 +60,7 @@ export async function replayed(
   for (const [at, message] of messages.entries()) {
     // The environment has already made the calls of the task's own history.
     if ((opensWithHistory && at < openingLength) || !wereMade(messages, at)) continue;
-    for (const [position, call] of callsOf(message).entries()) {
+    for (const [position, call] of toolCallsOf(message).entries()) {
       if (!environment.mutates(call)) continue;
       const turn = at + 1 + position;
       const recorded = messages[turn]?.role === "tool" ? messages[turn].content : "";

@@ -1,4 +1,4 @@
-import { type Document, type Hit, oncePer, words } from "./documents.ts";
+import { type Document, type Hit, memoize, words } from "./documents.ts";
 
 const K1 = 1.5;
 const B = 0.75;
@@ -20,7 +20,7 @@ function rarity(positions: readonly number[], documents: number): number {
   return Math.log(documents - holders + 0.5) - Math.log(holders + 0.5);
 }
 
-const indexOf = oncePer((documents: readonly Document[]): Index => {
+const indexOf = memoize((documents: readonly Document[]): Index => {
   const occurrences: Index["occurrences"] = new Map();
   const lengths = documents.map(({ content }, position) => {
     const found = tokens(content);

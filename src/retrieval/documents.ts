@@ -15,7 +15,7 @@ export function best(hits: readonly Hit[], count = hits.length): Hit[] {
 }
 
 /** Builds a thing once for each key, and keeps it as long as the key lives: an index for each pack, say. */
-export function oncePer<Key extends object, T>(make: (key: Key) => T): (key: Key) => T {
+export function memoize<Key extends object, T>(make: (key: Key) => T): (key: Key) => T {
   const made = new WeakMap<Key, T>();
   return (key) => {
     if (!made.has(key)) made.set(key, make(key));
@@ -32,6 +32,26 @@ export function words(text: string): string[] {
 }
 
 /** Lets the isolate's other simulations run in the middle of a long search. */
-export function giveWay(): Promise<void> {
+export function yieldToEventLoop(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, 0));
+}
+
+/** A shorter line, such as a heading, turns up by chance. */
+const SHORTEST_LINE = 20;
+
+function linesOf({ content }: Document): string[] {
+  return [...new Set(content.split("\n").map((line) => line.trim()))].filter((line) => line.length >= SHORTEST_LINE);
+}
+
+const repeatedLines = memoize((documents: readonly Document[]): Set<string> => {
+  const groups = Map.groupBy(documents.flatMap(linesOf), (line) => line);
+  return new Set([...groups].flatMap(([line, copies]) => (copies.length > 1 ? line : [])));
+});
+
+/** How much of a document some texts show, from 0 to 1. Short of the whole, only lines that no other document has count. */
+export function shareShown(document: Document, among: readonly Document[], texts: readonly string[]): number {
+  const shown = (part: string) => texts.some((text) => text.includes(part));
+  if (shown(document.content.trim())) return 1;
+  const own = linesOf(document).filter((line) => !repeatedLines(among).has(line));
+  return own.filter(shown).length / own.length || 0;
 }

@@ -1,7 +1,7 @@
-import { type Document, giveWay, type Hit, words } from "./documents.ts";
-import { Matcher, TooCostly } from "./pattern/matcher.ts";
+import { type Document, type Hit, words, yieldToEventLoop } from "./documents.ts";
+import { PatternError } from "./pattern/characters.ts";
+import { Matcher, StepLimitError } from "./pattern/matcher.ts";
 import { escaped, type Pattern, parsePattern } from "./pattern/parse.ts";
-import { PatternError } from "./pattern/reader.ts";
 
 const LONGEST_PATTERN = 10_000;
 /** Steps are counted because a Worker's clock stands still while it computes. */
@@ -29,10 +29,10 @@ export async function grep(documents: readonly Document[], source: string, ignor
   for (const document of documents) {
     const score = matcher.count(document.content, STEPS.document);
     if (score > 0) hits.push({ document, score });
-    if (matcher.steps > STEPS.search) throw new TooCostly();
+    if (matcher.steps > STEPS.search) throw new StepLimitError();
     if (matcher.steps < turnEnd) continue;
     turnEnd = matcher.steps + STEPS.turn;
-    await giveWay();
+    await yieldToEventLoop();
   }
   return hits;
 }

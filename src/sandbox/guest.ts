@@ -1,20 +1,82 @@
-// The other side of `stand-in.ts`. It is bundled with a domain's code, and runs in the sandbox.
-import { type Context, type Domain, type Files, mutates, type TaskFunction, type Tool } from "../core/domain.ts";
+import {
+  type Context,
+  type Domain,
+  type Files,
+  mutates,
+  type Setting,
+  type TaskFunction,
+  type Tool,
+} from "../core/domain.ts";
 import type { State } from "../core/environment.ts";
 import type { Task } from "../core/tasks.ts";
 import { ArgumentError, bindArguments, replyText } from "../core/tool-call.ts";
+import { toolSpec } from "../core/tool-spec.ts";
 import { changesBetween } from "../core/values/diff.ts";
 import { draft, freeze } from "../core/values/layer.ts";
 import { build, ShapeError } from "../core/values/model.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { dumps } from "../core/values/python.ts";
 import type { Fields, Value } from "../core/values/value.ts";
-import { Refusal } from "../core/wording.ts";
+import { Refusal, Wording } from "../core/wording.ts";
 import { changed, deltaBetween, withDelta } from "./delta.ts";
 import { takeImpurity, watchGlobals } from "./impurity.ts";
-import { briefOf, outlineOf, settingOf } from "./outline.ts";
 import type { Base } from "./program.ts";
-import type { Called, CallRequest, Fitted, Request } from "./protocol.ts";
+import type { Brief, Called, CallRequest, Fitted, Outline, Request } from "./protocol.ts";
+
+// Runs in the sandbox.
+
+const wording = new Wording();
+const BUILT_IN_ONLY = ["official", "toolsFor", "retrieval", "findings"] as const;
+
+export function settingOf(files: Files, task: Task | null, solo: boolean): Setting {
+  return { task, solo, variant: {}, retrieval: null, files, wording };
+}
+
+function functionOutline({ name, parameters }: TaskFunction): Outline["functions"][number] {
+  if (!parameters || "_zod" in parameters)
+    throw new TypeError(`the parameters of ${name} must be a plain object of schemas, such as { id: z.string() }`);
+  return { name, parameters: Object.keys(parameters) };
+}
+
+function toolOutline(tool: Tool): Outline["tools"][number] {
+  const { description, kind, mutates = null, hidden = null } = tool;
+  const named = functionOutline(tool);
+  return { ...named, description, kind, mutates, hidden, schema: toolSpec(tool, wording).function.parameters };
+}
+
+export function outlineOf(domain: Domain | undefined): Outline {
+  if (!domain?.database || !domain.tools) throw new TypeError('it must end with "export default defineDomain({…})"');
+  const unsupported = BUILT_IN_ONLY.find((field) => domain[field]);
+  if (unsupported) throw new TypeError(`a pushed domain cannot have "${unsupported}"`);
+  const { name, about, files, tasks = null, taskSets = null, userDatabase = null } = domain;
+  return {
+    format: 1,
+    name,
+    about,
+    files,
+    tasks,
+    taskSets,
+    database: domain.database.file,
+    userDatabase: userDatabase && userDatabase !== "shared" ? { file: userDatabase.file } : userDatabase,
+    solo: domain.solo !== false,
+    sync: Boolean(domain.sync),
+    tools: domain.tools.map(toolOutline),
+    userTools: domain.userTools?.map(toolOutline) ?? null,
+    functions: (domain.functions ?? []).map(functionOutline),
+    userFunctions: (domain.userFunctions ?? []).map(functionOutline),
+  };
+}
+
+export function briefOf(domain: Domain, files: Files, tasks: Task[]): Brief {
+  const policy = (solo: boolean) => domain.policy(settingOf(files, null, solo));
+  return {
+    policy: policy(false),
+    soloPolicy: policy(domain.solo !== false),
+    facets: Object.fromEntries(tasks.flatMap((task) => (domain.facets ? [[task.id, domain.facets(task)]] : []))),
+  };
+}
+
+// The other side of `stand-in.ts`. It is bundled with a domain's code, and runs in the sandbox.
 
 watchGlobals();
 

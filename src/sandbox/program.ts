@@ -1,7 +1,87 @@
+import { type AnyNode, parse } from "acorn";
+import { full } from "acorn-walk";
 import { LIMITS } from "../api/limits.ts";
 import type { World } from "../core/domain.ts";
 import { dumps } from "../core/values/python.ts";
-import { METER_MODULE } from "./meter.ts";
+
+const STEP = "$$step";
+
+/** The module that counts steps. Once they are spent every step throws, so catching the error gains nothing. */
+export const STEP_COUNTER_MODULE = `
+let left = 5e6, spent;
+export function refill(steps) { left = steps; spent = undefined; }
+export function overrun() { return spent; }
+export function step() {
+  if (--left < 0) throw (spent ??= new RangeError("it ran out of steps, as an endless loop does"));
+}`;
+
+export interface Instrumented {
+  code: string;
+  /** Where a character of `code` was before the counters went in. */
+  originalOffset(offset: number): number;
+}
+
+function counters(node: AnyNode): [number, string][] {
+  switch (node.type) {
+    case "ImportDeclaration":
+    case "ImportExpression":
+    case "ExportAllDeclaration":
+    case "ExportNamedDeclaration":
+      if (node.source) throw new SyntaxError("it imports a module that is not in its bundle");
+      return [];
+    case "ForStatement":
+    case "ForInStatement":
+    case "ForOfStatement":
+    case "WhileStatement":
+    case "DoWhileStatement":
+      return [
+        [node.body.start, `{${STEP}();`],
+        [node.body.end, "}"],
+      ];
+    case "FunctionDeclaration":
+    case "FunctionExpression":
+    case "ArrowFunctionExpression":
+      if (node.body.type === "BlockStatement") return [[node.body.start + 1, `${STEP}();`]];
+      return [
+        [node.body.start, `(${STEP}(),`],
+        [node.body.end, ")"],
+      ];
+    default:
+      return [];
+  }
+}
+
+/**
+ * Counts a step at each turn of a loop and each call of a function. The Worker Loader's CPU limit is ignored
+ * locally, where one thread serves everything, and a count also stops code at the same place on every machine.
+ */
+export function instrument(source: string): Instrumented {
+  const tree = parse(source, {
+    ecmaVersion: "latest",
+    sourceType: "module",
+    onToken(token) {
+      if (token.type.label === "name" && "value" in token && token.value === STEP)
+        throw new SyntaxError(`it uses the reserved name ${STEP}`);
+    },
+  });
+  const insertions: [number, string][] = [];
+  // Inner nodes are visited first and the sort is stable, so brackets that end at one place close in order.
+  full(tree, (node) => insertions.push(...counters(node as AnyNode)));
+  insertions.sort(([a], [b]) => a - b);
+  const pieces = insertions.map(([at, text], index) => source.slice(insertions[index - 1]?.[0] ?? 0, at) + text);
+  const rest = source.slice(insertions.at(-1)?.[0]);
+  return {
+    code: `${pieces.join("")}${rest}\nimport { step as ${STEP} } from "steps.js";`,
+    originalOffset(offset) {
+      let added = 0;
+      for (const [at, text] of insertions) {
+        if (offset < at + added + text.length) return Math.min(at, offset - added);
+        added += text.length;
+      }
+      return offset - added;
+    },
+  };
+}
 
 /** What a sandbox is given once, and keeps for all its calls. */
 export type Base = Pick<World, "agentDb" | "userDb" | "files">;
@@ -21,7 +101,7 @@ export interface Program {
 
 // The only code in the sandbox that is neither counted nor the author's. Steps grow with the data, which a tool may scan.
 const MAIN_MODULE = `
-import { overrun, refill } from "meter.js";
+import { overrun, refill } from "steps.js";
 import base from "base.txt";
 import serve from "domain.js";
 let answer;
@@ -52,7 +132,7 @@ export function programOf(code: string, { agentDb, userDb, files }: Base): Progr
     mainModule: "main.js",
     modules: {
       "main.js": { js: MAIN_MODULE },
-      "meter.js": { js: METER_MODULE },
+      "steps.js": { js: STEP_COUNTER_MODULE },
       "domain.js": { js: code },
       "base.txt": { text: dumps({ agentDb, userDb, files }) },
     },

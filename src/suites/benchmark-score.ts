@@ -2,7 +2,7 @@ import type { BenchmarkResult, BenchmarkScope, BenchmarkSummary, Coverage } from
 import { differenceNotes, withDifferences } from "../api/differences.ts";
 import type { Run, TrialResult } from "../api/runs.ts";
 import { ENGLISH } from "../core/language/pack.ts";
-import { gapBetween, type TaskScores } from "../core/statistics/gap.ts";
+import { gapBetween, type TaskScores } from "../core/statistics/paired.ts";
 import { sum } from "../core/statistics/sample.ts";
 import { cellName, isPartial } from "./benchmark-plan.ts";
 import { type LanguageEntry, tableOf } from "./languages.ts";

@@ -3,8 +3,7 @@ import { differenceNotes } from "../api/differences.ts";
 import type { CellResult, GateCheck, GateVerdict, NotedTask } from "../api/jobs.ts";
 import type { Run } from "../api/runs.ts";
 import type { CellGate } from "../api/suites.ts";
-import { estimatePassHatK } from "../core/statistics/estimate.ts";
-import { allPass, type Tally } from "../core/statistics/pass-k.ts";
+import { allPass, estimatePassHatK, type Tally } from "../core/statistics/pass-k.ts";
 
 const TASKS_NOTED = 20;
 const TASKS_NAMED = 5;

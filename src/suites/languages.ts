@@ -1,7 +1,7 @@
 import type { Job, JobCell } from "../api/jobs.ts";
 import type { LanguageScore, LanguageTable } from "../api/language-table.ts";
 import { ENGLISH } from "../core/language/pack.ts";
-import { meanGap } from "../core/statistics/gap.ts";
+import { meanGap } from "../core/statistics/paired.ts";
 import { sum } from "../core/statistics/sample.ts";
 
 export type LanguageEntry = LanguageScore & { language: string; domain: string };

@@ -5,13 +5,11 @@ import { type Message, type ToolCall, tryParseArguments } from "../core/messages
 import { greeting } from "../core/prompts.ts";
 import { type CallRules, rulesOf } from "../core/rules.ts";
 import type { AgentEvent, VoiceAgent } from "./agent.ts";
-import { LOST, PADDING } from "./audio/mulaw.ts";
-import { LINE_RATE } from "./audio/pcm.ts";
+import { LOST, PADDING, TELEPHONE_RATE } from "./audio/pcm.ts";
 import type { Caller } from "./caller.ts";
 import { linearise } from "./history.ts";
 import { Playback } from "./playback.ts";
-import type { Tick } from "./tick.ts";
-import type { Timing } from "./timing.ts";
+import type { Tick, Timing } from "./tick.ts";
 
 /** On the telephone, unlike in text, handing over ends the call at once. */
 export const HAND_OVER = "transfer_to_human_agents";
@@ -20,7 +18,7 @@ export const HAND_OVER = "transfer_to_human_agents";
 const MOST_FAULTS = 100;
 const LONGEST_REASON = 100;
 
-export interface CallOptions {
+export interface VoiceCallOptions {
   environment: Environment;
   caller: Pick<Caller, "step">;
   agent: VoiceAgent;
@@ -31,7 +29,7 @@ export interface CallOptions {
 }
 
 /** A tick, with what is not kept in it: each side's audio, and the agent's reports of usage. */
-export interface Sounded {
+export interface TickWithAudio {
   tick: Tick;
   callerAudio: Uint8Array;
   agentAudio: Uint8Array;
@@ -39,19 +37,19 @@ export interface Sounded {
 }
 
 /** A full-duplex call. In each tick both sides act on what the other did in the tick before. */
-export class Call {
+export class VoiceCall {
   readonly ticks: Tick[];
   readonly providerFaults: ProviderFault[] = [];
   /** Tick 0, which is silent. */
-  readonly opening: Omit<Sounded, "usage">;
-  readonly #options: CallOptions;
+  readonly opening: Omit<TickWithAudio, "usage">;
+  readonly #options: VoiceCallOptions;
   readonly #playback: Playback;
-  #last: Omit<Sounded, "usage">;
+  #last: Omit<TickWithAudio, "usage">;
   #errors = 0;
   #ending: Ending | null = null;
 
-  constructor(options: CallOptions) {
-    const tickBytes = Math.round(options.timing.tickSeconds * LINE_RATE);
+  constructor(options: VoiceCallOptions) {
+    const tickBytes = Math.round(options.timing.tickSeconds * TELEPHONE_RATE);
     const tick: Tick = {
       tick_id: 0,
       // As in the reference, the greeting is in the record and has no sound.
@@ -84,7 +82,7 @@ export class Call {
     return this.#ending;
   }
 
-  async step(): Promise<Sounded> {
+  async step(): Promise<TickWithAudio> {
     const { environment, caller, agent } = this.#options;
     const before = this.#last;
     const said = await caller.step(before.tick.agent_chunk, before.tick.user_tool_results);

@@ -4,10 +4,9 @@ import type { Participant, Prompt } from "../core/participant.ts";
 import type { Say } from "../core/wording.ts";
 import type { SpellingDetector } from "../elicitation/spelling.ts";
 import type { CallerChannel } from "./audio/channel.ts";
-import { type Entry, linearise, type Moment } from "./history.ts";
+import { type Entry, linearise, type TickView } from "./history.ts";
 import { callerHistory, listenerPrompt, STILL_SPEAKING } from "./prompts.ts";
-import type { Action, Chunk } from "./tick.ts";
-import type { Timing } from "./timing.ts";
+import type { Action, Chunk, Timing } from "./tick.ts";
 import { afterDoing, afterHearing, nextMove, OPEN_FLOOR, type Saying } from "./turn-taking.ts";
 import { type Piece, utter, type Voice } from "./utterance.ts";
 
@@ -24,7 +23,7 @@ export interface CallerOptions {
   /** What it may say while listening. Empty if it never does. */
   backchannels: readonly string[];
   /** Words the question whether to say one, if not as usual. */
-  continuerQuestion?: ((conversation: string) => string) | undefined;
+  backchannelQuestion?: ((conversation: string) => string) | undefined;
   /** Whether it reads text that comes with no sound, such as the greeting. */
   readsSilentText?: boolean;
   voice: Voice;
@@ -52,7 +51,7 @@ interface Doing {
 /** The simulated customer on a call. It never hears audio: it reads the agent's words as they are played. */
 export class Caller {
   readonly #options: CallerOptions;
-  readonly #moments: Moment[] = [{}];
+  readonly #moments: TickView[] = [{}];
   #floor = OPEN_FLOOR;
   #queue: Piece[] = [];
   #saying: Saying = null;
@@ -97,18 +96,18 @@ export class Caller {
   }
 
   async #consider(heard: Chunk): Promise<Action> {
-    const { say, listener, interrupts, backchannels, continuerQuestion } = this.#options;
+    const { say, listener, interrupts, backchannels, backchannelQuestion } = this.#options;
     if (!interrupts && backchannels.length === 0) return "wait";
     const entries = this.#entries(heard);
     // As in the reference, a question that fails is answered no.
-    const agrees = (question: "interrupt" | "backchannel", worded?: typeof continuerQuestion) =>
+    const agrees = (question: "interrupt" | "backchannel", worded?: typeof backchannelQuestion) =>
       listener(listenerPrompt(say, question, entries, worded)).then(
         (reply) => reply.content?.trim().toUpperCase() === "YES",
         () => false,
       );
     const [cutsIn, murmurs] = await Promise.all([
       interrupts && agrees("interrupt"),
-      backchannels.length > 0 && agrees("backchannel", continuerQuestion),
+      backchannels.length > 0 && agrees("backchannel", backchannelQuestion),
     ]);
     return cutsIn ? "generate_message" : murmurs ? "backchannel" : "wait";
   }

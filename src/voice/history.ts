@@ -4,7 +4,7 @@ import type { Chunk } from "./tick.ts";
 type Speech = Pick<Chunk, "role" | "content" | "contains_speech" | "utterance_ids">;
 
 /** One tick from one side's point of view. `tools` is its own calls with their results. */
-export interface Moment {
+export interface TickView {
   own?: Speech;
   other?: Speech;
   tools?: Message[];
@@ -31,7 +31,7 @@ interface Placed {
 /** Whether a chunk is part of what was said. */
 type Counts = (chunk: Speech) => boolean;
 
-function segmentsOf(moments: readonly Moment[], side: Segment["side"], gap: number, counts: Counts): Segment[] {
+function segmentsOf(moments: readonly TickView[], side: Segment["side"], gap: number, counts: Counts): Segment[] {
   const segments: Segment[] = [];
   for (const [at, { [side]: chunk }] of moments.entries()) {
     if (!chunk || !counts(chunk)) continue;
@@ -42,7 +42,7 @@ function segmentsOf(moments: readonly Moment[], side: Segment["side"], gap: numb
   return segments;
 }
 
-function wordsOf(moments: readonly Moment[], { side, first, last }: Segment, counts: Counts): Turn[] {
+function wordsOf(moments: readonly TickView[], { side, first, last }: Segment, counts: Counts): Turn[] {
   let said: { role: Side; content: string; utterance: string | undefined } | undefined;
   for (const { [side]: chunk } of moments.slice(first, last + 1)) {
     if (!chunk || !counts(chunk)) continue;
@@ -54,7 +54,7 @@ function wordsOf(moments: readonly Moment[], { side, first, last }: Segment, cou
   return said ? [{ role: said.role, content: said.content, tool_calls: null }] : [];
 }
 
-function silencesIn(moments: readonly Moment[], least: number): Placed[] {
+function silencesIn(moments: readonly TickView[], least: number): Placed[] {
   const placed: Placed[] = [];
   for (let at = 0, start = 0; at <= moments.length; at++) {
     const { own, other } = moments[at] ?? {};
@@ -73,7 +73,7 @@ const within = (inner: Segment, outer: Segment): boolean => inner.first >= outer
  * where the inner one ends; any other takes its place by where it starts.
  */
 export function linearise(
-  moments: readonly Moment[],
+  moments: readonly TickView[],
   gap: number,
   notedSilence = Number.POSITIVE_INFINITY,
   keepsSilentText = false,

@@ -1,10 +1,12 @@
+import { z } from "zod";
 import type { World } from "../core/domain.ts";
 import type { LanguageContext } from "../core/language/context.ts";
 import { localisationOf } from "../core/language/localisation.ts";
 import { type CallRules, rulesOf } from "../core/rules.ts";
+import { fill } from "../core/wording.ts";
 import { type AgentSettings, cascadeOf, isCascaded } from "./providers/settings.ts";
 import type { Scene } from "./scene.ts";
-import type { OwnVoice } from "./speech/caller-voice.ts";
+import type { LanguageVoice } from "./speech/caller-voice.ts";
 import type { SpeechInsert } from "./tick.ts";
 
 /** A task's scene with the language's caller in it. The place and the line stay as they are. */
@@ -45,7 +47,7 @@ export function sceneIn(
   };
 }
 
-export function voiceIn(language: LanguageContext | undefined): OwnVoice | undefined {
+export function voiceIn(language: LanguageContext | undefined): LanguageVoice | undefined {
   if (!language?.persona?.voice) return undefined;
   const { voice, gender, variety } = language.persona;
   return { id: voice.voice_id, gender, variety, language: language.pack.language.replace(/-.*/, "") };
@@ -64,4 +66,45 @@ function genderOf({ provider, openAiVoice, cascadedConfig }: AgentSettings): "fe
 export function genderNote(agent: AgentSettings, { files, wording }: Pick<World, "files" | "wording">): string {
   const [release, gender] = [localisationOf(files), genderOf(agent)];
   return release && gender ? wording.named("own_gender", { gender }) : "";
+}
+
+/** A language's `backchannel_level`: how readily its callers show that they are listening. */
+export const BackchannelLevel = z.enum(["low", "medium", "high"]);
+
+const ENGLISH_CONTINUERS = ["uh-huh", "mm-hmm"];
+const EXAMPLES_SHOWN = 2;
+
+/** The sentences that must come before a continuer, and about how many there are to one. */
+const SENTENCES = {
+  low: { min_sentences_word: "two", target_per_n: "3-4" },
+  medium: { min_sentences_word: "one", target_per_n: "2-3" },
+  high: { min_sentences_word: "one", target_per_n: "1-2" },
+};
+
+/** A domain's own caller has those of the language's first persona. */
+export function backchannelsIn(language: LanguageContext | undefined): readonly string[] {
+  const personas = language?.pack.personas ?? {};
+  const persona = language?.persona ?? personas[Object.keys(personas).sort()[0] ?? ""];
+  return persona?.voice?.backchannel_phrases ?? ENGLISH_CONTINUERS;
+}
+
+/** Puts the question "Say a continuer now?" about the call so far. Undefined if neither language nor release has a level. */
+export function backchannelQuestion(
+  language: LanguageContext | undefined,
+  { files, wording }: Pick<World, "files" | "wording">,
+): ((conversation: string) => string) | undefined {
+  const level =
+    BackchannelLevel.safeParse(language?.pack.voice?.backchannel_level).data ?? rulesOf(files).calls.backchannelLevel;
+  if (!level) return undefined;
+  // The release fills its template twice, so the last hole has its braces doubled.
+  const template = wording.named("continuer_question").replace(/\{(\{\w+\})\}/g, "$1");
+  const examples = backchannelsIn(language).slice(0, EXAMPLES_SHOWN);
+  const values = {
+    ...SENTENCES[level],
+    language_name: language?.pack.display_name ?? "English",
+    phrase_examples: examples.map((example) => `"${example}"`).join(", "),
+    refractory_desc: wording.named(`continuer_rest_${level}`),
+    eagerness: wording.named(`continuer_habit_${level}`),
+  };
+  return (conversation_history) => fill(template, { ...values, conversation_history });
 }

@@ -1,9 +1,8 @@
 import { type AgentEvent, CallDropped } from "./agent.ts";
-import { PADDING } from "./audio/mulaw.ts";
-import { LINE_RATE } from "./audio/pcm.ts";
+import { PADDING, TELEPHONE_RATE } from "./audio/pcm.ts";
 import type { Chunk } from "./tick.ts";
 
-const BYTES_A_MS = LINE_RATE / 1000;
+const BYTES_A_MS = TELEPHONE_RATE / 1000;
 /** Some 15 minutes of speech. Calls share an isolate's memory, and only a runaway server gets so far ahead. */
 const LARGEST_HOARD = 8 * 1024 * 1024;
 /** What an item or a piece of audio takes beside its contents, so that a flood of empty ones counts too. */

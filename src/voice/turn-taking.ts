@@ -1,4 +1,4 @@
-import type { Timing } from "./timing.ts";
+import type { Timing } from "./tick.ts";
 
 /** Who has had the floor, in ticks, as the caller knows it. */
 export interface Floor {

@@ -1,6 +1,6 @@
 import type { Random } from "random-js";
-import { muffleMiddle } from "./audio/muffle.ts";
-import type { SpeechEffects } from "./effects.ts";
+import { muffleMiddle } from "./audio/filter.ts";
+import type { SpeechEffects } from "./scene.ts";
 import type { Chunk } from "./tick.ts";
 
 /** Speaks a text in the caller's voice, at `SPEECH_RATE`. */

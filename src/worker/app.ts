@@ -12,7 +12,7 @@ import { envRoutes } from "./environments/routes.ts";
 import { episodeRoutes } from "./episodes/routes.ts";
 import { explanationRoutes } from "./explain/routes.ts";
 import { exportRoutes } from "./exports/routes.ts";
-import { limitNesting } from "./http/nesting.ts";
+import { limitNesting } from "./http/guards.ts";
 import { referenceRoutes } from "./http/reference-page.ts";
 import { type Router, router } from "./http/routing.ts";
 import { noteOrigin } from "./http/service-origin.ts";

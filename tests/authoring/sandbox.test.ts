@@ -6,12 +6,14 @@ import { draft, freeze } from "../../src/core/values/layer.ts";
 import { parseJson } from "../../src/core/values/parse.ts";
 import { dumps, equals } from "../../src/core/values/python.ts";
 import { deltaBetween, withDelta } from "../../src/sandbox/delta.ts";
-import { METER_MODULE, meter } from "../../src/sandbox/meter.ts";
+import { instrument, STEP_COUNTER_MODULE } from "../../src/sandbox/program.ts";
 
 /** Runs metered code as a script, with the real meter and 1,000 steps. */
 function run(source) {
-  const code = meter(source).code.replace(/\nimport .*$/, "");
-  return runInNewContext(`${METER_MODULE.replaceAll("export ", "")}; const $$step = step; refill(1000); ${code}`);
+  const code = instrument(source).code.replace(/\nimport .*$/, "");
+  return runInNewContext(
+    `${STEP_COUNTER_MODULE.replaceAll("export ", "")}; const $$step = step; refill(1000); ${code}`,
+  );
 }
 
 describe("the meter", () => {
@@ -35,14 +37,14 @@ describe("the meter", () => {
     ["let n = 0; do n++; while (n < 3); n", 3],
   ])("keeps the meaning of %s", (source, result) => expect(run(source)).toBe(result));
 
-  it.each(['import "meter.js"', 'export * from "a"', 'import("a")', "const $$step = () => {}"])(
+  it.each(['import "steps.js"', 'export * from "a"', 'import("a")', "const $$step = () => {}"])(
     "refuses %s",
-    (source) => expect(() => meter(source)).toThrow(/imports a module|reserved name/),
+    (source) => expect(() => instrument(source)).toThrow(/imports a module|reserved name/),
   );
 
   it("maps a place back to the source", () => {
     const source = "function f() { while (a) b(() => here) } there";
-    const { code, originalOffset } = meter(source);
+    const { code, originalOffset } = instrument(source);
     for (const word of ["here", "there"]) expect(originalOffset(code.indexOf(word))).toBe(source.indexOf(word));
   });
 });

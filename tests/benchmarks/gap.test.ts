@@ -1,6 +1,6 @@
 import { MersenneTwister19937, Random } from "random-js";
 import { expect, test } from "vitest";
-import { type Gap, gapBetween, meanGap } from "../../src/core/statistics/gap.ts";
+import { type Gap, gapBetween, meanGap } from "../../src/core/statistics/paired.ts";
 
 const scores = (values: Record<string, number>) => new Map(Object.entries(values));
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { characterSlips, slipsText } from "../../src/core/explain/characters.ts";
+import { characterEdits, describeEdits } from "../../src/core/explain/characters.ts";
 
 test.each([
   ["BD40T7", "BP40T7", 'at 2, "P" for "D"'],
@@ -10,5 +10,5 @@ test.each([
   ["pending", "cancelled", ""],
   [15, 16, ""],
 ])("%j written as %j: %s", (expected, actual, text) => {
-  expect(slipsText(characterSlips(expected, actual))).toBe(text);
+  expect(describeEdits(characterEdits(expected, actual))).toBe(text);
 });

@@ -6,7 +6,7 @@ import { readLabel, reviewPrompt } from "../../src/core/explain/review.ts";
 import { gradedState } from "../../src/core/grading/checks.ts";
 import { grade } from "../../src/core/grading/grade.ts";
 import { defineDomain, refusal, toolkit } from "../../src/core/index.ts";
-import { callsOf, FileMessage, fromFileMessage } from "../../src/core/messages.ts";
+import { FileMessage, fromFileMessage, toolCallsOf } from "../../src/core/messages.ts";
 import { Simulation } from "../../src/core/simulation.ts";
 import { Task } from "../../src/core/tasks.ts";
 import { freeze } from "../../src/core/values/layer.ts";
@@ -106,7 +106,7 @@ describe("a fault of the provider's", () => {
     ],
   ])("%s", async ([, kind, expected, made, cause]) => {
     const { outcome, rewardInfo } = await play(expected, made);
-    const [tool_call] = kind === "response_filtered" ? [] : outcome.messages.flatMap(callsOf);
+    const [tool_call] = kind === "response_filtered" ? [] : outcome.messages.flatMap(toolCallsOf);
     const providerFaults = [{ kind, reason: "why", tick_id: 7, tool_call }];
     const explanation = await explain({ ...outcome, providerFaults }, rewardInfo);
     const isExcused = cause === "provider_fault";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { legible } from "../../src/core/explain/legible.ts";
+import { readableJson } from "../../src/core/explain/trace.ts";
 import { dumps } from "../../src/core/values/python.ts";
 
 test.each([
@@ -7,5 +7,5 @@ test.each([
   ["é\u202eé\u00a0\u001b\ud800", String.raw`"é\u202eé\u00a0\u001b\ud800"`],
   [String.raw`C:\u00e9 "é"`, String.raw`"C:\\u00e9 \"é\""`],
 ])("%j is shown as %s, which is the same JSON", (value, shown) => {
-  expect([legible(dumps(value)), JSON.parse(shown)]).toEqual([shown, value]);
+  expect([readableJson(dumps(value)), JSON.parse(shown)]).toEqual([shown, value]);
 });

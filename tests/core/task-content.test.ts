@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { taskContent } from "../../src/core/task-content.ts";
-import { Task } from "../../src/core/tasks.ts";
+import { Task, taskContent } from "../../src/core/tasks.ts";
 
 const contentWith = (message: object) =>
   taskContent(

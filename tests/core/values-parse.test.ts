@@ -1,7 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseNatively } from "../../src/core/values/native-json.ts";
-import { MAX_JSON_DEPTH, parseByHand, parseJson } from "../../src/core/values/parse.ts";
+import { MAX_JSON_DEPTH, parseInJavaScript, parseJson, parseNatively } from "../../src/core/values/parse.ts";
 import { repr } from "../../src/core/values/python.ts";
 
 const NUMBERS = "0 -0 7 -12 2.0 -0.0 2.50 1e3 1E-2 1e400 9007199254740993.5 1.00000000000000001 NaN -Infinity".split(
@@ -42,7 +41,7 @@ describe("reading JSON with the engine's parser", () => {
       const at = edit ? edit[0] % whole.length : 0;
       const json = edit ? whole.slice(0, at) + edit[2] + whole.slice(at + edit[1]) : whole;
       if (parseNatively(json, MAX_JSON_DEPTH) !== undefined) native++;
-      expect(outcome(parseJson, json)).toBe(outcome(parseByHand, json));
+      expect(outcome(parseJson, json)).toBe(outcome(parseInJavaScript, json));
     });
     fc.assert(property, { seed: 1, numRuns: 5000 });
     expect(native).toBeGreaterThan(1000);
@@ -53,13 +52,13 @@ describe("reading JSON with the engine's parser", () => {
       "0.25",
       "3.0",
     );
-    expect(parseNatively(json, MAX_JSON_DEPTH)).toEqual(parseByHand(json));
+    expect(parseNatively(json, MAX_JSON_DEPTH)).toEqual(parseInJavaScript(json));
   });
 
   test.each([MAX_JSON_DEPTH, MAX_JSON_DEPTH + 1])("has the same limit on nesting, at %i levels", (levels) => {
     for (const inner of ["", "1"]) {
       const json = `${"[".repeat(levels)}${inner}${"]".repeat(levels)}`;
-      expect(outcome(parseJson, json)).toBe(outcome(parseByHand, json));
+      expect(outcome(parseJson, json)).toBe(outcome(parseInJavaScript, json));
     }
   });
 });

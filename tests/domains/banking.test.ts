@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { bankingKnowledge } from "../../domains/banking_knowledge/index.ts";
 import { agentTools, userTools } from "../../domains/banking_knowledge/tools.ts";
-import { playBuiltin } from "../../src/core/builtin/play.ts";
+import { playBuiltin } from "../../src/core/builtin.ts";
 import { Environment } from "../../src/core/environment.ts";
 import { grade } from "../../src/core/grading/grade.ts";
 import type { Message, Side } from "../../src/core/messages.ts";

@@ -6,7 +6,7 @@ import { billFor } from "../../domains/hotel/pricing.ts";
 import { getGuest, getReservation } from "../../domains/hotel/records.ts";
 import { HotelDb } from "../../domains/hotel/schema.ts";
 import splits from "../../domains/hotel/split_tasks.json" with { type: "json" };
-import { playBuiltin } from "../../src/core/builtin/play.ts";
+import { playBuiltin } from "../../src/core/builtin.ts";
 import { Environment } from "../../src/core/environment.ts";
 import { actionCall } from "../../src/core/grading/checks.ts";
 import { referenceActions, suitsAgent } from "../../src/core/tasks.ts";

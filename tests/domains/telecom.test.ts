@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { telecom } from "../../domains/telecom/index.ts";
-import { playBuiltin } from "../../src/core/builtin/play.ts";
+import { playBuiltin } from "../../src/core/builtin.ts";
 import { Environment } from "../../src/core/environment.ts";
 import { stateDifferences } from "../../src/core/grading/checks.ts";
 import { chance } from "../../src/core/random.ts";

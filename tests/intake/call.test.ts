@@ -4,9 +4,9 @@ import { actionCall } from "../../src/core/grading/checks.ts";
 import { grade } from "../../src/core/grading/grade.ts";
 import { referenceActions } from "../../src/core/tasks.ts";
 import { stagedCase } from "../../src/elicitation/elicitation.ts";
-import { Call, type CallOptions } from "../../src/voice/call.ts";
-import { asPronounced } from "../../src/voice/stage.ts";
-import { TimingSettings, timingOf } from "../../src/voice/timing.ts";
+import { VoiceCall, type VoiceCallOptions } from "../../src/voice/call.ts";
+import { asPronounced } from "../../src/voice/pronunciation.ts";
+import { TimingSettings, timingOf } from "../../src/voice/tick.ts";
 import { transcriptMessages } from "../../src/worker/voice/results-file.ts";
 import { builtinCall } from "../support/calls.ts";
 import { bundledPack } from "../support/shared.ts";
@@ -42,9 +42,9 @@ test.each(["before", "after"])(
       mulaw: new Uint8Array(0),
     };
     const timing = timingOf(TimingSettings.parse({}));
-    const call = new Call({
+    const call = new VoiceCall({
       environment,
-      caller: { step: async () => silent } as unknown as CallOptions["caller"],
+      caller: { step: async () => silent } as unknown as VoiceCallOptions["caller"],
       agent: { exchange: async () => calls.map((each) => ({ ...each, type: "tool_call" })), close() {} },
       timing,
       maxErrors: 10,

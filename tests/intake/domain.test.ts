@@ -5,14 +5,14 @@ import { FIELDS, type FieldName } from "../../domains/intake/generator/fields.ts
 import { draw } from "../../domains/intake/generator/index.ts";
 import { intake } from "../../domains/intake/index.ts";
 import { caseOf, formsOf } from "../../domains/intake/set-up.ts";
-import { playBuiltin } from "../../src/core/builtin/play.ts";
+import { playBuiltin } from "../../src/core/builtin.ts";
 import type { Variant } from "../../src/core/domain.ts";
 import { bundledFiles } from "../../src/core/domain.ts";
 import { Environment } from "../../src/core/environment.ts";
 import { gatherEvidence } from "../../src/core/explain/evidence.ts";
 import { mainReason } from "../../src/core/explain/verdict.ts";
 import { grade } from "../../src/core/grading/grade.ts";
-import { PythonRandom } from "../../src/core/python-random.ts";
+import { PythonRandom } from "../../src/core/random.ts";
 import { Simulation, type Step } from "../../src/core/simulation.ts";
 import { dumps } from "../../src/core/values/python.ts";
 import { buildPack } from "../../src/packs/build.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { FOLDS, type FoldKind, fold, scoredFold } from "../../domains/intake/folds/index.ts";
-import { PythonRandom } from "../../src/core/python-random.ts";
+import { PythonRandom } from "../../src/core/random.ts";
 
 test.each<[FoldKind, string, string]>([
   ["name", "Krzywy & Vosk 3PL", "krzywy and vosk 3 pl"],

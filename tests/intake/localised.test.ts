@@ -4,7 +4,7 @@ import { intake } from "../../domains/intake/index.ts";
 import { localDate, localTime } from "../../domains/intake/local-forms.ts";
 import { caseOf } from "../../domains/intake/set-up.ts";
 import { BUNDLED_LANGUAGES } from "../../languages/index.ts";
-import { playBuiltin } from "../../src/core/builtin/play.ts";
+import { playBuiltin } from "../../src/core/builtin.ts";
 import { bundledFiles } from "../../src/core/domain.ts";
 import { Environment } from "../../src/core/environment.ts";
 import { LanguageContext } from "../../src/core/language/context.ts";
@@ -16,7 +16,7 @@ import { parseLanguage } from "../../src/packs/languages/parse.ts";
 import { Pack } from "../../src/packs/pack.ts";
 import { buildPacks } from "../../src/packs/release.ts";
 import { memorySource } from "../../src/packs/source.ts";
-import { asPronounced } from "../../src/voice/stage.ts";
+import { asPronounced } from "../../src/voice/pronunciation.ts";
 import { SETTINGS } from "../languages/release.ts";
 import { SECOND_RELEASE } from "../releases/small-release.ts";
 

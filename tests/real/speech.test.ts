@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import tasks from "../../domains/hotel/tasks.json" with { type: "json" };
-import { fromBytes, LINE_RATE, toBytes } from "../../src/voice/audio/pcm.ts";
+import { fromBytes, TELEPHONE_RATE, toBytes } from "../../src/voice/audio/pcm.ts";
 import { wavHeader } from "../../src/voice/audio/wav.ts";
 import { callerVoice } from "../../src/voice/speech/caller-voice.ts";
 import { openAiTranscript } from "../../src/voice/speech/engines.ts";
@@ -101,8 +101,8 @@ async function placeCall(complexity: string) {
 function agentSpeech(recording: Buffer, ticks: { agent_chunk: { contains_speech: boolean } }[]): Blob {
   const samples = fromBytes(recording.subarray(44))
     .filter((_, at) => at % 2 === 1)
-    .filter((_, at) => ticks[Math.floor(at / (0.2 * LINE_RATE))]?.agent_chunk.contains_speech);
-  return new Blob([wavHeader(LINE_RATE, 1, samples.byteLength), toBytes(samples)]);
+    .filter((_, at) => ticks[Math.floor(at / (0.2 * TELEPHONE_RATE))]?.agent_chunk.contains_speech);
+  return new Blob([wavHeader(TELEPHONE_RATE, 1, samples.byteLength), toBytes(samples)]);
 }
 
 test.concurrent("on a clean telephone line both sides are understood, and the call passes", async ({ annotate }) => {
@@ -136,10 +136,10 @@ test("with no telephone line between them, Whisper understands Piper", async ({ 
 
 test("the word that Whisper invents for a siren is not heard", async () => {
   const siren = Int16Array.from(
-    { length: 2 * LINE_RATE },
-    (_, at) => 6000 * Math.sin(2 * Math.PI * ((900 * at) / LINE_RATE + 100 * Math.sin(at / 2000))),
+    { length: 2 * TELEPHONE_RATE },
+    (_, at) => 6000 * Math.sin(2 * Math.PI * ((900 * at) / TELEPHONE_RATE + 100 * Math.sin(at / 2000))),
   );
-  const wav = new Blob([wavHeader(LINE_RATE, 1, siren.byteLength), toBytes(siren)]);
+  const wav = new Blob([wavHeader(TELEPHONE_RATE, 1, siren.byteLength), toBytes(siren)]);
   expect(await whisper.transcribe(wav)).toBe(" you");
   expect(await openAiTranscript(lineTo(whisper.url), whisper.model, siren)).toBe("");
 });

@@ -1,8 +1,7 @@
 import { MersenneTwister19937 } from "random-js";
 import { describe, expect, test } from "vitest";
-import { estimatePassAtK, estimatePassHatK } from "../../src/core/statistics/estimate.ts";
 import { pairedDifference } from "../../src/core/statistics/paired.ts";
-import { passHatK } from "../../src/core/statistics/pass-k.ts";
+import { estimatePassAtK, estimatePassHatK, passHatK } from "../../src/core/statistics/pass-k.ts";
 import { tQuantile } from "../../src/core/statistics/sample.ts";
 
 const [TASKS, TRIALS, EXPERIMENTS] = [114, 4, 4000];

@@ -1,7 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { whyForeign } from "../../src/worker/http/foreign-origin.ts";
-import { isNestedPast } from "../../src/worker/http/nesting.ts";
+import { foreignRequestReason, isNestedPast } from "../../src/worker/http/guards.ts";
 import { endpointFor, keyFor, whyNotCallable, whyNotPublic } from "../../src/worker/tenants/endpoints.ts";
 
 // All of these are pure functions: no address below is looked up or called.
@@ -127,7 +126,7 @@ test.each([
   ["http://rebound.example:8787/v1/session/redeem", "http://rebound.example:8787", true, true],
   ["https://tunnel.example/v1/hooks/h/events", undefined, true, false],
 ])("the local origin rule on %s from %s (keyless: %s) refuses: %s", (url, origin, isKeyless, refuses) => {
-  expect(whyForeign(url, origin, isKeyless) !== undefined).toBe(refuses);
+  expect(foreignRequestReason(url, origin, isKeyless) !== undefined).toBe(refuses);
 });
 
 test("nesting is counted outside strings alone", () => {

@@ -1,16 +1,22 @@
 import { describe, expect, test } from "vitest";
-import { CallerChannel, type Surroundings } from "../../src/voice/audio/channel.ts";
-import { Filter } from "../../src/voice/audio/filter.ts";
-import { generatedBackground, generatedBurst } from "../../src/voice/audio/generated-noise.ts";
-import { FrameLoss, TelephoneLine } from "../../src/voice/audio/line.ts";
-import { muffleMiddle } from "../../src/voice/audio/muffle.ts";
-import { decodeMulaw, encodeMulaw, LOST, PADDING } from "../../src/voice/audio/mulaw.ts";
-import { addBackground, Bursts, SPEECH_RMS } from "../../src/voice/audio/noise.ts";
-import { peak, rms, type Samples, toBytes, toInt16 } from "../../src/voice/audio/pcm.ts";
+import { seededRandom } from "../../src/core/random.ts";
+import { CallerChannel, type ChannelOptions, FrameLoss, TelephoneLine } from "../../src/voice/audio/channel.ts";
+import { Filter, muffleMiddle } from "../../src/voice/audio/filter.ts";
+import { addBackground, Bursts, generatedBackground, generatedBurst, SPEECH_RMS } from "../../src/voice/audio/noise.ts";
+import {
+  decodeMulaw,
+  encodeMulaw,
+  LOST,
+  PADDING,
+  peak,
+  rms,
+  type Samples,
+  toBytes,
+  toInt16,
+} from "../../src/voice/audio/pcm.ts";
 import { Resampler } from "../../src/voice/audio/resample.ts";
 import { readWav, wavHeader } from "../../src/voice/audio/wav.ts";
-import { dice } from "../../src/voice/dice.ts";
-import { ChannelEffects, SourceEffects, SpeechEffects } from "../../src/voice/effects.ts";
+import { ChannelEffects, SourceEffects, SpeechEffects } from "../../src/voice/scene.ts";
 
 const LEVEL = 10_000;
 const tone = (hertz: number, rate: number, seconds = 1) =>
@@ -107,7 +113,7 @@ describe("noise", () => {
 
   test("bursts come about once a minute, from 5 dB above speech to 10 dB below", () => {
     const clip = generatedBurst("horn");
-    const bursts = new Bursts([clip], source, dice(1));
+    const bursts = new Bursts([clip], source, seededRandom(1));
     const heard: number[] = [];
     for (let tick = 0; tick < 100 * 300; tick++) {
       if (!bursts.addTo(new Float32Array(3200))) continue;
@@ -122,7 +128,10 @@ describe("noise", () => {
   });
 
   test("frames are lost at the rate of the two-state model, stepped by ticks", () => {
-    const loss = new FrameLoss(ChannelEffects.parse({ enable_frame_drops: true, frame_drop_rate: 0.02 }), dice(2));
+    const loss = new FrameLoss(
+      ChannelEffects.parse({ enable_frame_drops: true, frame_drop_rate: 0.02 }),
+      seededRandom(2),
+    );
     const lost = Array.from({ length: 100_000 }, () => loss.drops(0.2)).filter(Boolean).length;
     const [fails, recovers] = [1 - Math.exp(-0.2 * (0.2 / 0.18)), 1 - Math.exp(-2)];
     expect(lost / 100_000).toBeCloseTo((0.2 * fails) / (fails + recovers), 2);
@@ -130,7 +139,7 @@ describe("noise", () => {
 });
 
 describe("the caller's channel", () => {
-  const quiet: Surroundings = {
+  const quiet: ChannelOptions = {
     source: SourceEffects.parse({}),
     speech: SpeechEffects.parse({}),
     channel: ChannelEffects.parse({}),
@@ -139,7 +148,7 @@ describe("the caller's channel", () => {
     sounds: [],
   };
   const aside = { insert: { text: "Not you.", type: "non_directed_phrase" }, samples: tone(500, 16_000) } as const;
-  const noisy: Surroundings = {
+  const noisy: ChannelOptions = {
     source: SourceEffects.parse({
       enable_background_noise: true,
       enable_burst_noise: true,

@@ -1,16 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { Environment } from "../../src/core/environment.ts";
 import type { Prompt, Reply } from "../../src/core/participant.ts";
+import { seededRandom } from "../../src/core/random.ts";
 import { Wording } from "../../src/core/wording.ts";
 import type { AgentEvent } from "../../src/voice/agent.ts";
 import { CallerChannel } from "../../src/voice/audio/channel.ts";
-import { Call, spokenTurns } from "../../src/voice/call.ts";
+import { spokenTurns, VoiceCall } from "../../src/voice/call.ts";
 import { Caller } from "../../src/voice/caller.ts";
-import { dice } from "../../src/voice/dice.ts";
-import { ChannelEffects, SourceEffects, SpeechEffects } from "../../src/voice/effects.ts";
 import { linearise } from "../../src/voice/history.ts";
 import { Playback } from "../../src/voice/playback.ts";
-import { TimingSettings, timingOf } from "../../src/voice/timing.ts";
+import { ChannelEffects, SourceEffects, SpeechEffects } from "../../src/voice/scene.ts";
+import { TimingSettings, timingOf } from "../../src/voice/tick.ts";
 import { utter } from "../../src/voice/utterance.ts";
 import { bundledPack } from "../support/shared.ts";
 
@@ -66,11 +66,11 @@ async function play({
     listener: async (prompt) => ({ content: listener(prompt.history[0]?.content ?? ""), tool_calls: [] }),
     interrupts,
     backchannels,
-    voice: { synthesise, effects, random: dice(0), tickSamples: 3200 },
+    voice: { synthesise, effects, random: seededRandom(0), tickSamples: 3200 },
     channel: new CallerChannel(surroundings, 0.2, 0),
     timing,
   });
-  const call: Call = new Call({
+  const call: VoiceCall = new VoiceCall({
     environment: await Environment.start(world),
     caller,
     agent: {
@@ -236,7 +236,7 @@ test("about one utterance in fourteen has a tic, which the ticks hold too, and o
   });
   const voice = {
     effects: noisy,
-    random: dice(3),
+    random: seededRandom(3),
     tickSamples: 40,
     synthesise: async (text: string) => new Int16Array(spoken.push(text) && 100),
   };

@@ -3,11 +3,11 @@ import { hotel } from "../../domains/hotel/index.ts";
 import { LANGUAGE_FILE } from "../../src/core/language/localisation.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
 import { Wording } from "../../src/core/wording.ts";
-import { wordingFor } from "../../src/packs/wording.ts";
+import { wordingFor } from "../../src/packs/pack.ts";
 import { genderNote } from "../../src/voice/language.ts";
 import map from "../../src/voice/official.json" with { type: "json" };
 import { voiceAgentPrompt } from "../../src/voice/prompts.ts";
-import { settleAgent } from "../../src/voice/providers/settings.ts";
+import { resolveAgentSettings } from "../../src/voice/providers/settings.ts";
 
 const [cascade, usual] = Object.keys(map.reworded);
 const first = { [map.phrases[usual]]: "\nOld.\n", [map.phrases[cascade]]: "\nOld, and you read.\n" };
@@ -27,7 +27,7 @@ test("only a 2.0 pack tells an agent its gender, and only if its voice has one",
   const files = { [LANGUAGE_FILE]: JSON.stringify({ phrases: { own_gender: "({gender})" }, unresolved: [] }) };
   const note = (provider, openAiVoice, pack: Record<string, string> = files) =>
     genderNote(
-      { ...settleAgent({ provider }), openAiVoice },
+      { ...resolveAgentSettings({ provider }), openAiVoice },
       { files: pack, wording: wordingFor(hotel, undefined, pack) },
     );
   expect([note("openai", "marin"), note("openai", "cedar"), note("gemini", null), note("cascaded", null)]).toEqual([

@@ -1,17 +1,22 @@
 import { setTimeout } from "node:timers/promises";
 import { afterEach, describe, expect, test } from "vitest";
 import type { Prompt, Reply } from "../../src/core/participant.ts";
+import { seededRandom } from "../../src/core/random.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
 import { ModelError } from "../../src/models/errors.ts";
 import { type AgentEvent, CallDropped, type VoiceAgent } from "../../src/voice/agent.ts";
-import { decodeMulaw, encodeMulaw } from "../../src/voice/audio/mulaw.ts";
-import { rms } from "../../src/voice/audio/pcm.ts";
-import { dice } from "../../src/voice/dice.ts";
+import { decodeMulaw, encodeMulaw, rms } from "../../src/voice/audio/pcm.ts";
 import { Playback } from "../../src/voice/playback.ts";
 import { connectAgent } from "../../src/voice/providers/connect.ts";
-import { deepgramLanguage, geminiLanguage, xaiLanguage } from "../../src/voice/providers/languages.ts";
-import { inRealTime } from "../../src/voice/providers/pace.ts";
-import { agentService, cascadeVoiceService, settleAgent } from "../../src/voice/providers/settings.ts";
+import { inRealTime } from "../../src/voice/providers/session.ts";
+import {
+  agentService,
+  cascadeVoiceService,
+  deepgramLanguage,
+  geminiLanguage,
+  resolveAgentSettings,
+  xaiLanguage,
+} from "../../src/voice/providers/settings.ts";
 import { VoiceDetector } from "../../src/voice/providers/voice-detector.ts";
 import { addressOf } from "../../src/voice/speech/service.ts";
 import { geminiStandIn } from "./stand-ins/gemini.ts";
@@ -68,7 +73,7 @@ async function dial(provider, script: Script, { key = KEY, rules = undefined, la
   servers.push(server);
   const access = { url: provider === "gemini" ? server.url : `${server.url}/v1`, key };
   const agent = await connectAgent(
-    settleAgent({ provider, ...given }, rules),
+    resolveAgentSettings({ provider, ...given }, rules),
     { ...brief, rules, language },
     {
       access,
@@ -135,7 +140,7 @@ describe.each(["openai", "gemini", "xai"])("%s", (provider) => {
 
   test("the stand-in refuses a setting outside the protocol", async () => {
     const { server } = await dial(provider, {});
-    const settings = { ...settleAgent({ provider }), reasoningEffort: "boundless" };
+    const settings = { ...resolveAgentSettings({ provider }), reasoningEffort: "boundless" };
     const access = { url: provider === "gemini" ? server.url : `${server.url}/v1/realtime`, key: KEY };
     await expect(connectAgent(settings, brief, { access, openSocket, signal })).rejects.toMatchObject({
       kind: "fatal",
@@ -299,7 +304,7 @@ describe("each model is sent the settings that it takes", () => {
     ["gemini-3.8-live", "high", "takes no reasoning effort"],
     ["gemini-3.8-live-extended-thinking", "minimal", "one of low, medium, high"],
   ])("%s with the effort %s is refused before any call", (model, reasoningEffort, message) => {
-    expect(() => settleAgent({ provider: "gemini", model, reasoningEffort })).toThrow(message);
+    expect(() => resolveAgentSettings({ provider: "gemini", model, reasoningEffort })).toThrow(message);
   });
 });
 
@@ -363,7 +368,7 @@ describe("what a release tells a provider", () => {
     const [access, voiceAccess] = [ears, mouth].map(({ url }) => ({ url: `${url}/v1`, key: KEY }));
     const think = async () => ({ content: "找到了。请稍等。", tool_calls: [], cost: 0 });
     const options = { access, voiceAccess, openSocket, signal, think, paced: false };
-    const settings = settleAgent({ provider: "cascaded" });
+    const settings = resolveAgentSettings({ provider: "cascaded" });
     const line = lineTo(await connectAgent(settings, { ...brief, language: "zh", rules: SECOND }, options));
     await line.until(() => line.ticks === 5);
     await line.speak();
@@ -416,7 +421,9 @@ describe.each(["default", "openai"])("the cascade %s", (cascadedConfig) => {
     const prompts: Prompt[] = [];
     const think = async (prompt) => ({ content: null, tool_calls: [], cost: 1, ...replies[prompts.push(prompt) - 1] });
     const options = { access: { url: `${server.url}/v1`, key }, openSocket, signal, think, paced: false };
-    const line = lineTo(await connectAgent(settleAgent({ provider: "cascaded", cascadedConfig }), brief, options));
+    const line = lineTo(
+      await connectAgent(resolveAgentSettings({ provider: "cascaded", cascadedConfig }), brief, options),
+    );
     await line.until(() => line.ticks === 5);
     await line.speak();
     return { line, prompts };
@@ -462,7 +469,7 @@ test("a cascade's call stands still while its voice waits for a slot", async () 
   };
   const think = async () => ({ content: "Yes?", tool_calls: [] });
   const options = { access: { url: `${server.url}/v1`, key: KEY }, openSocket, signal, think, limiter, paced: false };
-  const line = lineTo(await connectAgent(settleAgent({ provider: "cascaded" }), brief, options));
+  const line = lineTo(await connectAgent(resolveAgentSettings({ provider: "cascaded" }), brief, options));
   await line.until(() => line.ticks === 5);
   await line.speak();
   await line.until(() => order.length);
@@ -472,7 +479,7 @@ test("a cascade's call stands still while its voice waits for a slot", async () 
 });
 
 test("the detector finds speech in noise 15 dB below it, and nothing in the noise alone", () => {
-  const [detector, random, speech] = [new VoiceDetector(), dice(1), tone(0.02, 8000)];
+  const [detector, random, speech] = [new VoiceDetector(), seededRandom(1), tone(0.02, 8000)];
   const found = Array.from({ length: 600 }, (_, at) => {
     const packet = speech.map((sample) => (at >= 300 && at < 450 ? sample : 0) + random.integer(-1300, 1300));
     const type = detector.push(packet)?.type;
@@ -506,7 +513,7 @@ test("packets go 20 ms apart, a small delay is made up, and a long one is not", 
 describe("settings", () => {
   test("a cascade's transcription may have an address and a key of its own, and its voice keeps the provider's", () => {
     const agent = {
-      ...settleAgent({ provider: "cascaded", cascadedConfig: "openai" }),
+      ...resolveAgentSettings({ provider: "cascaded", cascadedConfig: "openai" }),
       transcriptionUrl: "https://whisper.example/v1",
     };
     expect(agentService(agent)).toMatchObject({ url: "https://whisper.example/v1", names: ["TRANSCRIPTION_API_KEY"] });
@@ -517,7 +524,7 @@ describe("settings", () => {
   });
 
   test("each provider has its own address and key, which no other address is sent", () => {
-    const service = (given) => agentService(settleAgent(given));
+    const service = (given) => agentService(resolveAgentSettings(given));
     const address = (given) => addressOf({ url: service(given).url, key: undefined }, "/realtime", { model: "m" });
     expect(address({})).toBe("https://api.openai.com/v1/realtime?model=m");
     expect(address({ provider: "xai" })).toBe("https://api.x.ai/v1/realtime?model=m");
@@ -532,5 +539,5 @@ describe("settings", () => {
     [{ provider: "xai", reasoningEffort: "low" }, "none, high"],
     [{ provider: "gemini", cascadedConfig: "default" }, "needs the provider cascaded"],
     [{ provider: "cascaded", cascadedConfig: "constructor" }, "no cascaded config"],
-  ])("%j is refused", (given, message) => expect(() => settleAgent(given)).toThrow(message));
+  ])("%j is refused", (given, message) => expect(() => resolveAgentSettings(given)).toThrow(message));
 });

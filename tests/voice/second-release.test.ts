@@ -3,19 +3,16 @@ import { BUNDLED_LANGUAGES } from "../../languages/index.ts";
 import { LanguageContext } from "../../src/core/language/context.ts";
 import { LANGUAGE_FILE } from "../../src/core/language/localisation.ts";
 import type { Prompt } from "../../src/core/participant.ts";
+import { seededRandom } from "../../src/core/random.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
 import { parseLanguage } from "../../src/packs/languages/parse.ts";
-import { wordingFor } from "../../src/packs/wording.ts";
+import { wordingFor } from "../../src/packs/pack.ts";
 import { spokenTurns } from "../../src/voice/call.ts";
-import { continuerQuestion, continuersIn } from "../../src/voice/continuers.ts";
-import { dice } from "../../src/voice/dice.ts";
-import { SpeechEffects } from "../../src/voice/effects.ts";
-import { checkFacts, warningOf } from "../../src/voice/hallucination.ts";
-import { sceneIn } from "../../src/voice/language.ts";
-import { sampleScene, trialScene } from "../../src/voice/scene.ts";
-import { SpellingTables, spellerFor } from "../../src/voice/spelled-aloud.ts";
+import { checkFacts, tickTable, warningOf } from "../../src/voice/hallucination.ts";
+import { backchannelQuestion, backchannelsIn, sceneIn } from "../../src/voice/language.ts";
+import { SpellingTables, spellerFor } from "../../src/voice/pronunciation.ts";
+import { SpeechEffects, sampleScene, trialScene } from "../../src/voice/scene.ts";
 import type { Tick } from "../../src/voice/tick.ts";
-import { tickTable } from "../../src/voice/tick-table.ts";
 import { utter } from "../../src/voice/utterance.ts";
 import { bundledPack } from "../support/shared.ts";
 
@@ -54,7 +51,7 @@ describe("a language's persona", () => {
   ])("with %s inserts a minute has a tic in about %s of its utterances", async (rate, share) => {
     const language = await spanish({ pack: { speech_insert_events_per_minute: rate } });
     const effects = { ...sceneIn(sampleScene("1", "control_behavior"), language).speech_effects_config };
-    const voice = { synthesise: async () => new Int16Array(1), effects, random: dice(1), tickSamples: 1 };
+    const voice = { synthesise: async () => new Int16Array(1), effects, random: seededRandom(1), tickSamples: 1 };
     const utterances = await Promise.all(Array.from({ length: 2000 }, () => utter("a b c", "id", voice)));
     const tics = utterances.filter(([{ chunk }]) => chunk.speech_effects?.speech_insert);
     expect(effects.speech_insert_events_per_minute).toBe(rate ?? 0.7);
@@ -75,8 +72,11 @@ describe("a language's persona", () => {
 
 describe("the question whether to say a continuer", () => {
   test("is the usual one until a language or 2.0 gives a level", async () => {
-    expect(continuerQuestion(await spanish(), world)).toBeUndefined();
-    const ours = continuerQuestion(await spanish({ pack: { backchannel_level: "low" } }), world)("AGENT: {eagerness}");
+    expect(backchannelQuestion(await spanish(), world)).toBeUndefined();
+    const ours = backchannelQuestion(
+      await spanish({ pack: { backchannel_level: "low" } }),
+      world,
+    )("AGENT: {eagerness}");
     expect(ours).toMatch(/speaks Spanish.*AGENT: \{eagerness\}.*"ajá", "ya".*two or more.*once or twice.*3-4/s);
   });
 
@@ -92,11 +92,13 @@ describe("the question whether to say a continuer", () => {
       continuer_rest_high: "a beat",
       continuer_habit_high: "often",
     });
-    expect(continuerQuestion(await spanish({ pack: { backchannel_level } }), worldWith(files))("LINES")).toBe(question);
+    expect(backchannelQuestion(await spanish({ pack: { backchannel_level } }), worldWith(files))("LINES")).toBe(
+      question,
+    );
   });
 
   test("has the language's words for a domain's own caller too", async () => {
-    expect(continuersIn(await spanish({ binding: { caller: "domain" } }))).toEqual(["ajá", "ya"]);
+    expect(backchannelsIn(await spanish({ binding: { caller: "domain" } }))).toEqual(["ajá", "ya"]);
   });
 
   test("is listed as missing from a pack that was imported without it", () => {
@@ -139,7 +141,7 @@ describe("spelling for the speech service", () => {
     const effects = SpeechEffects.parse({ enable_vocal_tics: true, vocal_tics: [tic] });
     const sent: string[] = [];
     const synthesise = async (text: string) => new Int16Array(sent.push(text));
-    const random = Object.assign(dice(0), { bool: () => true, integer: () => 1 });
+    const random = Object.assign(seededRandom(0), { bool: () => true, integer: () => 1 });
     const [{ chunk }] = await utter("Sou R, O", "id", { synthesise, effects, random, tickSamples: 1, spell });
     expect([chunk.content, ...sent]).toEqual(["Sou [cough] érri, ó", "Sou [cough] érri, ó"]);
   });

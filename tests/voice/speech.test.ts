@@ -1,7 +1,7 @@
 import { afterAll, afterEach, expect, test } from "vitest";
 import { callerVoice } from "../../src/voice/speech/caller-voice.ts";
 import { openAiTranscript } from "../../src/voice/speech/engines.ts";
-import { speechService } from "../../src/voice/speech/settings.ts";
+import { speechService } from "../../src/voice/speech/service.ts";
 import { KEY } from "./stand-ins/line.ts";
 import { SECONDS_A_CHARACTER, speechStandIn } from "./stand-ins/speech.ts";
 

@@ -1,5 +1,5 @@
 import type { Findings, Message, Setting } from "../../../src/core/index.ts";
-import { shareShown } from "../../../src/retrieval/seen.ts";
+import { shareShown } from "../../../src/retrieval/documents.ts";
 import { documentsIn, requiredDocuments } from "./library.ts";
 import { policy } from "./policy.ts";
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Setting } from "../../../src/core/index.ts";
-import { type Document, oncePer } from "../../../src/retrieval/documents.ts";
+import { type Document, memoize } from "../../../src/retrieval/documents.ts";
 
 export const DOCUMENTS_FOLDER = "documents/";
 
@@ -15,7 +15,7 @@ function readDocument(path: string, text: string): Document {
 }
 
 /** The knowledge base, by id. The reference takes whatever order its disk lists, which decides ties. */
-export const documentsIn: (files: Setting["files"]) => readonly Document[] = oncePer((files) =>
+export const documentsIn: (files: Setting["files"]) => readonly Document[] = memoize((files) =>
   Object.entries(files)
     .filter(([path]) => path.startsWith(DOCUMENTS_FOLDER) && path.endsWith(".json"))
     .map(([path, text]) => readDocument(path, text))

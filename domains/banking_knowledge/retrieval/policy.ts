@@ -1,5 +1,5 @@
 import { fileText, type Say, type Setting } from "../../../src/core/index.ts";
-import { type Document, oncePer } from "../../../src/retrieval/documents.ts";
+import { type Document, memoize } from "../../../src/retrieval/documents.ts";
 import { configOf } from "./configs.ts";
 import { documentsIn, requiredDocuments } from "./library.ts";
 
@@ -21,7 +21,7 @@ const slots = (setting: Setting): Record<string, () => string> => ({
 });
 
 /** The whole knowledge base is a megabyte, so simulations share one copy of a policy that their task leaves alone. */
-const sharedPolicies = oncePer((_files: Setting["files"]) => new Map<string, string>());
+const sharedPolicies = memoize((_files: Setting["files"]) => new Map<string, string>());
 
 export function policy(setting: Setting): string {
   const { prompt, embedding } = configOf(setting);

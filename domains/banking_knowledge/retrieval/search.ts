@@ -11,10 +11,9 @@ import {
 } from "../../../src/core/index.ts";
 import { Outage } from "../../../src/core/retrieval.ts";
 import { bm25 } from "../../../src/retrieval/bm25.ts";
-import { dense } from "../../../src/retrieval/dense.ts";
 import { best, type Document, type Hit, words } from "../../../src/retrieval/documents.ts";
 import { grep } from "../../../src/retrieval/grep.ts";
-import { rerank } from "../../../src/retrieval/rerank.ts";
+import { dense, rerank } from "../../../src/retrieval/semantic.ts";
 import { documentsIn } from "./library.ts";
 
 const { tool } = toolkit<unknown, unknown>();

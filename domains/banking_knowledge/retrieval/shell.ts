@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { type Context, type Say, type Setting, type Tool, toolkit } from "../../../src/core/index.ts";
-import { oncePer } from "../../../src/retrieval/documents.ts";
+import { memoize } from "../../../src/retrieval/documents.ts";
 import type { Edits } from "../../../src/retrieval/shell/file-system.ts";
 import type { ShellResult } from "../../../src/retrieval/shell/run.ts";
 import { documentsIn } from "./library.ts";
@@ -18,7 +18,7 @@ const stem = (id: string): string =>
     .replace(/[^\p{L}\p{N}._-]/gu, "_")
     .slice(0, 255);
 
-const folders = oncePer((_files: Setting["files"]) => new Map<string, Uint8Array>());
+const folders = memoize((_files: Setting["files"]) => new Map<string, Uint8Array>());
 
 /** A Markdown file for each document, and an index of them. */
 export function folderOf({ files, wording: { say } }: Setting): ReadonlyMap<string, Uint8Array> {

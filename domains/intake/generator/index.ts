@@ -1,4 +1,4 @@
-import { PythonRandom } from "../../../src/core/python-random.ts";
+import { PythonRandom } from "../../../src/core/random.ts";
 import { fingerprint } from "../../../src/core/wording.ts";
 import { bankFile, type Entry, Family, Tier, writtenValue } from "../banks.ts";
 import { fold } from "../folds/index.ts";

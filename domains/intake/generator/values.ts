@@ -1,4 +1,4 @@
-import type { PythonRandom } from "../../../src/core/python-random.ts";
+import type { PythonRandom } from "../../../src/core/random.ts";
 import type { Entry, Family, Tier } from "../banks.ts";
 import { unaccented } from "../folds/unicode.ts";
 import { TODAY } from "../state.ts";

@@ -1,8 +1,7 @@
 // The schema of each type of setting, and the schemas of requests and stored runs that the table's rows make of them.
 import { z } from "zod";
 import { LanguageCode, LanguagePack, withoutEmptyFields } from "../../core/language/pack.ts";
-import { PersonaRequest } from "../../core/persona.ts";
-import { Persona } from "../../core/prompts.ts";
+import { Persona, PersonaRequest } from "../../core/persona.ts";
 import { RetrievalOptions } from "../../core/retrieval.ts";
 import { AgentKind } from "../../core/tasks.ts";
 import { CASCADED_CONFIGS, SPEECH_PROVIDERS, SpeechComplexity, VOICE_PROVIDERS } from "../../core/voice.ts";

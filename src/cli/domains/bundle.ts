@@ -1,7 +1,7 @@
 import { SourceMap } from "node:module";
 import { extname, join, relative, sep } from "node:path";
 import { type BuildFailure, build, type Loader, type Message, type Plugin } from "esbuild";
-import { FolderError, fault, type Place, type Remark } from "../../authoring/remarks.ts";
+import { type Diagnostic, errorAt, FolderError, type Place } from "../../authoring/diagnostics.ts";
 import { requireText, type Source } from "../../packs/source.ts";
 import { packagePath } from "../package.ts";
 
@@ -49,15 +49,15 @@ function authoring(root: string, source: Source, sources: Bundle["sources"]): Pl
   };
 }
 
-function remarkOf({ text, location }: Message, entry: string): Remark {
+function remarkOf({ text, location }: Message, entry: string): Diagnostic {
   const place =
     location && location.file !== "<stdin>" ? { file: location.file, line: location.line } : { file: entry, line: 1 };
   if (/No matching export .* for import "default"/.test(text) && location?.file === "<stdin>")
-    return fault(place, "code_fails", 'The file must end with "export default defineDomain({…})".');
+    return errorAt(place, "code_fails", 'The file must end with "export default defineDomain({…})".');
   const advice = text.startsWith("Could not resolve")
     ? " Pushed code can import files and installed packages, but nothing of Node's."
     : "";
-  return fault(place, "code_fails", `${text.replace(/\.$/, "")}.${advice}`);
+  return errorAt(place, "code_fails", `${text.replace(/\.$/, "")}.${advice}`);
 }
 
 /** `root` is a real path. Nothing of the folder's is run. */

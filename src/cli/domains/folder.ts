@@ -3,9 +3,9 @@ import { dirname, join } from "node:path";
 import { LIMITS } from "../../api/limits.ts";
 import { checkFolder } from "../../authoring/check.ts";
 import { compose } from "../../authoring/compose.ts";
+import { type Diagnostic, FolderError } from "../../authoring/diagnostics.ts";
 import { findDocument, readDocument } from "../../authoring/document.ts";
 import type { Folder } from "../../authoring/folder.ts";
-import { FolderError, type Remark } from "../../authoring/remarks.ts";
 import { yamlText } from "../../authoring/yaml.ts";
 import type { Value } from "../../core/values/value.ts";
 import type { BuiltPack } from "../../packs/build.ts";
@@ -19,14 +19,14 @@ import { commandLine, count, print, printable, printJson, truncate } from "../ou
 import { withFolder } from "./open.ts";
 import { asArgument } from "./scaffold.ts";
 
-export const isError = ({ level }: Remark): boolean => level === "error";
+export const isError = ({ level }: Diagnostic): boolean => level === "error";
 
-export function byPlace(remarks: Remark[]): Remark[] {
+export function byPlace(remarks: Diagnostic[]): Diagnostic[] {
   return remarks.toSorted((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
 }
 
 /** As a compiler writes them, so that an editor can jump to each. */
-export function remarkLines(folder: string, remarks: Remark[]): string[] {
+export function remarkLines(folder: string, remarks: Diagnostic[]): string[] {
   return byPlace(remarks).map(({ file, line, level, message, kind }) =>
     printable(`${join(folder, file)}:${line}: ${level}: ${truncate(message, 600)} [${kind}]`).replaceAll("\n", " "),
   );

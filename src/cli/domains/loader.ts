@@ -1,5 +1,5 @@
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import type { Channel } from "../../sandbox/channel.ts";
+import type { Channel } from "../../sandbox/host.ts";
 import type { Program } from "../../sandbox/program.ts";
 import { note } from "../output/log.ts";
 import { printable } from "../output/text.ts";

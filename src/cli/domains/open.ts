@@ -1,17 +1,15 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { domains } from "../../../domains/index.ts";
+import { type Diagnostic, errorAt, FolderError, lineAt, type Place } from "../../authoring/diagnostics.ts";
 import { findDocument } from "../../authoring/document.ts";
 import { type Behaviour, extending, type Folder, type FolderOptions, readFolder } from "../../authoring/folder.ts";
-import { FolderError, fault, lineAt, type Place, type Remark } from "../../authoring/remarks.ts";
 import { DomainFault } from "../../core/domain.ts";
 import type { Value } from "../../core/values/value.ts";
 import type { Source } from "../../packs/source.ts";
-import { ask } from "../../sandbox/channel.ts";
-import { meter } from "../../sandbox/meter.ts";
-import { NO_BASE, programOf } from "../../sandbox/program.ts";
+import { ask, type Sandbox, sandboxedDomain } from "../../sandbox/host.ts";
+import { instrument, NO_BASE, programOf } from "../../sandbox/program.ts";
 import { Brief, Outline } from "../../sandbox/protocol.ts";
-import { type Sandbox, standIn } from "../../sandbox/stand-in.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { folderSource } from "../import/sources.ts";
 import { commandLine } from "../output/text.ts";
@@ -23,10 +21,10 @@ const ENTRIES = ["domain.ts", "domain.js", "index.ts", "index.js"];
 async function sandboxed(loader: LocalLoader, { code, sources, origin }: Bundle, entry: string): Promise<Behaviour> {
   const start = { file: entry, line: 1 };
   const located = (error: unknown, place?: Place) =>
-    new FolderError(fault(place ?? start, "code_fails", (error as Error).message));
-  let metered: ReturnType<typeof meter>;
+    new FolderError(errorAt(place ?? start, "code_fails", (error as Error).message));
+  let metered: ReturnType<typeof instrument>;
   try {
-    metered = meter(code);
+    metered = instrument(code);
   } catch (error) {
     throw located(new Error(`The code cannot be pushed: ${(error as Error).message}.`));
   }
@@ -50,14 +48,14 @@ async function sandboxed(loader: LocalLoader, { code, sources, origin }: Bundle,
 
   const bare: Sandbox = { channel: await loader.load(programOf(metered.code, NO_BASE)), base: async () => NO_BASE };
   const outline = await ask(bare.channel, entry, { op: "outline" }, Outline).catch(inCode);
-  const remarks: Remark[] = [];
+  const remarks: Diagnostic[] = [];
   const onImpurity: Sandbox["onImpurity"] = (name, { source, stack }) => {
     const message = `${name} uses ${source}, so a replay would differ. Keep the date, or a counter, in the database.`;
     if (!remarks.some((remark) => remark.message === message))
-      remarks.push(fault(trace(stack) ?? placeOf(name), "not_deterministic", message));
+      remarks.push(errorAt(trace(stack) ?? placeOf(name), "not_deterministic", message));
   };
   return {
-    ...standIn({ ...outline, policy: "", soloPolicy: "", facets: {} }, bare),
+    ...sandboxedDomain({ ...outline, policy: "", soloPolicy: "", facets: {} }, bare),
     tasks: outline.tasks ?? undefined,
     extends: null,
     placeOf,
@@ -74,7 +72,7 @@ async function sandboxed(loader: LocalLoader, { code, sources, origin }: Bundle,
       const channel = await loader.load(programOf(metered.code, base));
       const description = { ...outline, ...brief };
       return {
-        domain: standIn(description, { channel, base: async () => base, onImpurity }),
+        domain: sandboxedDomain(description, { channel, base: async () => base, onImpurity }),
         code,
         outline: description,
       };
@@ -98,7 +96,7 @@ export async function withFolder<T>(
     work(await readFolder(source, behaviour, { ...options, builtIn: domains }), source);
   if (settings && entry)
     throw new FolderError(
-      fault({ file: settings, line: 1 }, "ambiguous", `${entry} is here too. Keep one of the two.`),
+      errorAt({ file: settings, line: 1 }, "ambiguous", `${entry} is here too. Keep one of the two.`),
     );
   if (settings) return read(await extending(source, settings, domains));
   if (!entry)
@@ -111,7 +109,7 @@ export async function withFolder<T>(
     return await read(behaviour).catch((error) => {
       if (!(error instanceof DomainFault)) throw error;
       throw new FolderError(
-        fault(behaviour.trace(error.trace) ?? { file: entry, line: 1 }, "code_fails", error.message),
+        errorAt(behaviour.trace(error.trace) ?? { file: entry, line: 1 }, "code_fails", error.message),
       );
     });
   } finally {

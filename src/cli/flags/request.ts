@@ -5,7 +5,7 @@ import { LIMITS } from "../../api/limits.ts";
 import { ResumeRequest, RunRequest } from "../../api/runs.ts";
 import { CUSTOM } from "../../api/settings/table.ts";
 import type { LanguagePack } from "../../core/language/pack.ts";
-import { Persona } from "../../core/prompts.ts";
+import { Persona } from "../../core/persona.ts";
 import { RetrievalOptions } from "../../core/retrieval.ts";
 import { maskedJson } from "../../core/secrets.ts";
 import { suggestion } from "../../core/suggest.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { DomainSummary } from "../../api/domains.ts";
-import { BUNDLED, isOrdinary } from "../../packs/choice.ts";
+import { BUNDLED, isDefaultPack } from "../../packs/choice.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
 import { note, warn } from "../output/log.ts";
@@ -56,7 +56,7 @@ export async function importRelease(source: string, { ref, json }: ImportFlags):
       ),
     ];
     const imported = found.packs
-      .filter((pack) => isOrdinary(pack.manifest))
+      .filter((pack) => isDefaultPack(pack.manifest))
       .map(({ manifest: { domain, release }, hash, taskCount }) => ({
         domain,
         release,

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { domains } from "../../../domains/index.ts";
 import type { Client, PublicEntry } from "../../client/index.ts";
 import { withoutUrlCredentials } from "../../core/secrets.ts";
-import { isOrdinary } from "../../packs/choice.ts";
+import { isDefaultPack } from "../../packs/choice.ts";
 import { buildPacks, type ImportedPack } from "../../packs/release.ts";
 import { SourceError } from "../../packs/source.ts";
 import { CliError, EXIT } from "../errors.ts";
@@ -49,7 +49,7 @@ export async function storeRelease(client: Client, { packs, publicEntries }: Rel
   // All tenants share the public entries, so only the administrator replaces them.
   if (publicEntries.length > 0 && (await client.keys.whoami()).key_id === null)
     await client.scores.setPublicEntries(publicEntries);
-  for (const { manifest } of packs.filter((pack) => isOrdinary(pack.manifest))) {
+  for (const { manifest } of packs.filter((pack) => isDefaultPack(pack.manifest))) {
     const unresolved = unresolvedOf(packs, manifest.domain);
     if (unresolved.length === 0) continue;
     warn(

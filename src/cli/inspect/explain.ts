@@ -3,7 +3,7 @@ import { callsAsTextWarning } from "../../api/differences.ts";
 import type { Review } from "../../api/explanations.ts";
 import type { TrialResult } from "../../api/runs.ts";
 import type { Failures, TrialExplanation } from "../../client/index.ts";
-import { slipsText } from "../../core/explain/characters.ts";
+import { describeEdits } from "../../core/explain/characters.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
@@ -44,7 +44,7 @@ function fieldEntries({ fields }: TrialExplanation): string[] {
     calls,
     ...written.map(({ path, expected, actual, only_order, wrong_characters = [] }) =>
       indent(
-        `${path.join(".")}${only_order ? " (only the order differs)" : ""}\n  expected  ${shown(expected)}\n  actual    ${shown(actual)}${wrong_characters.length > 0 ? `\n  wrong     ${slipsText(wrong_characters)}` : ""}`,
+        `${path.join(".")}${only_order ? " (only the order differs)" : ""}\n  expected  ${shown(expected)}\n  actual    ${shown(actual)}${wrong_characters.length > 0 ? `\n  wrong     ${describeEdits(wrong_characters)}` : ""}`,
       ),
     ),
   ]);

@@ -1,9 +1,11 @@
+import type { Environment } from "../environment.ts";
 import type { Outcome } from "../grading/grade.ts";
 import { isSuccess, type RewardInfo } from "../grading/reward.ts";
-import type { Message } from "../messages.ts";
+import { type Message, toolCallsOf } from "../messages.ts";
 import { gatherEvidence } from "./evidence.ts";
-import type { Diagnosis, Explanation } from "./explanation.ts";
-import { findParting } from "./parting.ts";
+import type { CallRef, Diagnosis, Divergence, Explanation } from "./explanation.ts";
+import { argumentDifferences } from "./pairing.ts";
+import { refOf, unwrap } from "./trace.ts";
 import { mainReason } from "./verdict.ts";
 
 /** Another trial of the same task, which passed. */
@@ -19,7 +21,7 @@ export async function explain(outcome: Outcome, rewardInfo: RewardInfo, passing?
     return { headline: "The trial passed.", cause: null, ...evidence, flags: [], parting: null };
   const { headline, kind, subject } = mainReason(outcome, evidence);
   const parting = passing
-    ? { index: passing.index, ...findParting(outcome.environment, outcome.messages, passing.messages) }
+    ? { index: passing.index, ...findDivergence(outcome.environment, outcome.messages, passing.messages) }
     : null;
   return { headline, cause: { kind, subject, suspect: evidence.flags[0]?.suspect ?? null }, ...evidence, parting };
 }
@@ -29,4 +31,39 @@ export async function diagnose(outcome: Outcome, rewardInfo: RewardInfo): Promis
   if (isSuccess(rewardInfo.reward)) return null;
   const { cause, headline } = await explain(outcome, rewardInfo);
   return cause && { ...cause, headline };
+}
+
+const callRefs = (messages: readonly Message[]): CallRef[] =>
+  messages.flatMap((message, turn) => toolCallsOf(message).map((call) => refOf(call, turn)));
+
+function alike(a: CallRef, b: CallRef): boolean {
+  const [left, right] = [unwrap(a), unwrap(b)];
+  return left.tool === right.tool && argumentDifferences(left.args, right.args).length === 0;
+}
+
+/** The turn after the last call, before `end`, that the other conversation made too. */
+function afterLastShared(calls: CallRef[], others: CallRef[], end: number, length: number): number {
+  const shared = calls.findLast((call) => others.some((other) => (other.turn ?? 0) < end && alike(call, other)));
+  return Math.min((shared?.turn ?? -1) + 2, length - 1);
+}
+
+/**
+ * Where a failed conversation first left the course of a passing one. Two conversations differ in their words and
+ * look-ups from the start, so it is the first write that only one of them makes.
+ */
+export function findDivergence(
+  environment: Environment,
+  failed: readonly Message[],
+  passing: readonly Message[],
+): Omit<Divergence, "index"> {
+  const [ours, theirs] = [callRefs(failed), callRefs(passing)];
+  const firstOwn = (calls: CallRef[], others: CallRef[]) =>
+    calls.find((call) => environment.mutates(call) && !others.some((other) => alike(call, other))) ?? null;
+  const [call, passing_call] = [firstOwn(ours, theirs), firstOwn(theirs, ours)];
+  return {
+    call,
+    passing_call,
+    turn: call?.turn ?? afterLastShared(ours, theirs, passing_call?.turn ?? passing.length, failed.length),
+    passing_turn: passing_call?.turn ?? afterLastShared(theirs, ours, call?.turn ?? failed.length, passing.length),
+  };
 }

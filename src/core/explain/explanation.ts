@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Side } from "../messages.ts";
-import { CharacterSlip } from "./characters.ts";
+import { CharacterEdit } from "./characters.ts";
 import { ProviderFault } from "./provider-faults.ts";
 
 const Turn = z.int().describe("A position in the trial's `messages`.");
@@ -65,7 +65,7 @@ export const FieldDifference = z.object({
   path: z.array(z.string()).describe("Begins with `agent` or `user`."),
   expected: z.unknown().optional().describe("Absent if there should be no such field."),
   actual: z.unknown().optional(),
-  wrong_characters: z.array(CharacterSlip).optional().describe("Where the actual text is a near miss."),
+  wrong_characters: z.array(CharacterEdit).optional().describe("Where the actual text is a near miss."),
   only_order: z.boolean().describe("The two are lists of the same items."),
   written_by: CallRef.nullable(),
   expected_from: CallRef.nullable(),
@@ -85,14 +85,14 @@ export const MissingCall = z.object({
 });
 export type MissingCall = z.infer<typeof MissingCall>;
 
-export const Parting = z.object({
+export const Divergence = z.object({
   index: z.int().describe("The passing trial."),
   turn: Turn,
   passing_turn: Turn,
   call: CallRef.nullable().describe("What this trial did there, if it wrote anything."),
   passing_call: CallRef.nullable(),
 });
-export type Parting = z.infer<typeof Parting>;
+export type Divergence = z.infer<typeof Divergence>;
 
 export const Explanation = z
   .object({
@@ -107,10 +107,34 @@ export const Explanation = z
     unsaid: z.array(z.string()),
     judge: z.array(z.object({ assertion: z.string(), justification: z.string() })).describe("Model-labelled."),
     documents_not_seen: z.array(z.string()),
-    parting: Parting.nullable(),
+    parting: Divergence.nullable(),
   })
   .meta({ id: "Explanation" });
 export type Explanation = z.infer<typeof Explanation>;
 
 /** What the conversation and its grading show, before it is put into words. */
 export type Evidence = Omit<Explanation, "headline" | "cause" | "parting">;
+
+const TITLES: Record<CauseKind, string> = {
+  unscored: "Not scored",
+  provider_fault: "Response ended by the provider",
+  ended_early: "Cut short",
+  wrong_arguments: "Wrong arguments",
+  wrong_tool: "Wrong tool",
+  extra_write: "Unexpected change",
+  failed_write: "Tried and failed",
+  handed_over: "Handed over with work left",
+  missing_write: "Change not made",
+  list_order: "Only a list's order differs",
+  call_order: "Calls in another order",
+  failed_assertion: "Check failed",
+  missing_action: "Required call not made",
+  unsaid: "Left something unsaid",
+  judge: "The judge was not satisfied",
+  not_reproduced: "Could not be reproduced",
+};
+
+/** The name of a group of failures. */
+export function causeTitle({ kind, subject }: Cause): string {
+  return subject ? `${TITLES[kind]}: ${subject}` : TITLES[kind];
+}

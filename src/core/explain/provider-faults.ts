@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Outcome } from "../grading/grade.ts";
-import { callsOf } from "../messages.ts";
+import { toolCallsOf } from "../messages.ts";
 import type { Evidence, Flag } from "./explanation.ts";
 
 /** Something that a realtime provider did to the agent's response, and that a failure may follow from. */
@@ -40,7 +40,7 @@ function mayExplain({ kind, tool_call }: ProviderFault, { messages, reason }: Ou
   if (badWrites.length > 0) return badWrites.every((call) => isSameTool(call) && call.arguments === "{}");
   if (kind === "response_filtered") return true;
   if (kind === "tool_call_cut_off" && reason === "too_many_errors") return true;
-  const wasRepeated = messages.flatMap(callsOf).findLast(isSameTool)?.id !== tool_call?.id;
+  const wasRepeated = messages.flatMap(toolCallsOf).findLast(isSameTool)?.id !== tool_call?.id;
   return !wasRepeated || evidence.missing_calls.some(({ expected }) => isSameTool(expected));
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { callsOf, type Message } from "../messages.ts";
+import { type Message, toolCallsOf } from "../messages.ts";
 import { objectIn, type Prompt } from "../participant.ts";
 import { scenarioText } from "../prompts.ts";
 import type { Task } from "../tasks.ts";
@@ -48,7 +48,7 @@ const QUESTIONS: Record<ReviewMode, string> = {
 
 function turnText(message: Message): string {
   if (message.role === "tool") return message.content.slice(0, LONGEST_RESULT);
-  return [message.content, ...callsOf(message).map((call) => `${call.name} ${call.arguments}`)]
+  return [message.content, ...toolCallsOf(message).map((call) => `${call.name} ${call.arguments}`)]
     .filter(Boolean)
     .join("\n");
 }

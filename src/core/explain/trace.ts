@@ -1,10 +1,9 @@
 import type { Environment, State } from "../environment.ts";
 import { actionCall, stateDifferences } from "../grading/checks.ts";
-import { callsOf, type Message, type ToolCall, tryParseArguments, wereMade } from "../messages.ts";
+import { type Message, type ToolCall, toolCallsOf, tryParseArguments, wereMade } from "../messages.ts";
 import { referenceActions, type Task } from "../tasks.ts";
 import { type Fields, isFields, type Value } from "../values/value.ts";
 import type { CallRef } from "./explanation.ts";
-import { legible } from "./legible.ts";
 
 /** A call that could write, and what it did. */
 export interface Write {
@@ -39,7 +38,7 @@ export function unwrap({ name, arguments: text }: Pick<CallRef, "name" | "argume
 }
 
 export function refOf({ requestor, name, arguments: text }: ToolCall, turn: number | null): CallRef {
-  return { turn, requestor, name, arguments: legible(text) };
+  return { turn, requestor, name, arguments: readableJson(text) };
 }
 
 async function trace(environment: Environment, calls: [ToolCall, number | null][]): Promise<Trace> {
@@ -59,7 +58,7 @@ export function traceConversation(environment: Environment, task: Task, messages
   const history = task.initial_state?.message_history?.length ?? 0;
   const calls = messages.flatMap((message, turn) =>
     wereMade(messages, turn) && turn + 1 >= history
-      ? callsOf(message).map((call): [ToolCall, number] => [call, turn])
+      ? toolCallsOf(message).map((call): [ToolCall, number] => [call, turn])
       : [],
   );
   return trace(environment.rewound(environment.setting.solo), calls);
@@ -79,4 +78,20 @@ export function overlaps(a: string[], b: string[]): boolean {
 
 export function touches(write: Write, path: string[]): boolean {
   return write.paths.some((written) => overlaps(written, path));
+}
+
+/** An escaped backslash, or a run of escaped characters. */
+const ESCAPES = /\\\\|(?:\\u[\da-fA-F]{4})+/g;
+const SHOWS_ITSELF = /^[^\p{ASCII}\p{C}\p{Z}]+$/u;
+
+/** The same JSON for a person to read: the letters of every script as they are, and what is invisible still escaped. */
+export function readableJson(json: string): string {
+  return json.replace(ESCAPES, (run) => {
+    let at = 0;
+    return Array.from(JSON.parse(`"${run}"`) as string, (character) => {
+      const escaped = run.slice(at, at + 6 * character.length);
+      at += escaped.length;
+      return SHOWS_ITSELF.test(character) ? character : escaped;
+    }).join("");
+  });
 }

@@ -1,11 +1,10 @@
 import type { TerminationReason } from "../conversation.ts";
 import type { Outcome } from "../grading/grade.ts";
-import { callsOf } from "../messages.ts";
+import { toolCallsOf } from "../messages.ts";
 import { dumps } from "../values/python.ts";
+import { handedOver } from "./evidence.ts";
 import type { CallRef, CauseKind, Evidence } from "./explanation.ts";
-import { handedOver } from "./flags.ts";
-import { legible } from "./legible.ts";
-import { unwrap } from "./trace.ts";
+import { readableJson, unwrap } from "./trace.ts";
 
 /** The one reason that a failure is filed under. */
 export interface MainReason {
@@ -25,7 +24,7 @@ const ENDINGS: Partial<Record<TerminationReason, string>> = {
 };
 
 const shortened = (text: string): string => (text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text);
-const shown = (value: unknown): string => (value === undefined ? "nothing" : shortened(legible(dumps(value))));
+const shown = (value: unknown): string => (value === undefined ? "nothing" : shortened(readableJson(dumps(value))));
 const toolOf = (call: CallRef): string => unwrap(call).tool;
 const actor = (call: CallRef): string => (call.requestor === "user" ? "The user" : "The agent");
 
@@ -48,7 +47,7 @@ function endedEarly({ reason, messages }: Outcome): MainReason | undefined {
   const lastError = messages.findLast((message) => message.role === "tool" && message.error);
   const names = messages
     .slice(-12)
-    .flatMap(callsOf)
+    .flatMap(toolCallsOf)
     .map((call) => call.name);
   const looping = names.length >= 4 && new Set(names).size === 1 ? `, with ${names[0]} called over and over` : "";
   const detail = reason === "too_many_errors" ? `, the last with "${shortened(lastError?.content ?? "")}"` : looping;
@@ -99,7 +98,7 @@ function omission(
   const { expected } = first;
   const others = missing_calls.length > 1 ? ` (and ${missing_calls.length - 1} more)` : "";
   const madeOthers = messages
-    .flatMap(callsOf)
+    .flatMap(toolCallsOf)
     .some((call) => described({ ...call, turn: null }) === described(expected));
   const what = madeOthers ? `${toolOf(expected)} with ${shown(unwrap(expected).args)}` : described(expected);
   const undone =

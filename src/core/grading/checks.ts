@@ -1,6 +1,6 @@
 import type { Setting } from "../domain.ts";
 import type { Environment, State } from "../environment.ts";
-import { callsOf, type Message, type ToolCall, type ToolResult, tryParseArguments } from "../messages.ts";
+import { type Message, type ToolCall, type ToolResult, toolCallsOf, tryParseArguments } from "../messages.ts";
 import { type Action, referenceActions } from "../tasks.ts";
 import { type Difference, differences } from "../values/diff.ts";
 import { dumps, equals } from "../values/python.ts";
@@ -39,7 +39,7 @@ export async function gradedState(environment: Environment, messages: readonly M
   const { task, solo } = environment.setting;
   const own = messages.slice(task?.initial_state?.message_history?.length);
   const isUngraded = (call: ToolCall): boolean => environment.isUngraded(call);
-  if (!own.some((message) => callsOf(message).some(isUngraded))) return environment.state;
+  if (!own.some((message) => toolCallsOf(message).some(isUngraded))) return environment.state;
   const replay = environment.rewound(solo);
   await replay.replay(own, isUngraded);
   return replay.state;
@@ -61,7 +61,7 @@ export function matchesAction(action: Action, name: string, args: Fields): boole
 
 export function checkActions(actions: Action[], messages: readonly Message[], environment: Environment): ActionCheck[] {
   const calls = messages
-    .flatMap(callsOf)
+    .flatMap(toolCallsOf)
     .filter(({ name }) => actions.some((action) => action.name === name))
     .map(({ name, arguments: text }) => ({ name, args: tryParseArguments(text) }));
   const tools = [...environment.tools("user"), ...environment.tools("assistant")].filter((tool) => !tool.hidden);

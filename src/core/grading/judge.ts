@@ -1,9 +1,13 @@
 import { z } from "zod";
+import { hasText } from "../conversation.ts";
+import { isEnglish } from "../language/pack.ts";
 import type { Message } from "../messages.ts";
 import { objectIn, type Prompt } from "../participant.ts";
+import { judgedFacts } from "../tasks.ts";
 import { str } from "../values/python.ts";
 import type { Say } from "../wording.ts";
-import type { Verdict } from "./reward.ts";
+import { endedWell, type Outcome } from "./grade.ts";
+import type { CommunicateCheck, Verdict } from "./reward.ts";
 
 export function judgePrompt(say: Say, assertions: string[], messages: readonly Message[]): Prompt {
   const transcript = messages.map((message) => `${message.role}: ${str(message.content)}`).join("\n");
@@ -15,7 +19,7 @@ export function judgePrompt(say: Say, assertions: string[], messages: readonly M
 /** However a judge spells it. */
 export const YesOrNo = z.union([z.boolean(), z.stringbool(), z.literal([0, 1]).transform(Boolean)]);
 
-const Ruling = z.object({
+const AssertionsAnswer = z.object({
   results: z.array(
     z.object({
       expectedOutcome: z.string().nullish().catch(null),
@@ -25,7 +29,7 @@ const Ruling = z.object({
   ),
 });
 
-type Result = z.infer<typeof Ruling>["results"][number];
+type Result = z.infer<typeof AssertionsAnswer>["results"][number];
 
 const COMMON_WORDS = new Set(["agent", "user", "customer", "should", "that", "with", "does"]);
 
@@ -61,7 +65,7 @@ function paired(results: Result[], assertions: string[]): Result[] | undefined {
 
 /** The judge's verdicts. Undefined unless each assertion has exactly one. A verdict on anything else is left out. */
 export function readVerdicts(text: string | null, assertions: string[]): Verdict[] | undefined {
-  const results = Ruling.safeParse(objectIn(text, "results")).data?.results;
+  const results = AssertionsAnswer.safeParse(objectIn(text, "results")).data?.results;
   return (results && paired(results, assertions))?.map((item, index) => ({
     nl_assertion: item.expectedOutcome ?? assertions[index] ?? "",
     met: item.metExpectation,
@@ -73,4 +77,47 @@ export function readVerdicts(text: string | null, assertions: string[]): Verdict
 export function noVerdictMessage(last: string | null, subject: string, asks: number): string {
   const why = objectIn(last) === undefined ? " Its last answer held no readable JSON." : "";
   return `The judge did not give a verdict on ${subject} in ${asks} tries.${why}`;
+}
+
+/** How the justification of a check begins if a model made it. */
+export const BY_JUDGE = "[llm_judge] ";
+
+/** The facts to put to the semantic judge, one call each. None if the reward does not turn on them. */
+export function factsToJudge({ task, reason }: Pick<Outcome, "task" | "reason">): string[] {
+  return endedWell(reason) ? judgedFacts(task) : [];
+}
+
+/** The judge reads no tool traffic, and of a call only what the agent said. */
+export function factPrompt(
+  { environment, messages }: Pick<Outcome, "environment" | "messages">,
+  fact: string,
+  { language, audio_native }: { language?: string | null; audio_native?: boolean | null },
+): Prompt {
+  const { wording } = environment.world;
+  const heard = messages.filter(
+    (message) => message.role !== "tool" && hasText(message) && !(audio_native && message.role === "user"),
+  );
+  const transcript = heard.map(({ role, content }) => `${role}: ${content}`).join("\n");
+  const addendum = language && !isEnglish(language) ? wording.named("judge_language", { language }) : "";
+  const content = wording.named("judge_question", { info_str: fact, transcript });
+  const system = wording.named("judge_system") + addendum;
+  return { system, history: [{ role: "user", content }], tools: [], toolChoice: null };
+}
+
+const FactAnswer = z.strictObject({
+  reasoning: z.string().regex(/\S/),
+  met: YesOrNo,
+});
+
+/** Undefined for any other answer than a ruling, which must never count as the agent's failure. */
+export function readFact(text: string | null, info: string): CommunicateCheck | undefined {
+  const { data } = FactAnswer.safeParse(objectIn(text, "met"));
+  return data && { info, met: data.met, justification: BY_JUDGE + data.reasoning };
+}
+
+/** A judge's earlier rulings on these facts. Undefined unless it has ruled on each. */
+export function storedFacts(facts: string[], stored: CommunicateCheck[]): CommunicateCheck[] | undefined {
+  const ruled = stored.filter(({ justification }) => justification.startsWith(BY_JUDGE));
+  const found = facts.flatMap((fact) => ruled.find(({ info }) => info === fact) ?? []);
+  return found.length === facts.length ? found : undefined;
 }

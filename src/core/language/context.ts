@@ -1,18 +1,27 @@
 import type { Variant, World } from "../domain.ts";
-import { DEFAULT_SEED } from "../random.ts";
+import { DEFAULT_SEED, hashNumber } from "../random.ts";
 import type { Task } from "../tasks.ts";
 import { find } from "../values/value.ts";
-import { fill, holesIn, type Phrases, type Wording } from "../wording.ts";
-import { type Localisation, localisationOf } from "./localisation.ts";
+import { fill, type Phrases, placeholdersIn, type Wording } from "../wording.ts";
+import { type Localisation, localisationOf, type TaskMetadata } from "./localisation.ts";
 import { type Binding, isEnglish, type LanguagePack, type LanguagePersona } from "./pack.ts";
-import { personaFor } from "./persona.ts";
+
+/** The id of a task's persona. It follows from the run's seed, so all trials of the task share it. */
+export async function personaFor({ personas }: LanguagePack, task: TaskMetadata, seed: number): Promise<string> {
+  if (task.persona_id) return task.persona_id;
+  const ids = Object.keys(personas)
+    .filter((id) => !task.caller_gender || personas[id]?.gender === task.caller_gender)
+    .sort();
+  if (ids.length === 0) throw new Error(`The language has no ${task.caller_gender} persona.`);
+  return ids[Number((await hashNumber(`${seed}:${task.canonical_task_id}`)) % BigInt(ids.length))] ?? "";
+}
 
 /** The settings of a run that decide its language. Without a pack of its own, it has that of its data, if any. */
 export interface LanguageChoice extends Pick<Variant, "seed" | "audio_native"> {
   language_pack?: LanguagePack | null;
 }
 
-export const PERSONA_HOLE = "<PERSONA_GUIDELINES>";
+export const PERSONA_PLACEHOLDER = "<PERSONA_GUIDELINES>";
 
 const OUR_UNITS: Record<"text" | "voice", Phrases> = {
   text: { unit: "message", act: "write" },
@@ -122,7 +131,8 @@ export class LanguageContext {
     const language_directive = directive && `${directive}\n\n`;
     const values = { ...examples, language_directive, spellout_section: this.#spelling };
     // A user's own persona may have only some of the examples that the release's guidelines have holes for.
-    if (scaffold && holesIn(scaffold).every((hole) => Object.hasOwn(values, hole))) return fill(scaffold, values);
+    if (scaffold && placeholdersIn(scaffold).every((hole) => Object.hasOwn(values, hole)))
+      return fill(scaffold, values);
     const listed = Object.entries(examples ?? {}).map(([name, text]) => `- ${name.replaceAll("_", " ")}: ${text}`);
     return this.extend(listed.length > 0 ? `${usual.trimEnd()}\n\n## How you sound\n${listed.join("\n")}` : usual);
   }
@@ -136,8 +146,11 @@ export class LanguageContext {
   /** Guidelines that know nothing of languages, followed by what they lack. */
   extend(guidelines: string): string {
     if (!this.persona) return guidelines;
-    const rest = guidelines.replaceAll(PERSONA_HOLE, "").trimEnd();
-    return joined([rest, this.#toCustomer("directive"), this.#spelling, `## Your persona${PERSONA_HOLE}`], "\n\n");
+    const rest = guidelines.replaceAll(PERSONA_PLACEHOLDER, "").trimEnd();
+    return joined(
+      [rest, this.#toCustomer("directive"), this.#spelling, `## Your persona${PERSONA_PLACEHOLDER}`],
+      "\n\n",
+    );
   }
 
   get #spelling(): string {

@@ -1,3 +1,6 @@
+import type { Setting } from "../domain.ts";
+import { rulesOf } from "../rules.ts";
+
 const IOTA_SUBSCRIPT = "\u0345";
 const TILDE_OVERLAY = "\u0334";
 
@@ -23,4 +26,37 @@ export function caseFolded(text: string): string {
 /** What 2.0's look-ups compare: no case and no accents. */
 export function fold(text: string): string {
   return caseFolded(unaccented(text.trim()));
+}
+
+/**
+ * What a search compares, so that a word is found however it was typed: in any case, width or Unicode form, with or
+ * without accents and joiners. Hangul is composed again, or 하 would be found in 한.
+ */
+export function searchKey(text: string): string {
+  if (/^[ -~]*$/.test(text)) return text.trim().toLowerCase();
+  return fold(text.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "")).normalize("NFC");
+}
+
+type Where = Pick<Setting, "files">;
+
+export const foldsLookUps = ({ files }: Where): boolean => rulesOf(files).lookups === "folded";
+
+/** A name or an email address in the form that this release compares. */
+export function comparable(setting: Where, text: string): string {
+  return foldsLookUps(setting) ? fold(text) : text.toLowerCase();
+}
+
+/** The key that a customer means: the exact one, the trimmed one, or the only one that folds alike. Else as sent. */
+export function storedKey<Sent>(table: object, sent: Sent): Sent | string {
+  if (typeof sent !== "string" || Object.hasOwn(table, sent)) return sent;
+  if (Object.hasOwn(table, sent.trim())) return sent.trim();
+  const wanted = fold(sent);
+  const [only, other] = Object.keys(table).filter((key) => fold(key) === wanted);
+  return only !== undefined && other === undefined ? only : sent;
+}
+
+/** Of several matches, 1.x takes the first and 2.0 refuses. */
+export function soleMatch<Match>(setting: Pick<Setting, "files" | "wording">, matches: Match[]): Match | undefined {
+  if (matches.length > 1 && foldsLookUps(setting)) throw new Error(setting.wording.named("ambiguous"));
+  return matches[0];
 }

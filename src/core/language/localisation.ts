@@ -1,6 +1,8 @@
 import { z } from "zod";
-import type { Files } from "../domain.ts";
-import { find } from "../values/value.ts";
+import type { Files, Setting, World } from "../domain.ts";
+import type { ToolSpec } from "../tool-spec.ts";
+import { fixed } from "../values/python.ts";
+import { type Fields, find, isFields, type Value } from "../values/value.ts";
 import type { NamedText } from "../wording.ts";
 import { type Binding, Gender, type LanguagePack } from "./pack.ts";
 
@@ -56,4 +58,51 @@ export function canonicalId(files: Files, taskId: string): string {
 
 export function regionOf({ files }: { files: Files }): Region | null {
   return localisationOf(files)?.region ?? null;
+}
+
+type Where = Pick<Setting, "files">;
+
+/** A fee that a tool fixes in dollars, in the currency of the data. */
+export function localFee(setting: Where, dollars: number): number {
+  return dollars * (regionOf(setting)?.scale ?? 1);
+}
+
+/** A tool's reply with the data's currency in the place of `$` and `USD`. `worth` converts each `$` amount. */
+export function inLocalCurrency(setting: Where, text: string, worth = (amount: number): number => amount): string {
+  const currency = regionOf(setting)?.currency;
+  if (!currency) return text;
+  return text
+    .replace(/\$(\d+(?:\.\d+)?)/g, (_, amount) => `${currency} ${fixed(worth(Number(amount)), 2)}`)
+    .replace(/\bUSD\b/g, currency);
+}
+
+function withUnits(value: Value, region: Region): Value {
+  if (Array.isArray(value)) return value.map((item) => withUnits(item, region));
+  if (!isFields(value)) return value;
+  const local = (text: string): string =>
+    text.replace(/\b(?:USD|dollars?|EST)\b/g, (unit) => (unit === "EST" ? region.timeZone : region.currency));
+  const fields = Object.entries(value).map(([key, item]) => [
+    key,
+    key === "description" && typeof item === "string" ? local(item) : withUnits(item, region),
+  ]);
+  return Object.fromEntries(fields);
+}
+
+function reworded(parameters: Fields, { domain, wording }: World): Fields {
+  if (!isFields(parameters.properties)) return parameters;
+  const properties = Object.entries(parameters.properties).map(([name, property]) => {
+    const ours = find(domain.regionalParameters ?? {}, name);
+    return [name, ours && isFields(property) ? { ...property, description: wording.phrase(ours) } : property];
+  });
+  return { ...parameters, properties: Object.fromEntries(properties) };
+}
+
+/** A tool of either side as it is shown over regional data. Over any other, the same object. */
+export function regionalSpec(world: World, spec: ToolSpec): ToolSpec {
+  const region = regionOf(world);
+  if (!region || region.plainTools) return spec;
+  const { name, description, parameters } = spec.function;
+  const units = world.wording.named("tool_units", { currency: region.currency, time_zone: region.timeZone });
+  const local = withUnits(reworded(parameters, world), region) as Fields;
+  return { ...spec, function: { name, description: `${description}\n\n${units}`, parameters: local } };
 }

@@ -1,7 +1,6 @@
 import type { AgentKind } from "../tasks.ts";
-import { complement, estimatePassHatK, type ScoreEstimate } from "./estimate.ts";
 import { pairedDifference } from "./paired.ts";
-import { allPass, type Tally } from "./pass-k.ts";
+import { allPass, complement, estimatePassHatK, type ScoreEstimate, type Tally } from "./pass-k.ts";
 
 /** Where an agent loses, from its pass^1 on the same tasks in each mode. */
 export interface Ablation {

@@ -1,3 +1,5 @@
+import { spread, sum, tQuantile, UPPER_TAIL } from "./sample.ts";
+
 /** How often one task passed, among its scored trials. */
 export interface Tally {
   passed: number;
@@ -23,4 +25,55 @@ export function passHatK(tallies: readonly Tally[]): Record<string, number> {
     result[k] = chances.reduce((sum, chance) => sum + chance, 0) / scored.length;
   }
   return result;
+}
+
+/** A score with its 95% interval. One task alone has no interval. */
+export interface ScoreEstimate {
+  value: number;
+  interval: { low: number; high: number } | null;
+}
+
+/**
+ * The mean of one score a task, each between 0 and 1. Tasks are the sample, since trials of a task resemble each other.
+ * The interval is Wilson's at the effective sample size, the number of independent trials that would vary as much as
+ * these tasks do (at most `draws`). Unlike mean ± t·SE, it stays within 0 to 1 and keeps its width at either end.
+ */
+function clustered(scores: readonly number[], draws: number, t: number): ScoreEstimate {
+  const tasks = scores.length;
+  const { mean, squares } = spread(scores);
+  if (tasks < 2) return { value: mean, interval: null };
+  const binomial = mean * (1 - mean);
+  const size = binomial > 0 ? Math.min(draws, (binomial * tasks * (tasks - 1)) / squares) : tasks;
+  const pull = t ** 2 / size;
+  const centre = (mean + pull / 2) / (1 + pull);
+  const half = Math.sqrt(pull * binomial + pull ** 2 / 4) / (1 + pull);
+  return { value: mean, interval: { low: mean > 0 ? centre - half : 0, high: mean < 1 ? centre + half : 1 } };
+}
+
+/** pass^k with its interval, for k from 1 to the fewest trials that any scored task has, or to `mostK`. */
+export function estimatePassHatK(tallies: readonly Tally[], mostK = Number.POSITIVE_INFINITY): ScoreEstimate[] {
+  const scored = tallies.filter((tally) => tally.trials > 0);
+  if (scored.length === 0) return [];
+  const t = scored.length > 1 ? tQuantile(UPPER_TAIL, scored.length) : Number.NaN;
+  const allTrials = sum(scored.map((tally) => tally.trials));
+  const estimates: ScoreEstimate[] = [];
+  let chances = scored.map(() => 1);
+  for (let k = 1; k <= mostK && scored.every((tally) => tally.trials >= k); k++) {
+    chances = scored.map(
+      ({ passed, trials }, at) => ((chances[at] ?? 0) * Math.max(0, passed - k + 1)) / (trials - k + 1),
+    );
+    estimates.push(clustered(chances, allTrials / k, t));
+  }
+  return estimates;
+}
+
+/** One minus a score. */
+export function complement({ value, interval }: ScoreEstimate): ScoreEstimate {
+  return { value: 1 - value, interval: interval && { low: 1 - interval.high, high: 1 - interval.low } };
+}
+
+/** pass@k, the chance that at least one of k trials passes: the complement of all k failing. */
+export function estimatePassAtK(tallies: readonly Tally[]): ScoreEstimate[] {
+  const failures = tallies.map(({ passed, trials }) => ({ passed: trials - passed, trials }));
+  return estimatePassHatK(failures).map(complement);
 }

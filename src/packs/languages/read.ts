@@ -6,10 +6,10 @@ import { Task } from "../../core/tasks.ts";
 import { type Fields, find } from "../../core/values/value.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
 import type { Contents } from "../build.ts";
-import { type Source, SourceError } from "../source.ts";
-import { type ReadPython, readPhrases, wordingFor } from "../wording.ts";
-import { type Bound, readBindings } from "./bindings.ts";
-import { Bundle, Metadata, parseAs, readAs } from "./files.ts";
+import { wordingFor } from "../pack.ts";
+import { type ReadPython, readPhrases } from "../python-text.ts";
+import { parseAs, readAs, type Source, SourceError } from "../source.ts";
+import { type Bound, Bundle, Metadata, readBindings } from "./bindings.ts";
 
 /** The contents of one pack: a domain in one language. */
 export interface LanguageVariant {

@@ -2,7 +2,7 @@ import { casesOf } from "./characters.ts";
 import type { Pattern } from "./parse.ts";
 import { type Loop, type Run, type State, statesOf } from "./states.ts";
 
-export class TooCostly extends Error {
+export class StepLimitError extends Error {
   constructor() {
     super("The pattern backtracks too much to finish. Simplify it: avoid a repeat inside a repeat, such as (a+)+.");
   }
@@ -36,7 +36,7 @@ export class Matcher {
     this.#start = statesOf(pattern);
   }
 
-  /** As `len(re.findall(…))`. Like the next two, it throws `TooCostly` after `budget` steps. */
+  /** As `len(re.findall(…))`. Like the next two, it throws `StepLimitError` after `budget` steps. */
   count(content: string, budget: number): number {
     return this.#spans(content, budget).length;
   }
@@ -73,7 +73,7 @@ export class Matcher {
     const text = this.#text;
     const pending: Path[] = [];
     for (let state: State | undefined = first; ; ) {
-      if (++this.steps > this.#limit || pending.length > MOST_PENDING) throw new TooCostly();
+      if (++this.steps > this.#limit || pending.length > MOST_PENDING) throw new StepLimitError();
       if (!state) {
         const path = this.#resume(pending);
         if (!path) return undefined;

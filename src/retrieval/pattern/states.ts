@@ -1,6 +1,5 @@
 import type { CharTest, Flags } from "./characters.ts";
-import type { Pattern } from "./parse.ts";
-import type { Anchor, Greed, Node } from "./tree.ts";
+import type { Anchor, Greed, Node, Pattern } from "./parse.ts";
 
 /** A repeat of one character. It is `memorable` if what follows succeeds or fails by position alone. */
 export type Run = {

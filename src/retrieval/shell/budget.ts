@@ -1,4 +1,4 @@
-import { giveWay } from "../documents.ts";
+import { yieldToEventLoop } from "../documents.ts";
 
 /** In a matcher's steps. Work is counted because a Worker's clock stands still while it computes. */
 const STEPS = { command: 400_000_000, turn: 4_000_000 };
@@ -38,9 +38,9 @@ export class Budget {
   }
 
   /** The time that others then take is not this command's. */
-  async giveWay(): Promise<void> {
+  async yieldToEventLoop(): Promise<void> {
     this.sleep(Date.now() - this.#turnStart);
-    await giveWay();
+    await yieldToEventLoop();
     this.#turnStart = Date.now();
   }
 

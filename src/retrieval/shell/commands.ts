@@ -1,12 +1,11 @@
 // Commands whose bundled versions print something other than the real ones do. Rare options still go to those.
 import { type Command, type CommandContext, defineCommand, type ExecResult } from "just-bash/browser";
-import { TooCostly } from "../pattern/matcher.ts";
+import { PatternError } from "../pattern/characters.ts";
+import { StepLimitError } from "../pattern/matcher.ts";
 import { escaped } from "../pattern/parse.ts";
-import { PatternError } from "../pattern/reader.ts";
-import { type Arguments, readArguments } from "./arguments.ts";
 import type { Budget } from "./budget.ts";
 import { fromPerl, fromPosix } from "./dialects.ts";
-import { linesOf, readInput } from "./inputs.ts";
+import { type Arguments, linesOf, readArguments, readInput } from "./inputs.ts";
 import { SEARCH_OPTIONS, type Search, searchLines } from "./search.ts";
 
 const GREP_OPTIONS = [
@@ -78,7 +77,7 @@ function searchCommand(name: string, read: typeof rgSearch, implied: string[], b
     if (!search?.patterns.length || !counts.every((count) => /^\d+$/.test(count))) return bundled(context, args);
     return searchLines(search, context, budget).catch((error) => {
       if (error instanceof PatternError) return bundled(context, args);
-      if (error instanceof TooCostly) budget.stop();
+      if (error instanceof StepLimitError) budget.stop();
       throw error;
     });
   });
@@ -124,7 +123,7 @@ const wc = defineCommand("wc", async (given, context) => {
   return { ...result, stdout: result.stdout.replace(new RegExp(`^(?: *\\d+){${figures}}`, "gm"), padded) };
 });
 
-export function faithfulCommands(budget: Budget): Command[] {
+export function gnuCommands(budget: Budget): Command[] {
   return [
     searchCommand("grep", grepSearch, [], budget),
     searchCommand("egrep", grepSearch, ["-E"], budget),

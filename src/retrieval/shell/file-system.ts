@@ -62,7 +62,7 @@ export class Folder extends InMemoryFs {
 
   override async readFileBuffer(path: string): Promise<Uint8Array> {
     const bytes = await super.readFileBuffer(path);
-    if (this.#budget.spend(STEPS_A_BYTE * (bytes.length + OPENING_BYTES))) await this.#budget.giveWay();
+    if (this.#budget.spend(STEPS_A_BYTE * (bytes.length + OPENING_BYTES))) await this.#budget.yieldToEventLoop();
     return bytes;
   }
 

@@ -1,6 +1,6 @@
 import { Bash, type BashOptions } from "just-bash/browser";
 import { Budget, LONGEST_TEXT } from "./budget.ts";
-import { faithfulCommands } from "./commands.ts";
+import { gnuCommands } from "./commands.ts";
 import { type Edits, FOLDER, Folder } from "./file-system.ts";
 
 export interface ShellJob {
@@ -46,7 +46,7 @@ export async function runShell({ command, files, edits, seconds }: ShellJob): Pr
     cwd: FOLDER,
     defenseInDepth: false,
     executionLimits: LIMITS,
-    customCommands: faithfulCommands(budget),
+    customCommands: gnuCommands(budget),
     sleep: async (ms) => budget.sleep(ms),
   });
   folder.seal(edits !== null);

@@ -1,9 +1,9 @@
 import type { CommandContext, ExecResult } from "just-bash/browser";
 import { Matcher } from "../pattern/matcher.ts";
 import { parsePattern } from "../pattern/parse.ts";
-import type { Arguments } from "./arguments.ts";
 import type { Budget } from "./budget.ts";
 import { fromGlob } from "./dialects.ts";
+import type { Arguments } from "./inputs.ts";
 import { filesUnder, linesOf, readInput } from "./inputs.ts";
 
 const STEPS_A_LINE = 5_000_000;
@@ -93,7 +93,7 @@ export async function searchLines(search: Search, context: CommandContext, budge
     for (let at = 0; at < lines.length && chosen.length < most; at++) {
       const before = matcher.steps;
       if (matcher.finds(lines[at] ?? "", STEPS_A_LINE) !== inverted) chosen.push(at);
-      if (budget.spend(matcher.steps - before)) await budget.giveWay();
+      if (budget.spend(matcher.steps - before)) await budget.yieldToEventLoop();
     }
     const found = chosen.length > 0;
     matched ||= found;

@@ -1,12 +1,46 @@
 import type { Random } from "random-js";
+import { occursWithin, seededRandom } from "../../core/random.ts";
 import type { SpellOut } from "../../elicitation/spelling.ts";
-import { dice, happens } from "../dice.ts";
-import type { ChannelEffects, SourceEffects, SpeechEffects } from "../effects.ts";
+import type { ChannelEffects, SourceEffects, SpeechEffects } from "../scene.ts";
 import type { SpeechInsert } from "../tick.ts";
-import { FrameLoss, TelephoneLine } from "./line.ts";
-import { LOST } from "./mulaw.ts";
+import { Filter } from "./filter.ts";
 import { addBackground, Bursts, type Clip } from "./noise.ts";
-import { LINE_RATE, mixInto, SPEECH_RATE, toInt16 } from "./pcm.ts";
+import { encodeMulaw, LOST, mixInto, SPEECH_RATE, TELEPHONE_RATE, toInt16 } from "./pcm.ts";
+import { Resampler } from "./resample.ts";
+
+const HEADROOM = 0.9;
+const LOSS_WHILE_BAD = 0.2;
+
+/** Turns speech into what a telephone carries: 8 kHz μ-law, from 300 to 3400 Hz. */
+export class TelephoneLine {
+  readonly #resampler = new Resampler(SPEECH_RATE, TELEPHONE_RATE);
+  readonly #band = Filter.bandPass(300, 3400, TELEPHONE_RATE);
+
+  push(speech: Int16Array): Uint8Array {
+    return encodeMulaw(toInt16(this.#band.push(this.#resampler.push(speech)), HEADROOM));
+  }
+}
+
+/** A network that is good or bad for a while, and loses frames only while it is bad (Gilbert and Elliott's model). */
+export class FrameLoss {
+  readonly #random: Random;
+  readonly #recoveryRate: number;
+  readonly #failureRate: number;
+  #bad = false;
+
+  constructor(effects: ChannelEffects, random: Random) {
+    const loss = effects.enable_frame_drops ? effects.frame_drop_rate : 0;
+    this.#random = random;
+    this.#recoveryRate = 1000 / effects.frame_drop_burst_duration_ms;
+    this.#failureRate = (this.#recoveryRate * loss) / (LOSS_WHILE_BAD - loss);
+  }
+
+  /** Moves on by one tick, and says whether that tick loses a frame. */
+  drops(seconds: number): boolean {
+    if (occursWithin(this.#random, this.#bad ? this.#recoveryRate : this.#failureRate, seconds)) this.#bad = !this.#bad;
+    return this.#bad && this.#random.bool(LOSS_WHILE_BAD);
+  }
+}
 
 /** A tic or an aside, synthesised before the call. */
 export interface Sound {
@@ -15,7 +49,7 @@ export interface Sound {
 }
 
 /** Where the caller is, and how good the line. */
-export interface Surroundings {
+export interface ChannelOptions {
   source: SourceEffects;
   speech: SpeechEffects;
   channel: ChannelEffects;
@@ -34,7 +68,7 @@ export interface EffectEvent {
 }
 
 /** One tick as the agent hears it. An effect is named only on the tick that sets it off. */
-export interface Heard {
+export interface ChannelTick {
   mulaw: Uint8Array;
   burst: string | null;
   insert: SpeechInsert | null;
@@ -46,7 +80,7 @@ const msOf = (samples: number): number => Math.round((samples * 1000) / SPEECH_R
 /** All that happens to the caller's voice on its way to the agent. The same seed gives the same effects. */
 export class CallerChannel {
   readonly timeline: EffectEvent[] = [];
-  readonly #surroundings: Surroundings;
+  readonly #surroundings: ChannelOptions;
   readonly #tickSamples: number;
   readonly #line = new TelephoneLine();
   readonly #bursts: Bursts;
@@ -55,17 +89,17 @@ export class CallerChannel {
   #sounding: { sound: Sound; played: number; event: EffectEvent } | undefined;
   #elapsed = 0;
 
-  constructor(surroundings: Surroundings, tickSeconds: number, seed: string | number) {
+  constructor(surroundings: ChannelOptions, tickSeconds: number, seed: string | number) {
     this.#surroundings = surroundings;
     // Even, so that every tick is a whole number of samples on the line too.
-    this.#tickSamples = 2 * Math.round(tickSeconds * LINE_RATE);
-    this.#bursts = new Bursts(surroundings.bursts, surroundings.source, dice("bursts", seed));
-    this.#loss = new FrameLoss(surroundings.channel, dice("loss", seed));
-    this.#soundDice = dice("sounds", seed);
+    this.#tickSamples = 2 * Math.round(tickSeconds * TELEPHONE_RATE);
+    this.#bursts = new Bursts(surroundings.bursts, surroundings.source, seededRandom("bursts", seed));
+    this.#loss = new FrameLoss(surroundings.channel, seededRandom("loss", seed));
+    this.#soundDice = seededRandom("sounds", seed);
   }
 
   /** `speech` is at most one tick at `SPEECH_RATE`, or null while the caller is silent. */
-  tick(speech: Int16Array | null): Heard {
+  tick(speech: Int16Array | null): ChannelTick {
     const { background, source, channel } = this.#surroundings;
     const mix = new Float32Array(this.#tickSamples);
     if (speech) mixInto(mix, speech);
@@ -77,7 +111,7 @@ export class CallerChannel {
     const mulaw = this.#line.push(toInt16(mix));
     const lost = this.#loss.drops(this.#tickSamples / SPEECH_RATE);
     const droppedMs = lost ? Math.min(channel.frame_drop_duration_ms, msOf(this.#tickSamples)) : 0;
-    mulaw.fill(LOST, 0, (droppedMs * LINE_RATE) / 1000);
+    mulaw.fill(LOST, 0, (droppedMs * TELEPHONE_RATE) / 1000);
     if (lost) this.#note("frame_drop", 0, droppedMs, {});
     this.#elapsed += this.#tickSamples;
     return { mulaw, burst: burst?.name ?? null, insert, droppedMs };
@@ -96,7 +130,8 @@ export class CallerChannel {
     }
     const { sounds, speech } = this.#surroundings;
     const rate = speech.speech_insert_events_per_minute / 60;
-    const begins = !this.#sounding && sounds.length > 0 && happens(this.#soundDice, rate, mix.length / SPEECH_RATE);
+    const begins =
+      !this.#sounding && sounds.length > 0 && occursWithin(this.#soundDice, rate, mix.length / SPEECH_RATE);
     if (begins) {
       const sound = this.#soundDice.pick(sounds);
       this.#sounding = {

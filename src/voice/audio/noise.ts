@@ -1,7 +1,8 @@
 import type { Random } from "random-js";
-import { happens } from "../dice.ts";
-import type { SourceEffects } from "../effects.ts";
-import { mixInto, rms, SPEECH_RATE } from "./pcm.ts";
+import { occursWithin, seededRandom } from "../../core/random.ts";
+import type { SourceEffects } from "../scene.ts";
+import { Filter } from "./filter.ts";
+import { mixInto, peak, rms, SPEECH_RATE, toInt16 } from "./pcm.ts";
 
 /** Noise is set against this nominal level of speech, so it is as loud while the caller is silent. */
 export const SPEECH_RMS = 3000;
@@ -66,9 +67,31 @@ export class Bursts {
       return undefined;
     }
     const { burst_noise_events_per_minute: rate, burst_snr_range_db: range } = this.#effects;
-    if (this.#clips.length === 0 || !happens(this.#random, rate / 60, mix.length / SPEECH_RATE)) return undefined;
+    if (this.#clips.length === 0 || !occursWithin(this.#random, rate / 60, mix.length / SPEECH_RATE)) return undefined;
     const clip = this.#random.pick(this.#clips);
     this.#playing = { clip, gain: gainFor(rms(clip.samples), this.#random.real(...range, true)), played: 0 };
     return clip;
   }
+}
+
+const BACKGROUND_SECONDS = 8;
+const BURST_SECONDS = 3;
+const PEAK = 20_000;
+
+function shapedNoise(name: string, seconds: number, loudness: (time: number) => number): Clip {
+  const random = seededRandom("noise", name);
+  const white = Float32Array.from({ length: seconds * SPEECH_RATE }, () => random.real(-1, 1));
+  const band = Filter.bandPass(random.integer(150, 400), random.integer(1200, 3000), SPEECH_RATE).push(white);
+  const shaped = band.map((sample, at) => sample * loudness(at / SPEECH_RATE));
+  return { name, samples: toInt16(shaped, PEAK / peak(shaped)) };
+}
+
+/** Stands in for a background recording that the release lacks: noise in the band of speech. */
+export function generatedBackground(name: string): Clip {
+  return shapedNoise(name, BACKGROUND_SECONDS, () => 1);
+}
+
+/** Stands in for a burst recording: pulses of noise that die away. */
+export function generatedBurst(name: string): Clip {
+  return shapedNoise(name, BURST_SECONDS, (time) => Math.sin(Math.PI * 2 * time) ** 2 * (1 - time / BURST_SECONDS));
 }

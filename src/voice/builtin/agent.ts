@@ -1,12 +1,10 @@
-import { type Plan, summaryOf } from "../../core/builtin/agents.ts";
-import { requestFor } from "../../core/builtin/requests.ts";
+import { type Plan, requestFor, summaryOf } from "../../core/builtin.ts";
 import { actionCall } from "../../core/grading/checks.ts";
 import type { ToolResult } from "../../core/messages.ts";
 import type { Action } from "../../core/tasks.ts";
 import type { AgentEvent, VoiceAgent } from "../agent.ts";
-import { TelephoneLine } from "../audio/line.ts";
-import { decodeMulaw } from "../audio/mulaw.ts";
-import { LINE_RATE, rms } from "../audio/pcm.ts";
+import { TelephoneLine } from "../audio/channel.ts";
+import { decodeMulaw, rms, TELEPHONE_RATE } from "../audio/pcm.ts";
 import { HAND_OVER } from "../call.ts";
 import type { Tick } from "../tick.ts";
 import { generatedVoice } from "./voice.ts";
@@ -14,9 +12,9 @@ import { generatedVoice } from "./voice.ts";
 /** Above the loudest background, and below speech. */
 const LOUD_RMS = 1100;
 /** In samples of the line: the sound that counts as a turn, the quiet that ends one, and the sound that it yields to. */
-const TURN = 0.3 * LINE_RATE;
-const PAUSE = 0.5 * LINE_RATE;
-const BARGE_IN = LINE_RATE;
+const TURN = 0.3 * TELEPHONE_RATE;
+const PAUSE = 0.5 * TELEPHONE_RATE;
+const BARGE_IN = TELEPHONE_RATE;
 
 /**
  * A built-in agent on the telephone. It takes turns by the loudness of what it hears, so noise can fool it, and says

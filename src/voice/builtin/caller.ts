@@ -1,9 +1,8 @@
-import { REQUEST_OPENING, readRequest } from "../../core/builtin/requests.ts";
-import { openingFor } from "../../core/builtin/user.ts";
+import { openingFor, REQUEST_OPENING, readRequest } from "../../core/builtin.ts";
 import { STOP } from "../../core/conversation.ts";
 import type { Participant, PromptMessage, Reply } from "../../core/participant.ts";
+import { seededRandom } from "../../core/random.ts";
 import type { Task } from "../../core/tasks.ts";
-import { dice } from "../dice.ts";
 import { STILL_SPEAKING } from "../prompts.ts";
 
 const OPENING_CHARACTERS = 160;
@@ -34,7 +33,7 @@ export function scriptedCaller(
   closing?: string,
   greeting?: string,
 ): Record<"speaker" | "listener", Participant> {
-  const random = dice("listener", task.id, seed);
+  const random = seededRandom("listener", task.id, seed);
   let [opened, cutIn, prompts, heardBefore] = [false, false, 0, ""];
 
   function speak(history: PromptMessage[]): Reply {

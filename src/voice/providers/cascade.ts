@@ -1,8 +1,7 @@
 import type { ToolResult } from "../../core/messages.ts";
 import type { Participant, PromptMessage, Reply } from "../../core/participant.ts";
 import { type AgentBrief, type AgentEvent, hintedLanguage } from "../agent.ts";
-import { decodeMulaw, encodeMulaw } from "../audio/mulaw.ts";
-import { LINE_RATE, SPEECH_RATE, toInt16 } from "../audio/pcm.ts";
+import { decodeMulaw, encodeMulaw, SPEECH_RATE, TELEPHONE_RATE, toInt16 } from "../audio/pcm.ts";
 import { Resampler } from "../audio/resample.ts";
 import {
   deepgramSpeech,
@@ -11,12 +10,12 @@ import {
   openAiSpeech,
   openAiTranscript,
 } from "../speech/engines.ts";
-import type { SpeechLine } from "../speech/request.ts";
+import type { SpeechConnection } from "../speech/request.ts";
 import type { Access } from "../speech/service.ts";
-import { deepgramLanguage } from "./languages.ts";
-import type { Session } from "./pace.ts";
 import { charactersUsed, secondsUsed } from "./prices.ts";
+import type { Session } from "./session.ts";
 import type { Cascade } from "./settings.ts";
+import { deepgramLanguage } from "./settings.ts";
 import { VoiceDetector } from "./voice-detector.ts";
 
 /** In scripts with capitals and without, and after the full stops of Chinese and Hindi. */
@@ -32,8 +31,8 @@ export class CascadeSession implements Session {
   readonly #cascade: Cascade;
   readonly #brief: AgentBrief;
   readonly #think: Participant;
-  readonly #line: SpeechLine;
-  readonly #voiceLine: SpeechLine;
+  readonly #line: SpeechConnection;
+  readonly #voiceLine: SpeechConnection;
   readonly #hangUp = new AbortController();
   readonly #detector = new VoiceDetector();
   readonly #history: PromptMessage[] = [];
@@ -47,7 +46,7 @@ export class CascadeSession implements Session {
   #unheard = 0;
   #onResults = (_results: readonly ToolResult[]): void => {};
 
-  constructor(cascade: Cascade, brief: AgentBrief, think: Participant, line: SpeechLine, voiceAccess?: Access) {
+  constructor(cascade: Cascade, brief: AgentBrief, think: Participant, line: SpeechConnection, voiceAccess?: Access) {
     this.#cascade = cascade;
     this.#brief = brief;
     this.#think = think;
@@ -99,7 +98,7 @@ export class CascadeSession implements Session {
 
   async #takeTurn(samples: Int16Array): Promise<void> {
     const text = await this.#transcribe(samples);
-    this.#events.push(secondsUsed(this.#cascade.listens, samples.length / LINE_RATE));
+    this.#events.push(secondsUsed(this.#cascade.listens, samples.length / TELEPHONE_RATE));
     if (text.trim()) this.#history.push({ role: "user", content: text.trim() });
     this.#unheard--;
     const { instructions: system, tools } = this.#brief;
@@ -120,10 +119,10 @@ export class CascadeSession implements Session {
     return deepgramTranscript(this.#line, listens, samples, hinted ? deepgramLanguage(hinted) : language);
   }
 
-  /** Speech at `LINE_RATE`. */
+  /** Speech at `TELEPHONE_RATE`. */
   async #synthesise(input: string): Promise<Int16Array> {
     const { speech, speaks: model, elevenLabsVoice } = this.#cascade;
-    if (speech === "openai") return openAiSpeech(this.#voiceLine, { model, voice: "alloy", input }, LINE_RATE);
+    if (speech === "openai") return openAiSpeech(this.#voiceLine, { model, voice: "alloy", input }, TELEPHONE_RATE);
     if (!elevenLabsVoice) return deepgramSpeech(this.#voiceLine, model, input);
     const samples = await elevenLabsSpeech(
       this.#voiceLine,
@@ -132,7 +131,7 @@ export class CascadeSession implements Session {
       input,
       this.#brief.language ?? "en",
     );
-    return toInt16(new Resampler(SPEECH_RATE, LINE_RATE).push(samples));
+    return toInt16(new Resampler(SPEECH_RATE, TELEPHONE_RATE).push(samples));
   }
 
   async #call({ content, tool_calls, raw_data }: Reply): Promise<void> {
@@ -157,7 +156,7 @@ export class CascadeSession implements Session {
       if (!this.#spoken.has(item)) this.#history.push(spoken.message);
       this.#spoken.set(item, spoken);
       spoken.message.content += input;
-      spoken.ms += (samples.length * 1000) / LINE_RATE;
+      spoken.ms += (samples.length * 1000) / TELEPHONE_RATE;
       this.#events.push(
         { type: "transcript", item, text: input },
         { type: "audio", item, mulaw: encodeMulaw(samples) },

@@ -4,14 +4,13 @@ import type { AgentBrief, VoiceAgent } from "../agent.ts";
 import type { Limiter } from "../speech/request.ts";
 import type { Access } from "../speech/service.ts";
 import { CascadeSession } from "./cascade.ts";
+import { openAi, xai } from "./dialects.ts";
 import { gemini } from "./gemini.ts";
-import { openAi } from "./openai.ts";
-import { inRealTime, REAL_TIME, type Session } from "./pace.ts";
+import { inRealTime, REAL_TIME, type Session } from "./session.ts";
 import { type AgentSettings, cascadeOf } from "./settings.ts";
-import type { Dialling } from "./wire.ts";
-import { xai } from "./xai.ts";
+import type { SocketOptions } from "./socket.ts";
 
-export interface ConnectOptions extends Dialling {
+export interface ConnectOptions extends SocketOptions {
   /** A cascade's text model, which counts its own usage. */
   think?: Participant | undefined;
   /** How a cascade reaches its voice, if not as it reaches its transcription. */

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { type AgentBrief, hintedLanguage, rulesIn } from "../agent.ts";
-import { geminiLanguage } from "./languages.ts";
 import type { Tokens } from "./prices.ts";
 import type { AgentSettings } from "./settings.ts";
+import { geminiLanguage } from "./settings.ts";
 
 /** The one model whose speech can be set to a language. The others choose their own. */
 const HALF_CASCADE = /(^|\/)gemini-live-2\.5-flash$/;

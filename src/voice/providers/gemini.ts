@@ -1,16 +1,23 @@
 import { z } from "zod";
 import type { ToolResult } from "../../core/messages.ts";
 import { type AgentBrief, type AgentEvent, CallDropped, rulesIn } from "../agent.ts";
-import { decodeMulaw, encodeMulaw } from "../audio/mulaw.ts";
-import { fromBytes, LINE_RATE, toBytes, toInt16 } from "../audio/pcm.ts";
+import {
+  decodeMulaw,
+  encodeMulaw,
+  fromBase64,
+  fromBytes,
+  TELEPHONE_RATE,
+  toBase64,
+  toBytes,
+  toInt16,
+} from "../audio/pcm.ts";
 import { Resampler } from "../audio/resample.ts";
 import { addressOf } from "../speech/service.ts";
-import { fromBase64, toBase64 } from "./base64.ts";
 import { pathFor, ServerMessage, setupFor, tokensOf } from "./gemini-messages.ts";
-import type { Session } from "./pace.ts";
 import { tokensUsed } from "./prices.ts";
+import type { Session } from "./session.ts";
 import type { AgentSettings } from "./settings.ts";
-import { type Dialling, Wire } from "./wire.ts";
+import { JsonSocket, type SocketOptions } from "./socket.ts";
 
 const OUTPUT_RATE = 24_000;
 const MOST_RESUMPTIONS = 3;
@@ -23,11 +30,11 @@ class GeminiSession implements Session {
   readonly #model: string;
   readonly #setup: object;
   readonly #url: string;
-  readonly #dialling: Dialling;
+  readonly #dialling: SocketOptions;
   readonly #inputRate: number;
   readonly #toServer: Resampler | undefined;
-  #toLine = new Resampler(OUTPUT_RATE, LINE_RATE);
-  #wire: Wire<object, object>;
+  #toLine = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
+  #wire: JsonSocket<object, object>;
   /** Each unanswered call, as the server knows it. */
   readonly #calls = new Map<string, { id?: string; name: string }>();
   #callCount = 0;
@@ -38,7 +45,7 @@ class GeminiSession implements Session {
   /** Set once the server has said that it will hang up. */
   #leaveBy: number | undefined;
 
-  constructor(settings: AgentSettings, brief: AgentBrief, dialling: Dialling) {
+  constructor(settings: AgentSettings, brief: AgentBrief, dialling: SocketOptions) {
     this.#model = settings.model.replace(/^models\//, "");
     this.#setup = setupFor(settings, brief);
     // An address that names the method has chosen its own version.
@@ -46,8 +53,8 @@ class GeminiSession implements Session {
     this.#url = addressOf(dialling.access, isWhole ? "" : pathFor(settings));
     this.#dialling = dialling;
     this.#inputRate = rulesIn(brief).gemini.inputRate;
-    this.#toServer = this.#inputRate === LINE_RATE ? undefined : new Resampler(LINE_RATE, this.#inputRate);
-    this.#wire = new Wire(this.#model, dialling);
+    this.#toServer = this.#inputRate === TELEPHONE_RATE ? undefined : new Resampler(TELEPHONE_RATE, this.#inputRate);
+    this.#wire = new JsonSocket(this.#model, dialling);
   }
 
   open(): Promise<void> {
@@ -89,7 +96,7 @@ class GeminiSession implements Session {
 
   async #resume(): Promise<void> {
     this.#wire.close();
-    this.#wire = new Wire(this.#model, this.#dialling);
+    this.#wire = new JsonSocket(this.#model, this.#dialling);
     this.#resumptions++;
     this.#leaveBy = undefined;
     this.#endTurn();
@@ -144,7 +151,7 @@ class GeminiSession implements Session {
     this.#inTurn ||= events.length > 0;
     if (content.interrupted) {
       events.push({ type: "barge_in", signal: "interrupted" });
-      this.#toLine = new Resampler(OUTPUT_RATE, LINE_RATE);
+      this.#toLine = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
     }
     const reason = content.turnCompleteReason;
     if (reason && FILTERED.test(reason)) events.push({ type: "fault", kind: "response_filtered", reason });
@@ -156,7 +163,7 @@ class GeminiSession implements Session {
 }
 
 /** Gemini Live. A connection lasts some ten minutes, so a longer call moves to a new one when it is told to. */
-export async function gemini(settings: AgentSettings, brief: AgentBrief, dialling: Dialling): Promise<Session> {
+export async function gemini(settings: AgentSettings, brief: AgentBrief, dialling: SocketOptions): Promise<Session> {
   const session = new GeminiSession(settings, brief, dialling);
   await session.open();
   return session;

@@ -2,13 +2,62 @@ import type { RealtimeClientEvent } from "openai/resources/realtime/realtime";
 import { z } from "zod";
 import { type ToolResult, tryParseArguments } from "../../core/messages.ts";
 import type { AgentBrief, AgentEvent } from "../agent.ts";
-import { LINE_RATE } from "../audio/pcm.ts";
+import { fromBase64, TELEPHONE_RATE, toBase64 } from "../audio/pcm.ts";
 import { addressOf, bearer } from "../speech/service.ts";
-import { fromBase64, toBase64 } from "./base64.ts";
-import type { Session } from "./pace.ts";
 import type { Tokens } from "./prices.ts";
-import { KNOWN, ServerEvent, tokensOf } from "./realtime-events.ts";
-import { type Dialling, Wire } from "./wire.ts";
+import type { Session } from "./session.ts";
+import { JsonSocket, type SocketOptions } from "./socket.ts";
+
+const count = z.number().catch(0);
+const Modal = z.object({ text_tokens: count, audio_tokens: count });
+const Usage = z.object({
+  input_tokens: count,
+  output_tokens: count,
+  input_token_details: Modal.extend({ cached_tokens_details: Modal.nullish() }).nullish(),
+  output_token_details: Modal.nullish(),
+});
+const Fault = z.object({ type: z.string().nullish(), code: z.string().nullish(), message: z.string().nullish() });
+const Delta = { item_id: z.string().nullish(), delta: z.string() };
+
+/** The events that matter here. A user's own server may be sending them, so they are checked. */
+export const ServerEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("response.output_audio.delta"), ...Delta }),
+  z.object({ type: z.literal("response.output_audio_transcript.delta"), ...Delta }),
+  z.object({ type: z.literal("input_audio_buffer.speech_started"), audio_start_ms: z.number().nullish() }),
+  z.object({ type: z.literal("input_audio_buffer.speech_stopped") }),
+  z.object({
+    type: z.literal("response.function_call_arguments.done"),
+    call_id: z.string(),
+    name: z.string(),
+    arguments: z.string(),
+  }),
+  z.object({
+    type: z.literal("response.done"),
+    response: z
+      .object({
+        status: z.string().nullish(),
+        status_details: z.object({ reason: z.string().nullish(), error: Fault.nullish() }).nullish().catch(null),
+        usage: Usage.nullish(),
+      })
+      .nullish(),
+  }),
+  z.object({ type: z.literal("error"), error: Fault }),
+]);
+export const KNOWN: ReadonlySet<unknown> = new Set(ServerEvent.options.map((option) => option.shape.type.value));
+
+export function tokensOf({
+  input_token_details: input,
+  output_token_details: output,
+  ...totals
+}: z.infer<typeof Usage>): Tokens {
+  const split = (total: number, audio = 0) => ({ text: Math.max(0, total - audio), audio });
+  const { text_tokens = 0, audio_tokens = 0 } = input?.cached_tokens_details ?? {};
+  return {
+    input: split(totals.input_tokens, input?.audio_tokens),
+    cached: { text: text_tokens, audio: audio_tokens },
+    output: split(totals.output_tokens, output?.audio_tokens),
+  };
+}
 
 /** How one provider's use of the OpenAI Realtime protocol differs from another's. */
 export interface Dialect {
@@ -27,7 +76,10 @@ export function flatTools({ tools }: AgentBrief): { type: "function"; name: stri
 /** A session in the OpenAI Realtime protocol. */
 export class RealtimeSession implements Session {
   readonly #dialect: Dialect;
-  readonly #wire: Wire<{ type?: unknown; error?: unknown }, RealtimeClientEvent | { type: string; session: object }>;
+  readonly #wire: JsonSocket<
+    { type?: unknown; error?: unknown },
+    RealtimeClientEvent | { type: string; session: object }
+  >;
   readonly #unanswered = new Set<string>();
   /** The open response's tool calls whose arguments are not whole. Only its end tells whose doing that is. */
   readonly #unfinished: string[] = [];
@@ -41,12 +93,12 @@ export class RealtimeSession implements Session {
   #responses = 0;
   #unchargedBytes = 0;
 
-  private constructor(dialect: Dialect, dialling: Dialling) {
+  private constructor(dialect: Dialect, dialling: SocketOptions) {
     this.#dialect = dialect;
-    this.#wire = new Wire(dialect.model, dialling);
+    this.#wire = new JsonSocket(dialect.model, dialling);
   }
 
-  static async open(dialect: Dialect, dialling: Dialling): Promise<Session> {
+  static async open(dialect: Dialect, dialling: SocketOptions): Promise<Session> {
     const session = new RealtimeSession(dialect, dialling);
     const wire = session.#wire;
     const url = addressOf(dialling.access, "/realtime", { model: dialect.model });
@@ -83,7 +135,7 @@ export class RealtimeSession implements Session {
     const { loss } = this.#wire;
     if (loss) throw loss;
     this.#askForResponse();
-    const charge = this.#dialect.chargeSeconds?.(this.#unchargedBytes / LINE_RATE);
+    const charge = this.#dialect.chargeSeconds?.(this.#unchargedBytes / TELEPHONE_RATE);
     this.#unchargedBytes = 0;
     return charge ? [...events, charge] : events;
   }

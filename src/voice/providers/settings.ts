@@ -1,8 +1,7 @@
 import { type CallRules, rulesOf } from "../../core/rules.ts";
 import { CASCADED_CONFIGS, type VOICE_PROVIDERS } from "../../core/voice.ts";
 import { EndpointError } from "../../models/errors.ts";
-import { type Service, serviceAt } from "../speech/service.ts";
-import { SPEECH_SERVICES } from "../speech/settings.ts";
+import { type Service, SPEECH_SERVICES, serviceAt } from "../speech/service.ts";
 
 export interface AgentSettings {
   provider: (typeof VOICE_PROVIDERS)[number];
@@ -80,7 +79,7 @@ export function cascadeOf(config: string | null | undefined, { cascadeVoice }: C
 type Given = { [Field in keyof AgentSettings]?: AgentSettings[Field] | null | undefined };
 
 /** Fills in the provider's defaults. Throws an `EndpointError` for a setting that does not fit it. */
-export function settleAgent(given: Given, rules?: CallRules): AgentSettings {
+export function resolveAgentSettings(given: Given, rules?: CallRules): AgentSettings {
   const provider = given.provider ?? "openai";
   const realtime = realtimeOf(provider, rules);
   if (realtime && given.cascadedConfig)
@@ -121,4 +120,32 @@ export function cascadeVoiceService(agent: AgentSettings, rules: CallRules): Ser
   const { speech, elevenLabsVoice } = cascadeOf(agent.cascadedConfig, rules);
   if (!elevenLabsVoice && !agent.transcriptionUrl) return undefined;
   return serviceAt(SPEECH_SERVICES[elevenLabsVoice ? "elevenlabs" : speech], agent.url, "AUDIO_NATIVE_API_KEY");
+}
+
+// Each service has its own code for a language. A language that has no region of its own gets its likeliest.
+
+const baseOf = (code: string): string => code.split("-")[0] ?? code;
+
+function withRegion(code: string): string {
+  try {
+    const { language, region } = new Intl.Locale(code).maximize();
+    return region ? `${language}-${region}` : code;
+  } catch {
+    return code;
+  }
+}
+
+export function geminiLanguage(code: string): string {
+  return withRegion(code).replace(/^zh-CN$/, "cmn-CN");
+}
+
+/** Undefined for English, which needs no hint. */
+export function xaiLanguage(code: string): string | undefined {
+  const base = baseOf(code);
+  if (base === "en") return undefined;
+  return ["ar", "es", "pt"].includes(base) ? withRegion(code) : base;
+}
+
+export function deepgramLanguage(code: string): string {
+  return ["pt", "zh"].includes(code) ? withRegion(code) : code;
 }

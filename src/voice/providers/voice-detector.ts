@@ -1,4 +1,4 @@
-import { LINE_RATE, rms } from "../audio/pcm.ts";
+import { rms, TELEPHONE_RATE } from "../audio/pcm.ts";
 
 const QUIETEST_SPEECH = 250;
 /** Speech stands this far above the line's noise, which is the level of the quietest tenth of recent packets. */
@@ -13,7 +13,7 @@ const LONGEST_MS = 60_000;
 export type Detection = { type: "started" } | { type: "stopped"; samples: Int16Array };
 
 const lengthMs = (packets: readonly Int16Array[]): number =>
-  (packets.reduce((sum, packet) => sum + packet.length, 0) * 1000) / LINE_RATE;
+  (packets.reduce((sum, packet) => sum + packet.length, 0) * 1000) / TELEPHONE_RATE;
 
 /** Finds utterances on a line by their loudness. */
 export class VoiceDetector {

@@ -4,8 +4,8 @@ import { SPEECH_RATE } from "../audio/pcm.ts";
 import { speechCost } from "../providers/prices.ts";
 import type { Synthesise } from "../utterance.ts";
 import { elevenLabsSpeech, openAiSpeech } from "./engines.ts";
-import type { SpeechLine } from "./request.ts";
-import { type SpeechSettings, speechModel } from "./settings.ts";
+import type { SpeechConnection } from "./request.ts";
+import { type SpeechSettings, speechModel } from "./service.ts";
 
 /** The ElevenLabs ids are the benchmark's own, and work only in Sierra's account. */
 const VOICES: Record<string, { elevenlabs: string; openai: string; manner: string }> = {
@@ -29,7 +29,7 @@ function withoutTags(text: string): string {
 }
 
 /** The caller of a language pack. `id` is at ElevenLabs. */
-export interface OwnVoice {
+export interface LanguageVoice {
   id: string | undefined;
   gender: "male" | "female";
   variety: string;
@@ -38,15 +38,15 @@ export interface OwnVoice {
 }
 
 /** The persona whose plain voice stands in where a pack names none. */
-const standIn = ({ gender }: OwnVoice): string => (gender === "male" ? "matt_delaney" : "lisa_brenner");
+const standIn = ({ gender }: LanguageVoice): string => (gender === "male" ? "matt_delaney" : "lisa_brenner");
 
-function voiceOf(own: OwnVoice): (typeof VOICES)[string] | undefined {
+function voiceOf(own: LanguageVoice): (typeof VOICES)[string] | undefined {
   const [{ id, variety }, plain] = [own, VOICES[standIn(own)]];
   return plain && { ...plain, ...(id && { elevenlabs: id }), manner: `the accent of a native speaker of ${variety}` };
 }
 
-export interface CallerVoiceOptions extends SpeechLine {
-  own?: OwnVoice | undefined;
+export interface CallerVoiceOptions extends SpeechConnection {
+  own?: LanguageVoice | undefined;
   variables: Readonly<Record<string, string | undefined>>;
   /** Told the cost of each utterance, or null if the model's price is unknown. */
   onCost?(dollars: number | null): void;

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { fromBytes, LINE_RATE, SPEECH_RATE, toBytes } from "../audio/pcm.ts";
+import { fromBytes, SPEECH_RATE, TELEPHONE_RATE, toBytes } from "../audio/pcm.ts";
 import { readWav, wavHeader } from "../audio/wav.ts";
-import { requestSpeech, type SpeechLine } from "./request.ts";
+import { requestSpeech, type SpeechConnection } from "./request.ts";
 import { addressOf, bearer } from "./service.ts";
 
 // Each function is one request to one speech service.
@@ -13,13 +13,13 @@ const NOT_SPEECH = /^(you|(\[[^\]]*\]|\([^)]*\)|[\s♪.])*)$/;
 const json = (bytes: Uint8Array): unknown => JSON.parse(new TextDecoder().decode(bytes));
 
 function wavFile(samples: Int16Array): Blob {
-  const parts = [wavHeader(LINE_RATE, 1, samples.byteLength), toBytes(samples)];
+  const parts = [wavHeader(TELEPHONE_RATE, 1, samples.byteLength), toBytes(samples)];
   return new Blob(parts as Uint8Array<ArrayBuffer>[], { type: "audio/wav" });
 }
 
 /** Speech at `SPEECH_RATE`. */
 export function elevenLabsSpeech(
-  line: SpeechLine,
+  line: SpeechConnection,
   model: string,
   voice: string,
   text: string,
@@ -39,7 +39,7 @@ export function elevenLabsSpeech(
 
 /** Asks for WAV, which states its rate, because compatible servers do not all speak at OpenAI's. */
 export function openAiSpeech(
-  line: SpeechLine,
+  line: SpeechConnection,
   speech: { model: string; voice: string; input: string; instructions?: string },
   rate: number,
 ): Promise<Int16Array> {
@@ -51,7 +51,7 @@ export function openAiSpeech(
 }
 
 export function openAiTranscript(
-  line: SpeechLine,
+  line: SpeechConnection,
   model: string,
   samples: Int16Array,
   language?: string,
@@ -68,12 +68,12 @@ export function openAiTranscript(
   return requestSpeech({ model, url, headers, body, read }, line);
 }
 
-const token = ({ access }: SpeechLine): Record<string, string> =>
+const token = ({ access }: SpeechConnection): Record<string, string> =>
   access.key ? { authorization: `Token ${access.key}` } : {};
 
-/** Speech at `LINE_RATE`. */
-export function deepgramSpeech(line: SpeechLine, model: string, text: string): Promise<Int16Array> {
-  const query = { model, encoding: "linear16", container: "none", sample_rate: String(LINE_RATE) };
+/** Speech at `TELEPHONE_RATE`. */
+export function deepgramSpeech(line: SpeechConnection, model: string, text: string): Promise<Int16Array> {
+  const query = { model, encoding: "linear16", container: "none", sample_rate: String(TELEPHONE_RATE) };
   const url = addressOf(line.access, "/speak", query);
   return requestSpeech({ model, url, headers: token(line), body: { text }, read: fromBytes, concurrency: 15 }, line);
 }
@@ -83,7 +83,7 @@ const Listened = z.object({
 });
 
 export function deepgramTranscript(
-  line: SpeechLine,
+  line: SpeechConnection,
   model: string,
   samples: Int16Array,
   language = "en-US",

@@ -22,7 +22,7 @@ export type Limiter = (
   signal: AbortSignal,
 ) => Promise<(stated: number | undefined) => void>;
 
-export interface SpeechLine {
+export interface SpeechConnection {
   access: Access;
   signal: AbortSignal;
   /** The first wait before another attempt. */
@@ -52,12 +52,12 @@ function statedLimit({ headers }: Response): number | undefined {
 }
 
 /** Lets the call know of a wait that is the account's doing. */
-function throttled<T>({ onThrottle }: SpeechLine, wait: Promise<T>): Promise<T> {
+function throttled<T>({ onThrottle }: SpeechConnection, wait: Promise<T>): Promise<T> {
   onThrottle?.(wait);
   return wait;
 }
 
-async function post<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> {
+async function post<T>(request: SpeechRequest<T>, line: SpeechConnection): Promise<T> {
   const { model, url, headers, body, read, concurrency } = request;
   const { access, signal, limiter } = line;
   const content =
@@ -88,7 +88,7 @@ async function post<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> 
 }
 
 /** Posts to a speech service. It waits out a rate limit, and retries a transient failure. A plain object goes as JSON. */
-export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechLine): Promise<T> {
+export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechConnection): Promise<T> {
   const { signal, retryDelayMs = 500 } = line;
   let waits = 0;
   const attempt = async (): Promise<T> => {

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
 import type { TrialExplanation } from "../../client/index.ts";
-import { slipsText } from "../../core/explain/characters.ts";
-import { causeTitle } from "../../core/explain/titles.ts";
+import { describeEdits } from "../../core/explain/characters.ts";
+import { causeTitle } from "../../core/explain/explanation.ts";
 import { Part } from "../domains/task-view.tsx";
 import { Call } from "../ui/call.tsx";
 import { words } from "../ui/format.ts";
@@ -80,7 +80,7 @@ function EndState({ fields }: { fields: TrialExplanation["fields"] }): ReactNode
           </td>
           <td className="fail-text" data-label="Actual">
             <Value of={actual} /> {only_order && <span className="badge">only the order</span>}
-            {wrong_characters?.length ? <div>Wrong {slipsText(wrong_characters)}</div> : null}
+            {wrong_characters?.length ? <div>Wrong {describeEdits(wrong_characters)}</div> : null}
           </td>
           <td className="small nowrap" data-label="Caused by">
             {typeof by?.turn === "number" ? (

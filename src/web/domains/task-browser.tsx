@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useRef } from "react";
 import type { DomainDetail } from "../../client/index.ts";
-import { searchKey } from "../../core/language/search-key.ts";
+import { searchKey } from "../../core/language/fold.ts";
 import { Select } from "../ui/field.tsx";
 import { count } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";

@@ -1,7 +1,7 @@
 import type { FailureGroup } from "../../api/explanations.ts";
 import type { GridRow } from "../../api/overview.ts";
 import type { Grid } from "../../client/index.ts";
-import { searchKey } from "../../core/language/search-key.ts";
+import { searchKey } from "../../core/language/fold.ts";
 
 export const FILTER = { show: "all", cause: "", task: "" };
 

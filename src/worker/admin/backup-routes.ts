@@ -15,7 +15,7 @@ import {
 } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { PageQuery } from "../../api/runs.ts";
-import { limitNesting } from "../http/nesting.ts";
+import { limitNesting } from "../http/guards.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { controllerOf } from "../runs/kinds.ts";

@@ -1,6 +1,5 @@
 import { NO_JUDGE } from "../../api/settings/table.ts";
-import { BUILTIN_AGENTS } from "../../core/builtin/agents.ts";
-import { BUILTIN_USERS } from "../../core/builtin/user.ts";
+import { BUILTIN_AGENTS, BUILTIN_USERS } from "../../core/builtin.ts";
 import type { Participant } from "../../core/participant.ts";
 import { Simulation, type Step } from "../../core/simulation.ts";
 import { find } from "../../core/values/value.ts";

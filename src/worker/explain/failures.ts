@@ -2,7 +2,7 @@ import type { Failures } from "../../api/explanations.ts";
 import type { Run } from "../../api/runs.ts";
 import { diagnose } from "../../core/explain/explain.ts";
 import type { Diagnosis } from "../../core/explain/explanation.ts";
-import { causeTitle } from "../../core/explain/titles.ts";
+import { causeTitle } from "../../core/explain/explanation.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";

@@ -1,6 +1,6 @@
 import { Pins, type Run, RunSettings, UNKNOWN } from "../../api/runs.ts";
 import { withDefaults } from "../../api/settings/values.ts";
-import { Persona } from "../../core/prompts.ts";
+import { Persona } from "../../core/persona.ts";
 import { AgentKind } from "../../core/tasks.ts";
 import type { FileInfo } from "../../results/record.ts";
 import { VOICE_AGENT, VOICE_USER, voiceSettingsIn } from "../voice/results-file.ts";

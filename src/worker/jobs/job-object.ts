@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { eq } from "drizzle-orm";
 import pLimit from "p-limit";
-import { ringBy } from "../platform/alarms.ts";
+import { setAlarmBy } from "../platform/alarms.ts";
 import type { Env } from "../platform/env.ts";
 import { stubOf } from "../platform/env.ts";
 import type { RunStopped } from "../runs/lifecycle.ts";
@@ -43,7 +43,7 @@ export class JobObject extends DurableObject<Env> {
 
   #schedule(id: string, milliseconds: number): Promise<void> {
     this.ctx.storage.kv.put("id", id);
-    return ringBy(this.ctx.storage, Date.now() + milliseconds);
+    return setAlarmBy(this.ctx.storage, Date.now() + milliseconds);
   }
 }
 

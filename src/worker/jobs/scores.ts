@@ -6,7 +6,7 @@ import type { CellGate } from "../../api/suites.ts";
 import { canonicalId } from "../../core/language/localisation.ts";
 import { ENGLISH } from "../../core/language/pack.ts";
 import { ablation } from "../../core/statistics/ablation.ts";
-import { gapBetween, type TaskScores } from "../../core/statistics/gap.ts";
+import { gapBetween, type TaskScores } from "../../core/statistics/paired.ts";
 import { allPass } from "../../core/statistics/pass-k.ts";
 import { AgentKind } from "../../core/tasks.ts";
 import { type CellTrials, scoreBenchmark } from "../../suites/benchmark-score.ts";

@@ -10,8 +10,7 @@ import type { TaskEntry } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { pushedManifests, pushedPack } from "./pushed.ts";
-import { importsOf, presentPack } from "./store.ts";
+import { currentPack, importsOf, pushedManifests, pushedPack } from "./store.ts";
 
 /** A name that is not found is a 404 in a path, and a 400 in a body. */
 type Missing = 400 | 404;
@@ -19,7 +18,7 @@ type Missing = 400 | 404;
 /** The pack that new runs of a built-in domain, or of one that the tenant has pushed, use. */
 export async function packNamed(env: Env, name: string, choice: PackChoice = {}): Promise<Pack | undefined> {
   const domain = findDomain(name);
-  return domain ? presentPack(env, domain, choice) : pushedPack(env, name);
+  return domain ? currentPack(env, domain, choice) : pushedPack(env, name);
 }
 
 /** Chooses the latest pack under a run's own rules and language. */
@@ -29,7 +28,7 @@ export function choiceOf({ settings, pins }: Pick<Run, "settings" | "pins">): Pa
 }
 
 /** What `release` may be for a built-in domain. */
-export async function releasesAtHand(env: Env, domain: Domain): Promise<string[]> {
+export async function availableReleases(env: Env, domain: Domain): Promise<string[]> {
   return [...releasesOf(await importsOf(env, domain)), ...(domain.bundled ? [BUNDLED] : [])];
 }
 
@@ -40,7 +39,7 @@ export function importCommand(release: string): string {
 }
 
 async function missingRelease(env: Env, domain: Domain, release: string, status: Missing): Promise<Problem> {
-  const held = await releasesAtHand(env, domain);
+  const held = await availableReleases(env, domain);
   const detail = [
     `The domain ${domain.name} has no release "${release}" here.`,
     held.length > 0 ? `It has: ${held.join(", ")}.` : [],
@@ -75,7 +74,7 @@ export async function requirePack(
 }
 
 /** English, and the languages in which a pack's release has data for its domain. */
-export async function languagesAtHand(env: Env, { domain, manifest }: Pack): Promise<string[]> {
+export async function availableLanguages(env: Env, { domain, manifest }: Pack): Promise<string[]> {
   const imports = manifest.official ? await importsOf(env, domain) : [];
   const kin = imports.filter((row) => row.manifest.release === manifest.release);
   return [ENGLISH, ...new Set(kin.flatMap((row) => row.manifest.language?.code ?? []).sort())];
@@ -85,7 +84,7 @@ export async function languagesAtHand(env: Env, { domain, manifest }: Pack): Pro
 export async function requireDataIn(env: Env, name: string, choice: PackChoice): Promise<Pack> {
   const pack = await requirePack(env, name, 404, choice);
   if (!choice.language || choice.language === (pack.manifest.language?.code ?? ENGLISH)) return pack;
-  const held = (await languagesAtHand(env, pack)).join(", ");
+  const held = (await availableLanguages(env, pack)).join(", ");
   const release = pack.manifest.release ? ` of release ${pack.manifest.release}` : "";
   const remedy = majorOf(pack.manifest.release) < 2 ? " Regional data comes with release 2.0." : "";
   const detail = `The domain ${name}${release} has no data in "${choice.language}". It has: ${held}.${remedy}`;

@@ -2,8 +2,8 @@ import { findDomain } from "../../../domains/index.ts";
 import { type Domain, DomainFault, renamed } from "../../core/domain.ts";
 import type { Manifest } from "../../packs/format.ts";
 import { Pack, type ReadBlob } from "../../packs/pack.ts";
+import { sandboxedDomain } from "../../sandbox/host.ts";
 import { Description } from "../../sandbox/protocol.ts";
-import { standIn } from "../../sandbox/stand-in.ts";
 import { type Env, ownedName } from "../platform/env.ts";
 
 /** Where a request to a sandbox is addressed. It never leaves the Worker Loader. */
@@ -16,17 +16,14 @@ async function sandboxed(env: Env, hash: string, manifest: Manifest, read: ReadB
 
   // The code is metered here, so that the bound holds whatever a client has sent.
   const program = async (): Promise<WorkerLoaderWorkerCode> => {
-    const [{ meter }, { programOf }] = await Promise.all([
-      import("../../sandbox/meter.ts"),
-      import("../../sandbox/program.ts"),
-    ]);
-    return programOf(meter(await read(code.sha256)).code, await pack.world());
+    const { instrument, programOf } = await import("../../sandbox/program.ts");
+    return programOf(instrument(await read(code.sha256)).code, await pack.world());
   };
   const channel = async (body: string): Promise<string> => {
     const worker = env.LOADER.get(ownedName(env, hash), program);
     return (await worker.getEntrypoint().fetch(SANDBOX_URL, { method: "POST", body })).text();
   };
-  const domain = standIn({ ...description, name: manifest.domain }, { channel, base: () => pack.world() });
+  const domain = sandboxedDomain({ ...description, name: manifest.domain }, { channel, base: () => pack.world() });
   const pack: Pack = new Pack(domain, hash, manifest, read);
   return pack;
 }

@@ -23,9 +23,15 @@ import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
 import { requireRetrieval } from "../retrieval/settings.ts";
 import { pageOf } from "../storage/database.ts";
-import { languagesAtHand, releasesAtHand, requireDataIn, requireEntry, requirePack, requireSplit } from "./catalog.ts";
-import { pushedManifests } from "./pushed.ts";
-import { blobReader, presentPack } from "./store.ts";
+import {
+  availableLanguages,
+  availableReleases,
+  requireDataIn,
+  requireEntry,
+  requirePack,
+  requireSplit,
+} from "./catalog.ts";
+import { blobReader, currentPack, pushedManifests } from "./store.ts";
 
 const DomainPath = z.object({ name: z.string().max(200) });
 
@@ -87,7 +93,7 @@ domainRoutes.openapi(
     const summaries = rows.map(async (row) =>
       "manifest" in row
         ? pushedSummary(c.env, row)
-        : { ...(await summaryOf(row, await presentPack(c.env, row))), releases: await releasesAtHand(c.env, row) },
+        : { ...(await summaryOf(row, await currentPack(c.env, row))), releases: await availableReleases(c.env, row) },
     );
     return c.json({ domains: await Promise.all(summaries), next }, 200);
   },
@@ -109,7 +115,7 @@ domainRoutes.openapi(
     const environment = await Environment.start(await pack.world(), query);
     const options = Object.keys(pack.domain.elicitation?.defaults ?? {});
     const retrieval_configs = Object.keys(pack.domain.retrieval?.configs ?? {});
-    const languages = await languagesAtHand(c.env, pack);
+    const languages = await availableLanguages(c.env, pack);
     return c.json(
       { ...(await summaryOf(pack.domain, pack)), ...briefOf(environment), options, retrieval_configs, languages },
       200,

@@ -9,9 +9,8 @@ import { body, json, needs, passedOn, problems, type Router, router } from "../h
 import { invalid, Problem } from "../platform/problem.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { countPart } from "../tenants/storage.ts";
-import { admitPack } from "./admission.ts";
 import { requirePack } from "./catalog.ts";
-import { deleteDomain } from "./deletion.ts";
+import { admitPack, deleteDomain } from "./lifecycle.ts";
 import { blobStream, saveBlob, savePack } from "./store.ts";
 
 export const packRoutes: Router = router();

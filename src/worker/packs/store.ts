@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray } from "drizzle-orm";
+import { and, desc, eq, inArray, max, sql } from "drizzle-orm";
 import { findDomain } from "../../../domains/index.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import { bundledFiles, type Domain } from "../../core/domain.ts";
@@ -11,7 +11,7 @@ import { memorySource } from "../../packs/source.ts";
 import { type Env, ownedName } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
-import { tenantOf } from "../storage/ownership.ts";
+import { ownedBy, tenantOf } from "../storage/ownership.ts";
 import { packs } from "../storage/schema.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { countPart, uncountedParts } from "../tenants/storage.ts";
@@ -141,7 +141,7 @@ export async function importsOf(env: Env, domain: Domain): Promise<PackRow[]> {
 }
 
 /** The pack that new runs of a domain use: an import if there is one, and otherwise the bundled one. */
-export async function presentPack(env: Env, domain: Domain, choice: PackChoice = {}): Promise<Pack | undefined> {
+export async function currentPack(env: Env, domain: Domain, choice: PackChoice = {}): Promise<Pack | undefined> {
   const seed = domain.elicitation?.draw ? (choice.task_seed ?? undefined) : undefined;
   if (seed !== undefined && (choice.release ?? BUNDLED) !== BUNDLED)
     throw invalid("task_seed", "A release's tasks are fixed. Leave out task_seed or release.");
@@ -149,4 +149,28 @@ export async function presentPack(env: Env, domain: Domain, choice: PackChoice =
   if (imported) return openPack(env, imported.hash);
   const takesOurs = domain.bundled && (choice.release ?? BUNDLED) === BUNDLED;
   return takesOurs ? openPack(env, await storeBundled(env, domain, seed)) : undefined;
+}
+
+const isPushed = sql`json_extract(${packs.manifest}, '$.pushed') is not null`;
+
+/** The tenant's latest push under a name. Unlike an official pack, the administrator's serves nobody else. */
+export async function pushedPack(env: Env, name: string): Promise<Pack | undefined> {
+  const row = await database(env)
+    .select({ hash: packs.hash })
+    .from(packs)
+    .where(and(eq(packs.domain, name), ownedBy(env, packs.tenant), isPushed))
+    .orderBy(desc(packs.imported_at))
+    .get();
+  return row && openPack(env, row.hash);
+}
+
+/** The latest pack of each domain that the tenant has pushed, by name. */
+export function pushedManifests(env: Env): Promise<{ hash: string; manifest: Manifest }[]> {
+  // Beside max(), SQLite takes the other columns from the row that has it.
+  return database(env)
+    .select({ hash: packs.hash, manifest: packs.manifest, latest: max(packs.imported_at) })
+    .from(packs)
+    .where(and(ownedBy(env, packs.tenant), isPushed))
+    .groupBy(packs.domain)
+    .orderBy(packs.domain);
 }

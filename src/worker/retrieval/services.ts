@@ -12,7 +12,7 @@ import { endpointKeyOf, type ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
 import { answerInJson, embed } from "../../models/search.ts";
 import { PromiseCache } from "../../packs/cache.ts";
-import { oncePer } from "../../retrieval/documents.ts";
+import { memoize } from "../../retrieval/documents.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { batchesOf, type EmbedderObject, missingBatches, readVectors } from "./embedder-object.ts";
 import { searchEndpoint } from "./settings.ts";
@@ -22,7 +22,7 @@ const loaded = new PromiseCache<Float32Array[]>(2);
 const filled = new PromiseCache<void>(64);
 
 const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
-const digestOfTexts = oncePer((texts: readonly string[]) => digest(texts));
+const digestOfTexts = memoize((texts: readonly string[]) => digest(texts));
 
 const outage = (error: unknown): Promise<never> => Promise.reject(new Outage(error));
 

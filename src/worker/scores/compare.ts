@@ -1,8 +1,7 @@
 import type { Comparison, PinDifference } from "../../api/comparison.ts";
 import { differenceNotes } from "../../api/differences.ts";
 import type { Run } from "../../api/runs.ts";
-import { taskContent } from "../../core/task-content.ts";
-import { judgedAssertions } from "../../core/tasks.ts";
+import { judgedAssertions, taskContent } from "../../core/tasks.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { packDifferences, pinDifferences } from "../../suites/comparability.ts";
 import type { Env } from "../platform/env.ts";

@@ -3,7 +3,7 @@ import { domains } from "../../../domains/index.ts";
 import type { Leaderboard, LeaderboardMetric, LeaderboardQuery, PublicEntry } from "../../api/leaderboard.ts";
 import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
-import { estimatePassHatK } from "../../core/statistics/estimate.ts";
+import { estimatePassHatK } from "../../core/statistics/pass-k.ts";
 import { suggestion } from "../../core/suggest.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";

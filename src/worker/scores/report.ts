@@ -1,6 +1,6 @@
 import type { Report, TaskOutcome } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
-import { estimatePassAtK, estimatePassHatK } from "../../core/statistics/estimate.ts";
+import { estimatePassAtK, estimatePassHatK } from "../../core/statistics/pass-k.ts";
 import { find } from "../../core/values/value.ts";
 import type { Env } from "../platform/env.ts";
 import { type TaskTally, taskTallies, totalsOf } from "./aggregates.ts";

@@ -2,9 +2,9 @@ import { and, asc, count, desc, eq, isNotNull, max, type SQL, sql } from "drizzl
 import type { z } from "zod";
 import type { FoundRuns, RunSearch, ScoredRun, SeriesList } from "../../api/overview.ts";
 import type { Run } from "../../api/runs.ts";
-import { searchKey } from "../../core/language/search-key.ts";
-import { estimatePassHatK } from "../../core/statistics/estimate.ts";
+import { searchKey } from "../../core/language/fold.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
+import { estimatePassHatK } from "../../core/statistics/pass-k.ts";
 import type { Env } from "../platform/env.ts";
 import { runObject } from "../runs/run-object.ts";
 import { upToDate } from "../runs/service.ts";

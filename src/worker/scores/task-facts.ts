@@ -1,6 +1,6 @@
 import packageJson from "../../../package.json" with { type: "json" };
 import type { Run } from "../../api/runs.ts";
-import { playBuiltin } from "../../core/builtin/play.ts";
+import { playBuiltin } from "../../core/builtin.ts";
 import { type Variant, variantOf } from "../../core/domain.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { type AgentKind, judgedAssertions, type Task } from "../../core/tasks.ts";

@@ -1,8 +1,7 @@
 import type { Comparison, PinDifference } from "../../api/comparison.ts";
 import type { Run } from "../../api/runs.ts";
-import { estimatePassHatK } from "../../core/statistics/estimate.ts";
 import { type PairedDifference, POWER, pairedDifference } from "../../core/statistics/paired.ts";
-import { allPass, type Tally } from "../../core/statistics/pass-k.ts";
+import { allPass, estimatePassHatK, type Tally } from "../../core/statistics/pass-k.ts";
 import { retentionOf, retentionText } from "./ability-kept.ts";
 import { counted, points } from "./words.ts";
 

@@ -3,7 +3,7 @@ import { matchedRoutes } from "hono/route";
 import { tryDecode } from "hono/utils/url";
 import { type Access, ADMINISTRATOR, type Identity, TENANT_HEADER } from "../../api/tenants.ts";
 import { presentedKey } from "../http/credentials.ts";
-import { whyForeign } from "../http/foreign-origin.ts";
+import { foreignRequestReason } from "../http/guards.ts";
 import type { Api, Router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { tenantOfRun } from "../storage/runs.ts";
@@ -64,7 +64,7 @@ export function guard(app: Router): MiddlewareHandler<Api> {
     rules ??= rulesOf(app);
     requireAdministratorKey(c.env);
     const access = accessOf(c, rules);
-    const foreign = c.env.TAU_EDGE_LOCAL && whyForeign(c.req.url, c.req.header("origin"), access === null);
+    const foreign = c.env.TAU_EDGE_LOCAL && foreignRequestReason(c.req.url, c.req.header("origin"), access === null);
     if (foreign) throw new Problem(403, "foreign_origin", foreign);
     if (access === null) return next();
     const key = await presentedKey(c);

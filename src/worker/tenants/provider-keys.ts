@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { LIMITS } from "../../api/limits.ts";
 import type { Secret, SecretRequest } from "../../api/tenants.ts";
 import { PROVIDERS } from "../../models/providers.ts";
-import { SPEECH_SERVICES } from "../../voice/speech/settings.ts";
+import { SPEECH_SERVICES } from "../../voice/speech/service.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { seal } from "../platform/secrets.ts";

@@ -1,13 +1,13 @@
 import { isBuiltin } from "../../api/settings/table.ts";
-import { BUILTIN_PLANS } from "../../core/builtin/agents.ts";
+import { BUILTIN_PLANS } from "../../core/builtin.ts";
 import type { Ending } from "../../core/conversation.ts";
 import type { ProviderFault } from "../../core/explain/provider-faults.ts";
 import type { Generation } from "../../core/messages.ts";
+import { addUsage, type UsageTotal } from "../../core/messages.ts";
 import type { Participant } from "../../core/participant.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
 import type { Simulation } from "../../core/simulation.ts";
 import type { Task } from "../../core/tasks.ts";
-import { addUsage, type UsageTotal } from "../../core/usage.ts";
 import { find } from "../../core/values/value.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { Unscorable } from "../../grading/grade.ts";
@@ -19,17 +19,17 @@ import type { EffectEvent } from "../../voice/audio/channel.ts";
 import { BuiltinVoiceAgent } from "../../voice/builtin/agent.ts";
 import { scriptedCaller } from "../../voice/builtin/caller.ts";
 import { generatedVoice } from "../../voice/builtin/voice.ts";
-import { Call } from "../../voice/call.ts";
+import { VoiceCall } from "../../voice/call.ts";
+import { createCaller } from "../../voice/caller-setup.ts";
 import { genderNote, sceneIn, voiceIn } from "../../voice/language.ts";
 import { voiceAgentPrompt } from "../../voice/prompts.ts";
 import { connectAgent } from "../../voice/providers/connect.ts";
 import { type AgentSettings, agentService, cascadeVoiceService, isCascaded } from "../../voice/providers/settings.ts";
 import type { Scene } from "../../voice/scene.ts";
 import { callerVoice } from "../../voice/speech/caller-voice.ts";
-import { speechService } from "../../voice/speech/settings.ts";
-import { stageCaller } from "../../voice/stage.ts";
+import { speechService } from "../../voice/speech/service.ts";
 import type { Tick } from "../../voice/tick.ts";
-import { type Timing, TimingSettings, timingOf } from "../../voice/timing.ts";
+import { type Timing, TimingSettings, timingOf } from "../../voice/tick.ts";
 import type { Synthesise } from "../../voice/utterance.ts";
 import { participantsFor } from "../conversations/participants.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
@@ -85,7 +85,7 @@ export class CallAttempt {
   readonly #rules: Rules;
   readonly #usage: FinishedCall["usage"] = {};
   #speechCost: number | undefined;
-  #call: Call | undefined;
+  #call: VoiceCall | undefined;
   /** The caller takes a listener's failure for a no, but a fatal one must stop the call. */
   #listenerFault: ModelError | undefined;
 
@@ -110,7 +110,7 @@ export class CallAttempt {
     const level = spec.settings.speech_complexity ?? "regular";
     const scene = sceneIn((await sceneOf(pack, spec.taskId, level, seed)).scene, language, this.#rules.calls);
     const plan = find(BUILTIN_PLANS, spec.settings.agent_llm)?.(this.#simulation, seed);
-    const { caller: customer, channel } = await stageCaller({
+    const { caller: customer, channel } = await createCaller({
       ...{ environment, task, scene, timing, seed, language, postscript },
       ...this.#userModels(scriptedCaller(task, seed, plan?.closing, language?.greeting)),
       synthesise: this.#voice(scene.persona_name),
@@ -118,7 +118,7 @@ export class CallAttempt {
     });
     const recorder = await Recorder.begin(env, spec.runId, spec.index);
     const agent = plan ? new BuiltinVoiceAgent(plan, () => this.ticks.at(-1)) : await this.#connect();
-    const call = new Call({
+    const call = new VoiceCall({
       environment,
       caller: customer,
       agent,

@@ -1,5 +1,4 @@
-import { decodeMulaw } from "../../voice/audio/mulaw.ts";
-import { LINE_RATE, toBytes } from "../../voice/audio/pcm.ts";
+import { decodeMulaw, TELEPHONE_RATE, toBytes } from "../../voice/audio/pcm.ts";
 import { wavHeader } from "../../voice/audio/wav.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
@@ -7,7 +6,7 @@ import { textStream } from "../platform/streams.ts";
 
 const CHANNELS = 2;
 /** Thirty seconds of μ-law, the caller's and the agent's samples in turn. Only the last chunk is shorter. */
-const CHUNK_BYTES = 30 * LINE_RATE * CHANNELS;
+const CHUNK_BYTES = 30 * TELEPHONE_RATE * CHANNELS;
 
 const folderOf = (runId: string, index: number): string => `runs/${runId}/v1/audio/${index}/`;
 
@@ -81,7 +80,7 @@ export async function recordingResponse(env: Env, runId: string, index: number, 
     const detail = `Trial ${index} of ${runId} has no recording. Only calls that were made here have one.`;
     throw new Problem(404, "no_recording", detail, "index");
   }
-  const header = wavHeader(LINE_RATE, CHANNELS, dataBytes);
+  const header = wavHeader(TELEPHONE_RATE, CHANNELS, dataBytes);
   const size = header.length + dataBytes;
   const part = rangeIn(range, size);
   const [from, to] = part ?? [0, size];

@@ -15,7 +15,7 @@ import { type FileInfo, TranscriptTick, transcriptOf } from "../../results/recor
 import { spokenTurns } from "../../voice/call.ts";
 import { callerGuidelines } from "../../voice/prompts.ts";
 import type { Chunk, Tick } from "../../voice/tick.ts";
-import { TimingSettings, timingOf } from "../../voice/timing.ts";
+import { TimingSettings, timingOf } from "../../voice/tick.ts";
 
 const TranscriptTicks = TranscriptTick.array();
 const FileMessages = FileMessage.array();

@@ -7,11 +7,11 @@ import { trialSeeds } from "../../core/random.ts";
 import { type CallRules, type Rules, rulesOf } from "../../core/rules.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { BackchannelLevel } from "../../voice/continuers.ts";
-import { agentService, cascadeVoiceService, isCascaded, settleAgent } from "../../voice/providers/settings.ts";
+import { BackchannelLevel } from "../../voice/language.ts";
+import { SpellingTables } from "../../voice/pronunciation.ts";
+import { agentService, cascadeVoiceService, isCascaded, resolveAgentSettings } from "../../voice/providers/settings.ts";
 import { recordingsOf } from "../../voice/scene.ts";
-import { speechModel, speechService } from "../../voice/speech/settings.ts";
-import { SpellingTables } from "../../voice/spelled-aloud.ts";
+import { speechModel, speechService } from "../../voice/speech/service.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import {
@@ -78,7 +78,7 @@ function agentFields(request: ParsedRunRequest, rules: CallRules): Partial<RunSe
   const stray = !isCascaded(asked) && CASCADE_FIELDS.find((field) => isGiven(request[field]));
   if (stray) throw invalid(stray, `${stray} applies only to a cascade. Add cascaded_config (--cascaded-config).`);
   const model = request.audio_native_model ?? (isCascaded(asked) ? request.agent_llm : undefined);
-  const agent = blaming("audio_native_provider", () => settleAgent({ ...asked, model }, rules));
+  const agent = blaming("audio_native_provider", () => resolveAgentSettings({ ...asked, model }, rules));
   return {
     agent_llm: agent.model,
     audio_native_provider: agent.provider,

@@ -6,7 +6,7 @@ import { RequestError } from "../hooks/http.ts";
 import { type CodeHost, type OpenHook, PAGE_SIZE } from "../hooks/sender.ts";
 import { hostOf } from "../hooks/store.ts";
 import { type JobRow, latestInGroup, requireJob, showJob } from "../jobs/store.ts";
-import { ringBy } from "../platform/alarms.ts";
+import { setAlarmBy } from "../platform/alarms.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
@@ -83,12 +83,12 @@ async function attempt(env: Env, row: DeliveryRow): Promise<boolean> {
 export class OutboxObject extends DurableObject<Env> {
   async wake(tenant: string): Promise<void> {
     this.ctx.storage.kv.put("tenant", tenant);
-    await ringBy(this.ctx.storage, Date.now());
+    await setAlarmBy(this.ctx.storage, Date.now());
   }
 
   override async alarm(): Promise<void> {
     const { storage } = this.ctx;
-    if (this.env.TAU_EDGE_READ_ONLY) return ringBy(storage, Date.now() + READ_ONLY_MS);
+    if (this.env.TAU_EDGE_READ_ONLY) return setAlarmBy(storage, Date.now() + READ_ONLY_MS);
     const env = await actingFor(this.env, storage.kv.get<string>("tenant"));
     const [db, own] = [database(env), ownedBy(env, deliveries.tenant)];
     const due = await db
@@ -106,7 +106,7 @@ export class OutboxObject extends DurableObject<Env> {
       .from(deliveries)
       .where(own)
       .get();
-    if (next?.at) await ringBy(storage, Date.parse(next.at));
+    if (next?.at) await setAlarmBy(storage, Date.parse(next.at));
   }
 }
 

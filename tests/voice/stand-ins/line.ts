@@ -5,7 +5,7 @@ import { text } from "node:stream/consumers";
 import { WebSocket, WebSocketServer } from "ws";
 import { Refusal } from "../../../src/models/refusal.ts";
 import { rms } from "../../../src/voice/audio/pcm.ts";
-import type { OpenSocket } from "../../../src/voice/providers/wire.ts";
+import type { OpenSocket } from "../../../src/voice/providers/socket.ts";
 
 export const KEY = "stand-in-voice-key";
 

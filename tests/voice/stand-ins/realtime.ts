@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { z } from "zod";
-import { decodeMulaw, encodeMulaw } from "../../../src/voice/audio/mulaw.ts";
+import { decodeMulaw, encodeMulaw } from "../../../src/voice/audio/pcm.ts";
 import { Ear, KEY, type Mouth, type Script, type StandIn, socketServer, tone } from "./line.ts";
 
 const strict = z.strictObject;

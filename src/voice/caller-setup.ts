@@ -2,29 +2,26 @@ import type { Environment } from "../core/environment.ts";
 import type { LanguageContext } from "../core/language/context.ts";
 import type { Participant } from "../core/participant.ts";
 import { guidelinesIn, userPrompt } from "../core/prompts.ts";
-import type { Complication } from "../core/results.ts";
+import { seededRandom } from "../core/random.ts";
 import { rulesOf } from "../core/rules.ts";
 import type { Task } from "../core/tasks.ts";
 import { elicitationOf, stagedCase } from "../elicitation/elicitation.ts";
 import { CallerChannel, type Sound } from "./audio/channel.ts";
 import { Filter } from "./audio/filter.ts";
-import { generatedBackground, generatedBurst } from "./audio/generated-noise.ts";
-import type { Clip } from "./audio/noise.ts";
-import { LINE_RATE, SPEECH_RATE, toInt16 } from "./audio/pcm.ts";
+import { type Clip, generatedBackground, generatedBurst } from "./audio/noise.ts";
+import { SPEECH_RATE, TELEPHONE_RATE, toInt16 } from "./audio/pcm.ts";
 import { Caller } from "./caller.ts";
-import { continuerQuestion, continuersIn } from "./continuers.ts";
-import { dice } from "./dice.ts";
-import { literally, WORD } from "./patterns.ts";
+import { backchannelQuestion, backchannelsIn } from "./language.ts";
 import { callerGuidelines } from "./prompts.ts";
+import { asPronounced, SpellingTables, spellerFor } from "./pronunciation.ts";
 import { recordingsOf, type Scene } from "./scene.ts";
-import { SpellingTables, spellerFor } from "./spelled-aloud.ts";
-import type { Timing } from "./timing.ts";
+import type { Timing } from "./tick.ts";
 import type { Synthesise } from "./utterance.ts";
 
 /** An aside is spoken away from the telephone. */
 const ASIDE_CUTOFF_HZ = 1000;
 
-export interface Staging {
+export interface CallerSetup {
   environment: Environment;
   task: Task;
   /** Follows the task's scenario in the caller's prompt. */
@@ -54,30 +51,13 @@ async function soundsOf({ speech_effects_config: effects }: Scene, synthesise: S
   return sounds;
 }
 
-/** What is sent to be spoken. */
-export function asPronounced(text: string, complication?: Complication | null, unspaced = false): string {
-  const { mispronunciation, params } = complication ?? {};
-  if (!mispronunciation) return text;
-  const term = String(params?.term);
-  // A term in capitals, such as AS or IT, may be an ordinary word in lower case.
-  const flags = /^[A-Z]{2,}$/.test(term) ? "gu" : "giu";
-  const literal = literally(term);
-  if (!unspaced)
-    return text.replace(new RegExp(`(?<![${WORD}])${literal}(?![${WORD}])`, flags), () => mispronunciation);
-  const composed = text.normalize("NFC");
-  const edges = new Set([composed.length, ...Array.from(new Intl.Segmenter().segment(composed), ({ index }) => index)]);
-  return composed.replace(new RegExp(literal.normalize("NFC"), flags), (found, at: number) =>
-    edges.has(at) && edges.has(at + found.length) ? mispronunciation.normalize("NFC") : found,
-  );
-}
-
 /** Puts a task's caller in its scene. */
-export async function stageCaller(staging: Staging): Promise<{ caller: Caller; channel: CallerChannel }> {
-  const { environment, task, scene, timing, speaker, listener, synthesise, recording, language } = staging;
+export async function createCaller(setup: CallerSetup): Promise<{ caller: Caller; channel: CallerChannel }> {
+  const { environment, task, scene, timing, speaker, listener, synthesise, recording, language } = setup;
   const { domain, wording, files } = environment.world;
   const { background, bursts } = recordingsOf(scene);
   const { calls } = rulesOf(files);
-  const seed = `${staging.seed} ${language?.record.canonical_task_id ?? task.id}`;
+  const seed = `${setup.seed} ${language?.record.canonical_task_id ?? task.id}`;
   const effects = scene.speech_effects_config;
   const surroundings = {
     source: scene.source_effects_config,
@@ -90,9 +70,9 @@ export async function stageCaller(staging: Staging): Promise<{ caller: Caller; c
   const channel = new CallerChannel(surroundings, timing.tickSeconds, seed);
   const tools = environment.toolSpecs("user");
   const guidelines = guidelinesIn(environment, language, callerGuidelines);
-  const system = userPrompt(wording.say, guidelines, task, scene.persona_config, language, staging.postscript);
+  const system = userPrompt(wording.say, guidelines, task, scene.persona_config, language, setup.postscript);
   const tables = SpellingTables.safeParse(language?.persona?.voice?.spelled_entity_tables).data;
-  const tickSamples = 2 * Math.round(timing.tickSeconds * LINE_RATE);
+  const tickSamples = 2 * Math.round(timing.tickSeconds * TELEPHONE_RATE);
   const caller = new Caller({
     say: wording.say,
     reminder: elicitationOf(domain)?.callerReminder(wording.say),
@@ -100,8 +80,8 @@ export async function stageCaller(staging: Staging): Promise<{ caller: Caller; c
     speaker,
     listener,
     interrupts: scene.persona_config.interrupt_tendency === "interrupts",
-    backchannels: scene.use_llm_backchannel ? continuersIn(language) : [],
-    continuerQuestion: continuerQuestion(language, environment.world),
+    backchannels: scene.use_llm_backchannel ? backchannelsIn(language) : [],
+    backchannelQuestion: backchannelQuestion(language, environment.world),
     readsSilentText: calls.keepsSilentText,
     voice: {
       synthesise,
@@ -113,7 +93,7 @@ export async function stageCaller(staging: Staging): Promise<{ caller: Caller; c
         ),
       spell: tables && spellerFor(tables),
       effects,
-      random: dice("voice", seed),
+      random: seededRandom("voice", seed),
       tickSamples,
     },
     spelling: elicitationOf(domain)?.spellingDetector(environment.setting, language?.pack),

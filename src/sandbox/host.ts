@@ -1,14 +1,54 @@
 import { z } from "zod";
+import { LIMITS } from "../api/limits.ts";
 import { type Context, type Database, type Domain, DomainFault, type TaskFunction, type Tool } from "../core/domain.ts";
 import type { State } from "../core/environment.ts";
 import { applyChanges, changesBetween } from "../core/values/diff.ts";
 import { ShapeError } from "../core/values/model.ts";
+import { parseJson } from "../core/values/parse.ts";
+import { dumps } from "../core/values/python.ts";
 import { type Fields, find, type Value } from "../core/values/value.ts";
 import { refusal } from "../core/wording.ts";
-import { ask, type Channel } from "./channel.ts";
 import { changed, deltaBetween } from "./delta.ts";
 import type { Base } from "./program.ts";
-import { Called, type CallRequest, type Description, Fitted, type Listing, type Outline } from "./protocol.ts";
+import {
+  Called,
+  type CallRequest,
+  Crash,
+  type Description,
+  Fitted,
+  type Listing,
+  type Outline,
+  type Request,
+} from "./protocol.ts";
+
+/** Carries one request's text to a sandbox and brings its answer back. */
+export type Channel = (request: string) => Promise<string>;
+
+function inTime<T>(work: Promise<T>): Promise<T> {
+  const late = Promise.withResolvers<never>();
+  const message = `it did not answer in ${LIMITS.sandboxSeconds} s`;
+  const timer = setTimeout(() => late.reject(new Error(message)), LIMITS.sandboxSeconds * 1000);
+  return Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
+}
+
+/** Nothing that comes back is trusted. Whatever goes wrong is a `DomainFault` that names `subject`. */
+export async function ask<Answer>(
+  channel: Channel,
+  subject: string,
+  request: Request,
+  schema: z.ZodType<Answer>,
+): Promise<Answer> {
+  const fault = (cause: string, trace?: string) =>
+    new DomainFault(`The domain's code failed in ${subject}: ${cause}`, trace);
+  const answer = await inTime(channel(dumps(request)))
+    .then(parseJson)
+    .catch((error: Error) => Promise.reject(fault(error.message, error.stack)));
+  const crash = Crash.safeParse(answer).data;
+  if (crash) throw fault(crash.crash, crash.stack);
+  const { data, error } = schema.safeParse(answer);
+  if (error) throw fault(`${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`);
+  return data;
+}
 
 export interface Sandbox {
   channel: Channel;
@@ -42,7 +82,7 @@ async function call(sandbox: Sandbox, target: CallRequest["target"], context: Co
 }
 
 /** A database whose schema is in the sandbox. */
-export function standInDatabase(sandbox: Sandbox, side: "agent" | "user", file: string): Database {
+export function sandboxedDatabase(sandbox: Sandbox, side: "agent" | "user", file: string): Database {
   async function fit(data: Value): Promise<Value> {
     const base = (await sandbox.base())[side === "agent" ? "agentDb" : "userDb"] ?? EMPTY;
     const request = { op: "fit", side, changes: changesBetween(base, data) } as const;
@@ -57,7 +97,7 @@ export function standInDatabase(sandbox: Sandbox, side: "agent" | "user", file: 
  * A domain whose code is in a sandbox. Each call sends what the conversation has changed and takes the new
  * changes back, so state stays here, where grading, explaining and replaying read it as for any other domain.
  */
-export function standIn(description: Description, sandbox: Sandbox): Domain {
+export function sandboxedDomain(description: Description, sandbox: Sandbox): Domain {
   const { name, about, files, userDatabase } = description;
   const taskFunction = (listing: Listing, { name, parameters }: Outline["functions"][number]): TaskFunction => ({
     name,
@@ -75,10 +115,10 @@ export function standIn(description: Description, sandbox: Sandbox): Domain {
     about,
     files,
     taskSets: description.taskSets ?? undefined,
-    database: standInDatabase(sandbox, "agent", description.database),
+    database: sandboxedDatabase(sandbox, "agent", description.database),
     userDatabase:
       userDatabase && userDatabase !== "shared"
-        ? standInDatabase(sandbox, "user", userDatabase.file)
+        ? sandboxedDatabase(sandbox, "user", userDatabase.file)
         : (userDatabase ?? undefined),
     policy: ({ solo }) => (solo ? description.soloPolicy : description.policy),
     tools: description.tools.map((outline) => tool("tools", outline)),

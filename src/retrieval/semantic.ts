@@ -1,7 +1,28 @@
 import pLimit from "p-limit";
 import { z } from "zod";
 import type { SearchServices } from "../core/retrieval.ts";
-import { best, type Document, type Hit } from "./documents.ts";
+import { best, type Document, type Hit, memoize } from "./documents.ts";
+
+const contentsOf = memoize((documents: readonly Document[]) => documents.map(({ content }) => content));
+
+function cosine(a: Float32Array, b: Float32Array): number {
+  let [dot, squaresA, squaresB] = [0, 0, 0];
+  for (let i = 0; i < a.length; i++) {
+    const x = a[i] as number;
+    const y = b[i] as number;
+    dot += x * y;
+    squaresA += x * x;
+    squaresB += y * y;
+  }
+  return dot / Math.sqrt(squaresA * squaresB) || 0;
+}
+
+/** Scores each whole document by the cosine of its embedding and the query's. */
+export async function dense(documents: readonly Document[], query: string, services: SearchServices): Promise<Hit[]> {
+  const vectors = await services.embedDocuments(contentsOf(documents));
+  const asked = await services.embedQuery(query);
+  return documents.map((document, at) => ({ document, score: cosine(asked, vectors[at] as Float32Array) }));
+}
 
 const AT_ONCE = 20;
 const Answer = z.object({ relevance_score: z.int() });

@@ -1,16 +1,16 @@
 import type { RealtimeReasoningEffort, RealtimeSessionCreateRequest } from "openai/resources/realtime/realtime";
-import type { AgentBrief } from "../agent.ts";
-import type { Session } from "./pace.ts";
-import { tokensUsed } from "./prices.ts";
-import { flatTools, RealtimeSession } from "./realtime.ts";
-import type { AgentSettings } from "./settings.ts";
-import type { Dialling } from "./wire.ts";
+import { type AgentBrief, hintedLanguage } from "../agent.ts";
+import { secondsUsed, tokensUsed } from "./prices.ts";
+import { type Dialect, flatTools, RealtimeSession } from "./realtime.ts";
+import type { Session } from "./session.ts";
+import { type AgentSettings, xaiLanguage } from "./settings.ts";
+import type { SocketOptions } from "./socket.ts";
 
 /** OpenAI Realtime, or a user's own server that speaks it. */
 export function openAi(
   { model, reasoningEffort, openAiVoice }: AgentSettings,
   brief: AgentBrief,
-  dialling: Dialling,
+  dialling: SocketOptions,
 ): Promise<Session> {
   const format = { type: "audio/pcmu" } as const;
   const session: RealtimeSessionCreateRequest = {
@@ -36,4 +36,29 @@ export function openAi(
     { model, session, truncatesAtMs, chargeTokens: (tokens) => tokensUsed(model, tokens) },
     dialling,
   );
+}
+
+/** xAI has OpenAI's events, a session of its own shape, and a price by the minute. */
+export function xai(
+  { model, reasoningEffort }: AgentSettings,
+  brief: AgentBrief,
+  dialling: SocketOptions,
+): Promise<Session> {
+  const format = { type: "audio/pcmu" };
+  const hinted = hintedLanguage(brief);
+  const language_hint = hinted && xaiLanguage(hinted);
+  const dialect: Dialect = {
+    model,
+    session: {
+      voice: "ara",
+      instructions: brief.instructions,
+      tools: flatTools(brief),
+      turn_detection: { type: "server_vad" },
+      audio: { input: { format, ...(language_hint && { transcription: { language_hint } }) }, output: { format } },
+      ...(reasoningEffort && { reasoning: { effort: reasoningEffort } }),
+    },
+    chargeTokens: (tokens) => ({ ...tokensUsed(model, tokens), cost: 0 }),
+    chargeSeconds: (seconds) => secondsUsed(model, seconds),
+  };
+  return RealtimeSession.open(dialect, dialling);
 }

@@ -1,5 +1,11 @@
 import { z } from "zod";
-import { literally, WORD } from "./patterns.ts";
+import type { Complication } from "../core/results.ts";
+
+/** The inside of Python's `\w`, which has no marks. */
+export const WORD: string = String.raw`\p{L}\p{N}_`;
+
+/** A pattern that matches just this text. */
+export const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 const byCharacter = (pattern: RegExp, what: string) =>
   z.record(z.string().regex(pattern, `must be ${what}`), z.string().max(100).regex(/\S/, "must not be blank"));
@@ -44,4 +50,21 @@ export function spellerFor({ letter_names, digit_names, letter_name_tts }: Spell
     text
       .replace(CHARACTER_BY_CHARACTER, named)
       .replace(listOfNames, (list) => list.replace(/[^,\s](?:[^,]*[^,\s])?/g, hinted));
+}
+
+/** What is sent to be spoken. */
+export function asPronounced(text: string, complication?: Complication | null, unspaced = false): string {
+  const { mispronunciation, params } = complication ?? {};
+  if (!mispronunciation) return text;
+  const term = String(params?.term);
+  // A term in capitals, such as AS or IT, may be an ordinary word in lower case.
+  const flags = /^[A-Z]{2,}$/.test(term) ? "gu" : "giu";
+  const literal = literally(term);
+  if (!unspaced)
+    return text.replace(new RegExp(`(?<![${WORD}])${literal}(?![${WORD}])`, flags), () => mispronunciation);
+  const composed = text.normalize("NFC");
+  const edges = new Set([composed.length, ...Array.from(new Intl.Segmenter().segment(composed), ({ index }) => index)]);
+  return composed.replace(new RegExp(literal.normalize("NFC"), flags), (found, at: number) =>
+    edges.has(at) && edges.has(at + found.length) ? mispronunciation.normalize("NFC") : found,
+  );
 }

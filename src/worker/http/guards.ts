@@ -2,6 +2,23 @@ import type { MiddlewareHandler } from "hono";
 import { LIMITS } from "../../api/limits.ts";
 import { Problem } from "../platform/problem.ts";
 
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/**
+ * Why a local service refuses a request, if it does. A browser names the page that sends a request in `Origin`, and a
+ * page whose own name has been pointed at this machine gives itself away by its host.
+ */
+export function foreignRequestReason(url: string, origin: string | undefined, isKeyless: boolean): string | undefined {
+  const own = new URL(url);
+  const isLoopback = LOOPBACK.test(own.hostname);
+  if (origin !== undefined && (origin !== own.origin || !isLoopback))
+    return "A local service takes no requests from the pages of another origin.";
+  // A webhook or a published link may come through a tunnel, under the tunnel's name.
+  if (!isLoopback && !isKeyless)
+    return `A local service answers only at 127.0.0.1 or localhost, not at ${own.hostname}.`;
+  return undefined;
+}
+
 const [QUOTE, BACKSLASH, OPEN, CLOSE] = [0x22, 0x5c, 0x7b, 0x7d];
 /** Turns a square bracket into its brace. */
 const AS_BRACE = 0x20;

@@ -1,10 +1,10 @@
 import type { ToolResult } from "../../core/messages.ts";
 import { sleep } from "../../models/retries.ts";
 import type { AgentEvent, VoiceAgent } from "../agent.ts";
-import { LINE_RATE } from "../audio/pcm.ts";
+import { TELEPHONE_RATE } from "../audio/pcm.ts";
 
 export const PACKET_MS = 20;
-const BYTES_A_MS = LINE_RATE / 1000;
+const BYTES_A_MS = TELEPHONE_RATE / 1000;
 const PACKET_BYTES = PACKET_MS * BYTES_A_MS;
 
 /** An agent that lives in real time, and knows nothing of ticks. */

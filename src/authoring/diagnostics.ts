@@ -5,20 +5,20 @@ export interface Place {
 }
 
 /** Something amiss in a domain's folder. A warning is a guess, and may be what the author meant. */
-export interface Remark extends Place {
+export interface Diagnostic extends Place {
   level: "error" | "warning";
   kind: string;
   message: string;
 }
 
-export const fault = (place: Place, kind: string, message: string): Remark => ({
+export const errorAt = (place: Place, kind: string, message: string): Diagnostic => ({
   ...place,
   level: "error",
   kind,
   message,
 });
 
-export const doubt = (place: Place, kind: string, message: string): Remark => ({
+export const warningAt = (place: Place, kind: string, message: string): Diagnostic => ({
   ...place,
   level: "warning",
   kind,
@@ -27,9 +27,9 @@ export const doubt = (place: Place, kind: string, message: string): Remark => ({
 
 /** The folder cannot be made into a domain. */
 export class FolderError extends Error {
-  readonly remarks: Remark[];
+  readonly remarks: Diagnostic[];
 
-  constructor(...remarks: Remark[]) {
+  constructor(...remarks: Diagnostic[]) {
     super(remarks.map(({ file, line, message }) => `${file}:${line}: ${message}`).join("\n"));
     this.remarks = remarks;
   }

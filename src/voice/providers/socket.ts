@@ -27,23 +27,23 @@ export interface SocketRequest {
 /** The runtime's way to open a WebSocket with headers. It throws a `Refusal` if the server answers with a status. */
 export type OpenSocket = (request: SocketRequest) => Promise<Socket>;
 
-export interface Dialling {
+export interface SocketOptions {
   access: Access;
   openSocket: OpenSocket;
   signal: AbortSignal;
 }
 
 /** A socket of JSON messages, which wait until they are asked for. */
-export class Wire<Incoming extends object, Outgoing> {
+export class JsonSocket<Incoming extends object, Outgoing> {
   readonly #name: string;
-  readonly #dialling: Dialling;
+  readonly #dialling: SocketOptions;
   #socket: Socket | undefined;
   #inbox: Incoming[] = [];
   #backlog = 0;
   #loss: { code: number; reason: string } | undefined;
   #wake = (): void => {};
 
-  constructor(name: string, dialling: Dialling) {
+  constructor(name: string, dialling: SocketOptions) {
     this.#name = name;
     this.#dialling = dialling;
   }
