@@ -1,18 +1,11 @@
 import { z } from "zod";
-import { ModelArgs } from "./runs.ts";
-
-const model = z.string().min(1).max(200).nullish();
+import { requestShape } from "./settings/schemas.ts";
 
 /** The model fields of a run. Only the roles that are named are tried; with none, a run's default model is. */
 export const DoctorRequest = z
-  .strictObject({
-    agent_llm: model,
-    agent_llm_args: ModelArgs.nullish(),
-    user_llm: model,
-    user_llm_args: ModelArgs.nullish(),
-    judge_llm: model,
-    judge_llm_args: ModelArgs.nullish(),
-  })
+  .strictObject(
+    requestShape(["agent_llm", "agent_llm_args", "user_llm", "user_llm_args", "judge_llm", "judge_llm_args"]),
+  )
   .meta({ id: "DoctorRequest" });
 export type DoctorRequest = z.infer<typeof DoctorRequest>;
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { Side } from "../core/messages.ts";
-import { DomainOptions } from "../elicitation/elicitation.ts";
 import { ToolDocument } from "./domains.ts";
 import { requestShape, TaskId } from "./settings/schemas.ts";
+import { settingsWhere } from "./settings/table.ts";
 
 export const EnvRequest = z.strictObject({
   domain: z.string().min(1).max(200),
@@ -10,7 +10,7 @@ export const EnvRequest = z.strictObject({
   task_id: TaskId.nullish().describe("Starts from this task's initial state, not the bare database."),
   solo: z.boolean().nullish(),
   ...requestShape(["retrieval_config", "retrieval_config_kwargs"]),
-  ...DomainOptions.shape,
+  ...requestShape(settingsWhere({ group: "domain" })),
 });
 export type EnvRequest = z.input<typeof EnvRequest>;
 

@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { allPages, type CheckReport, type Client } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { type JsonFlag, jsonOption, releaseOption } from "../flags/parsers.ts";
+import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { settingOption } from "../flags/settings.ts";
 import { withService } from "../host/connect.ts";
 import { withProgress } from "../output/progress.ts";
 import { table } from "../output/table.ts";
@@ -115,7 +116,7 @@ function summary(checked: Checked): (string | number)[] {
 export function checkDataCommand(command: Command): void {
   command
     .argument("[domain]", "check only this domain, and list every finding")
-    .addOption(releaseOption())
+    .addOption(settingOption("release"))
     .option(
       "--language <code>",
       "check a 2.0 release's data in this language, or in all (may repeat)",

@@ -2,7 +2,8 @@ import { type Command, Option } from "commander";
 import type { DomainSummary, ToolDocument } from "../../api/domains.ts";
 import { allPages, type Client } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { integer, type JsonFlag, jsonOption, releaseOption } from "../flags/parsers.ts";
+import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { settingOption } from "../flags/settings.ts";
 import { withService } from "../host/connect.ts";
 import { table } from "../output/table.ts";
 import { commandLine, indent, print, printable, printJson, style } from "../output/text.ts";
@@ -88,7 +89,7 @@ function originOf({ origin, pack, release, extends: base }: DomainSummary): stri
 export function domainCommand(domain: Command): void {
   domain
     .argument("[name]", "the domain to show")
-    .addOption(releaseOption())
+    .addOption(settingOption("release"))
     .option("--tasks", "list its tasks instead")
     .option("--retrieval-config <name>", "show its policy and tools under this retrieval configuration")
     .addOption(jsonOption())

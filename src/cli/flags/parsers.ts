@@ -31,11 +31,6 @@ export interface JsonFlag {
   json?: boolean;
 }
 
-/** `--release`, for every command that reads a domain. */
-export function releaseOption(): Option {
-  return new Option("--release <name>", "the data's release, such as 2.0, or bundled (default: the oldest major one)");
-}
-
 /** The help text of an argument that names a run. */
 export const RUN_ARGUMENT = "a run's id, or latest";
 

@@ -3,18 +3,20 @@ import { jsonrepair } from "jsonrepair";
 import type { z } from "zod";
 import { LIMITS } from "../../api/limits.ts";
 import { ResumeRequest, RunRequest } from "../../api/runs.ts";
-import { CUSTOM } from "../../api/settings/table.ts";
+import { CUSTOM, flagOf, SETTING_NAMES } from "../../api/settings/table.ts";
 import type { LanguagePack } from "../../core/language/pack.ts";
 import { Persona } from "../../core/persona.ts";
 import { RetrievalOptions } from "../../core/retrieval.ts";
 import { maskedJson } from "../../core/secrets.ts";
 import { suggestion } from "../../core/suggest.ts";
+import { isFields } from "../../core/values/value.ts";
 import { parseLanguage } from "../../packs/languages/parse.ts";
 import { SourceError } from "../../packs/source.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { readTextFile } from "../files.ts";
 import { commandLine } from "../output/text.ts";
 import type { ResumeFlags, RunFlags } from "./run.ts";
+import { jsonExample } from "./settings.ts";
 
 /** A service account's key as text. LiteLLM also takes the path of its file, which a Worker could not open. */
 export function keyFileText(given: string): string {
@@ -33,7 +35,7 @@ export function parseJsonArgument(flag: string, text: string, example: string): 
     const remedy = repaired ? `Did you mean '${repaired}'?` : `Write it like '${example}'.`;
     throw new CliError(`${flag} is not valid JSON. ${remedy}`, EXIT.usage);
   }
-  if (!isObject(value)) throw new CliError(`${flag} must be a JSON object, such as '${example}'.`, EXIT.usage);
+  if (!isFields(value)) throw new CliError(`${flag} must be a JSON object, such as '${example}'.`, EXIT.usage);
   if (typeof value.vertex_credentials === "string") value.vertex_credentials = keyFileText(value.vertex_credentials);
   return value;
 }
@@ -42,14 +44,10 @@ export function parseJsonArgument(flag: string, text: string, example: string): 
 function repair(flag: string, text: string): string | undefined {
   try {
     const value: unknown = JSON.parse(jsonrepair(text));
-    return isObject(value) ? maskedJson(flag, value) : undefined;
+    return isFields(value) ? maskedJson(flag, value) : undefined;
   } catch {
     return undefined;
   }
-}
-
-function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function readLanguage(path: string): LanguagePack {
@@ -92,19 +90,6 @@ export function asPulled<Flags extends AgentFlags & { agentLlm?: string; agentUr
   return { ...flags, agent: flags.agentKind, agentProtocol: "pull", agentLlm: flags.agentLlm ?? labelOf(program) };
 }
 
-const MODEL_ARGS = '{"temperature": 0.5}';
-
-/** The flags that take a JSON object, with an example of each. */
-const JSON_FIELDS: Record<string, string> = {
-  agent_llm_args: MODEL_ARGS,
-  agent_headers: '{"Authorization": "Bearer …"}',
-  user_llm_args: MODEL_ARGS,
-  judge_llm_args: MODEL_ARGS,
-  communicate_judge: '{"model": "gpt-5.5", "model_args": {"reasoning_effort": "low"}}',
-  retrieval_config_kwargs: '{"top_k": 5}',
-  user_persona: '{"verbosity": "minimal"}',
-};
-
 /** The body of `POST /v1/runs`, whose fields are the flags in snake case. Checked here, before a service boots. */
 export function runRequest(flags: RunFlags): RunRequest {
   if (!flags.domain)
@@ -122,7 +107,8 @@ export function requestOf<Schema extends z.ZodObject>(schema: Schema, flags: obj
   const fields: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(flags)) {
     const field = name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-    const example = JSON_FIELDS[field];
+    const setting = SETTING_NAMES.find((known) => known === field);
+    const example = setting && jsonExample(setting);
     if (field === "agent_prompt") fields[field] = readPrompt(value);
     else if (field === "language" && value !== undefined) Object.assign(fields, languageFields(value));
     else if (field in schema.shape) fields[field] = example ? parseJsonArgument(flagOf(field), value, example) : value;
@@ -146,8 +132,4 @@ function explain(issue: z.core.$ZodIssue): string {
   const choices = causes.find((cause) => cause.code === "invalid_value")?.values.map(String);
   if (!choices || typeof issue.input !== "string") return `${place}: ${issue.message}.`;
   return `${place} cannot be "${issue.input}". ${suggestion(issue.input, choices)}`;
-}
-
-function flagOf(field: string): string {
-  return `--${field.replaceAll("_", "-")}`;
 }

@@ -1,11 +1,11 @@
 import { isCancel, select } from "@clack/prompts";
 import { type Command, Option } from "commander";
 import { EpisodeRequest } from "../../api/episodes.ts";
+import { DEFAULT_MODEL, type SettingName, settingsWhere } from "../../api/settings/table.ts";
 import { ApiError, type Client, type Episode } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { integer, releaseOption } from "../flags/parsers.ts";
 import { requestOf } from "../flags/request.ts";
-import { domainOptions } from "../flags/run.ts";
+import { settingOption, settingOptions } from "../flags/settings.ts";
 import { withService } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { commandLine, isInteractive, print, printable } from "../output/text.ts";
@@ -69,26 +69,37 @@ Examples:
   tau-edge play -d retail --task-id 3
   tau-edge play -d hotel --role user --agent-llm builtin/reference`;
 
+const PLAY_SETTINGS: SettingName[] = [
+  "task_split_name",
+  "seed",
+  "language",
+  "user_llm",
+  "user_llm_args",
+  "agent_llm",
+  "agent_llm_args",
+  "judge_llm",
+  "judge_llm_args",
+  "like_reference",
+  "retrieval_config",
+  "max_steps",
+];
+
+const PLAY_HELP: Partial<Record<SettingName, string>> = {
+  task_split_name: "the split to draw from, such as train or test (default: base)",
+  seed: "draw the same task each time",
+  language: "the conversation's language: a code such as es, or a file",
+  user_llm: `the customer's model, or builtin/scripted (default: ${DEFAULT_MODEL})`,
+  agent_llm: `with --role user, the agent's model (default: ${DEFAULT_MODEL})`,
+};
+
 export function playCommand(command: Command): void {
   command
     .option("-d, --domain <name>", "the domain (default: choose from a menu)")
-    .addOption(releaseOption())
+    .addOption(settingOption("release"))
     .addOption(new Option("--role <role>", "whom you play (default: agent)").choices(["agent", "user"]))
     .option("--task-id <id>", "the task (default: one drawn from the split)")
-    .option("--task-split-name <name>", "the split to draw from, such as train or test (default: base)")
-    .option("--seed <n>", "draw the same task each time", integer())
-    .option("--language <code>", "the conversation's language: a code such as es, or a file")
     .option("--solo", "work from a ticket, with no customer")
-    .option("--user-llm <model>", "the customer's model, or builtin/scripted (default: gpt-4.1-2025-04-14)")
-    .option("--user-llm-args <json>", "its arguments")
-    .option("--agent-llm <model>", "with --role user, the agent's model (default: gpt-4.1-2025-04-14)")
-    .option("--agent-llm-args <json>", "its arguments")
-    .option("--judge-llm <model>", "the judge's model, or none (default: as for run)")
-    .option("--judge-llm-args <json>", "its arguments")
-    .option("--like-reference", "send models the reference's requests")
-    .option("--retrieval-config <name>", "how the agent reaches a domain's documents, such as bm25")
-    .option("--max-steps <n>", "end the conversation after this many steps (default: 200)", integer(1))
     .addHelpText("after", EXAMPLES)
     .action(play);
-  domainOptions(command);
+  settingOptions(command, [...PLAY_SETTINGS, ...settingsWhere({ group: "domain" })], (name) => PLAY_HELP[name]);
 }

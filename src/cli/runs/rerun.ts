@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { ForkRequest } from "../../api/explanations.ts";
 import { RepeatRequest } from "../../api/report.ts";
+import { type SettingName, settingsWhere } from "../../api/settings/table.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { asPulled, requestOf } from "../flags/request.ts";
-import { agentAccessOptions } from "../flags/run.ts";
+import { secretOptions, settingOptions } from "../flags/settings.ts";
 import { findRun, selectTrials } from "../follow/find.ts";
 import { follow } from "../follow/follow.ts";
 import { warnAbout } from "../follow/warnings.ts";
@@ -26,9 +27,6 @@ export interface ForkFlags extends TrialFlags {
 
 export interface RepeatFlags extends JsonFlag {
   agent?: string;
-  agentLlmArgs?: string;
-  userLlmArgs?: string;
-  judgeLlmArgs?: string;
   saveTo?: string;
 }
 
@@ -82,34 +80,32 @@ export async function fork(name: string, flags: ForkFlags): Promise<void> {
   });
 }
 
+const FORK_HELP: Partial<Record<SettingName, string>> = {
+  num_trials: "how many times (default: 1)",
+  agent_llm: "another model for the agent",
+  agent_llm_args: "its arguments; a key given with the first run must be given again",
+  agent_prompt: "other instructions for the agent",
+  user_llm: "another model for the user",
+  user_llm_args: "its arguments",
+  judge_llm: "another judge, or none",
+  judge_llm_args: "its arguments",
+  like_reference: "send models the reference's requests, even if the run did not",
+  seed: "another seed",
+};
+
 export function forkCommand(command: Command): void {
-  agentAccessOptions(command)
+  command
     .argument("[run]", RUN_ARGUMENT, "latest")
     .requiredOption("--task <id>", "the conversation's task")
     .option("--trial <n>", "its trial, counted from 0 (default: the first that failed)", integer(0))
-    .requiredOption("--turn <n>", "the first turn to play anew, as view and explain number it", integer(0))
-    .option("--num-trials <n>", "how many times (default: 1)", integer(1))
-    .option("--agent-llm <model>", "another model for the agent")
-    .option("--agent-llm-args <json>", "its arguments; a key given with the first run must be given again")
-    .option("--agent-prompt <file>", "other instructions for the agent")
-    .option("--agent-protocol <name>", "what --agent-url speaks: http or a2a")
-    .option("--user-llm <model>", "another model for the user")
-    .option("--user-llm-args <json>", "its arguments")
-    .option("--judge-llm <model>", "another judge, or none")
-    .option("--judge-llm-args <json>", "its arguments")
-    .option("--like-reference", "send models the reference's requests, even if the run did not")
-    .option("--seed <n>", "another seed", integer())
-    .addOption(jsonOption())
-    .action(fork);
+    .requiredOption("--turn <n>", "the first turn to play anew, as view and explain number it", integer(0));
+  settingOptions(command, settingsWhere({ fork: true }), (name) => FORK_HELP[name]);
+  secretOptions(command).addOption(jsonOption()).action(fork);
 }
 
 export function repeatCommand(command: Command): void {
-  agentAccessOptions(command)
+  secretOptions(command)
     .argument("<run>", RUN_ARGUMENT)
-    .option("--agent-llm-args <json>", "the agent's api_key and api_base, if the environment does not have them")
-    .option("--user-llm-args <json>", "the user's")
-    .option("--judge-llm-args <json>", "the judge's")
-    .option("--communicate-judge <json>", 'the semantic scorer\'s, in "model_args"')
     .option("--save-to <path>", "write <path>/results.json in the reference's format")
     .addOption(jsonOption())
     .action(repeat);

@@ -1,11 +1,13 @@
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
+import { SETTINGS, settingsWhere } from "../../api/settings/table.ts";
 import type { Run } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { resumeRequest } from "../flags/request.ts";
-import { agentAccessOptions, controlOptions, type ResumeFlags } from "../flags/run.ts";
+import type { ResumeFlags } from "../flags/run.ts";
+import { secretOptions, settingOption, settingOptions } from "../flags/settings.ts";
 import { findRun, noRunsYet } from "../follow/find.ts";
 import { warnAbout } from "../follow/warnings.ts";
 import { withService } from "../host/connect.ts";
@@ -113,21 +115,20 @@ export async function printCalls(name: string, index: number): Promise<void> {
 }
 
 function goOnOptions(command: Command, name: "resume" | "retry"): void {
-  command
+  secretOptions(command)
     .argument("[run]", RUN_ARGUMENT, "latest")
-    .option("--agent-llm-args <json>", 'a new key for the agent, such as {"api_key": "…"}')
-    .option("--user-llm-args <json>", "a new key for the user")
-    .option("--judge-llm-args <json>", "a new key for the judge")
-    .option("--communicate-judge <json>", 'a new key for the semantic scorer, in "model_args"')
-    .option("--max-concurrency <n>", "conversations at once", integer(1))
     .option("--save-to <path>", "write <path>/results.json in the reference's format")
     .addOption(jsonOption())
     .action((run: string, flags: ResumeFlags) => goOn(name, run, flags));
   // Declared so that the service can say that they are frozen.
-  for (const role of ["agent", "user", "judge"])
-    command.addOption(command.createOption(`--${role}-llm <model>`).hideHelp());
-  command.addOption(command.createOption("--like-reference").hideHelp());
-  controlOptions(agentAccessOptions(command));
+  for (const setting of ["agent_llm", "user_llm", "judge_llm", "like_reference"] as const)
+    command.addOption(settingOption(setting).hideHelp());
+  // A control that is left out stays as the run has it, so no default is shown.
+  settingOptions(
+    command.optionsGroup("Limits and logs:"),
+    settingsWhere({ control: true }),
+    (one) => SETTINGS[one].help,
+  );
 }
 
 export function resumeCommand(command: Command): void {

@@ -1,7 +1,7 @@
 import type { z } from "zod";
 import type { EpisodeRequest, EpisodeRole } from "../../api/episodes.ts";
 import type { Controls, RunSettings } from "../../api/runs.ts";
-import { DEFAULT_MODEL } from "../../api/settings/table.ts";
+import { withDefaults } from "../../api/settings/values.ts";
 import type { Domain } from "../../core/domain.ts";
 import { chance, trialSeeds } from "../../core/random.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
@@ -54,14 +54,11 @@ function checkCallerRole(request: Request, role: EpisodeRole, solo: boolean): vo
 function modelsFor(
   request: Request,
   role: EpisodeRole,
-  { judge }: Rules,
+  rules: Rules,
   domain: Domain,
 ): Pick<Request, "agent_llm" | "user_llm" | "judge_llm"> {
   if (role === "user") return { user_llm: "builtin/scripted" };
-  const [user_llm, judge_llm] = [
-    request.user_llm ?? elicitationOf(domain)?.simulator.model ?? DEFAULT_MODEL,
-    request.judge_llm ?? judge.model,
-  ];
+  const { user_llm, judge_llm } = withDefaults(request, rules, elicitationOf(domain)).settings;
   return { agent_llm: "builtin/idle", user_llm, judge_llm };
 }
 
