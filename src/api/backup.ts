@@ -58,3 +58,15 @@ export type RunSnapshot = z.infer<typeof RunSnapshot>;
 
 export const Restored = z.object({ added: z.int().describe("What was here already is left as it is.") });
 export type Restored = z.infer<typeof Restored>;
+
+export const Retention = z
+  .strictObject({
+    days: z
+      .int()
+      .min(1)
+      .max(LIMITS.retentionDays)
+      .nullable()
+      .describe("How long a run is kept once it is over. Null keeps it until it is deleted."),
+  })
+  .meta({ id: "Retention" });
+export type Retention = z.infer<typeof Retention>;

@@ -1,10 +1,8 @@
 import { z } from "zod";
 import { AgentKind } from "../core/tasks.ts";
-import { BenchmarkRequest, BenchmarkResult } from "./benchmarks.ts";
-import { Estimate } from "./controls.ts";
-import { LanguageGap, LanguageTable } from "./language-table.ts";
-import { ScoreEstimate } from "./report.ts";
-import { PageQuery, Progress, RunStatus } from "./runs.ts";
+import { BenchmarkRequest, BenchmarkResult, LanguageGap, LanguageTable } from "./benchmarks.ts";
+import { Estimate, PageQuery, Progress, RunStatus } from "./runs.ts";
+import { ScoreEstimate } from "./scores.ts";
 import { BranchName, SuiteDocument, SuiteFiles, SuiteName } from "./suites.ts";
 
 export const Commit = z.string().regex(/^[0-9a-f]{7,64}$/, "Give a commit's hash in lower-case hexadecimal");

@@ -139,15 +139,6 @@ export const Metrics = z.object({
 });
 export type Metrics = z.infer<typeof Metrics>;
 
-/** A cost in words. An unknown one must never read as free, or as all that was spent. */
-export function costText(
-  { cost, known_cost }: Pick<Metrics, "cost" | "known_cost">,
-  format: (dollars: number) => string,
-): string {
-  if (cost !== null) return format(cost);
-  return known_cost ? `at least ${format(known_cost)}` : "unknown";
-}
-
 export const Run = z
   .object({
     id: z.string(),
@@ -224,3 +215,40 @@ export const LiveSimulation = z.object({
   messages: z.array(FileMessage),
 });
 export type LiveSimulation = z.infer<typeof LiveSimulation>;
+
+/** One request to a model and what came back, without secrets. */
+export const LoggedCall = z
+  .object({
+    role: z.string(),
+    timestamp: z.string(),
+    url: z.string(),
+    request: z.unknown(),
+    status: z.int().nullable(),
+    response: z.unknown(),
+    error: z.string().nullable(),
+    seconds: z.number(),
+  })
+  .meta({ id: "LoggedCall" });
+export type LoggedCall = z.infer<typeof LoggedCall>;
+
+const Range = z.object({ low: z.number(), high: z.number() });
+
+/** What a request would run. */
+export const Estimate = z
+  .object({
+    domain: z.string(),
+    task_ids: z.array(z.string()),
+    num_trials: z.int(),
+    trials: z.int(),
+    models: z.array(
+      z.object({
+        role: z.string(),
+        model: z.string(),
+        calls: Range,
+        cost: Range.nullable().describe("US dollars. Null if the model's price is unknown."),
+      }),
+    ),
+    cost: Range.nullable(),
+  })
+  .meta({ id: "Estimate" });
+export type Estimate = z.infer<typeof Estimate>;

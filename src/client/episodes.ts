@@ -1,4 +1,4 @@
-import type { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../api/envs.ts";
+import type { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../api/domains.ts";
 import type {
   ChatExample,
   Episode,

@@ -1,4 +1,4 @@
-import type { ProblemDocument } from "../api/problem.ts";
+import type { ProblemDocument } from "../api/service.ts";
 
 /** An RFC 9457 problem document. One that did not come from the service has no `type` or `code`. */
 export type Problem = Pick<ProblemDocument, "title" | "status"> & Partial<ProblemDocument>;

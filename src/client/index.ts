@@ -26,6 +26,7 @@ export type {
   ObjectList,
   RestoreCheck,
   Restored,
+  Retention,
   RowPage,
   Rows,
   RunSnapshot,
@@ -33,13 +34,15 @@ export type {
   StoredObject,
 } from "../api/backup.ts";
 export type { Benchmark, BenchmarkPlan, BenchmarkRequest } from "../api/benchmarks.ts";
-export type { Comparison, ComparisonQuery } from "../api/comparison.ts";
-export type { Estimate } from "../api/controls.ts";
-export type { DoctorReport, DoctorRequest } from "../api/doctor.ts";
 export type {
+  CallRequest,
+  CallResult,
+  Changes,
   CheckReport,
   DomainDetail,
   DomainList,
+  EnvInfo,
+  EnvRequest,
   Manifest,
   PackReceipt,
   PackUpload,
@@ -49,7 +52,6 @@ export type {
   TaskList,
   TaskQuery,
 } from "../api/domains.ts";
-export type { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../api/envs.ts";
 export type {
   ChatExample,
   Episode,
@@ -78,16 +80,38 @@ export type {
   JobResumeRequest,
 } from "../api/jobs.ts";
 export type { Leaderboard, LeaderboardQuery, PublicEntry } from "../api/leaderboard.ts";
-export type { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../api/overview.ts";
-export type { RepeatRequest, Report } from "../api/report.ts";
-export type { LiveSimulation, ResumeRequest, Run, RunList, RunRequest, TrialList, TrialQuery } from "../api/runs.ts";
-export type { Session, SignInLink } from "../api/session.ts";
+export type {
+  Estimate,
+  LiveSimulation,
+  ResumeRequest,
+  Run,
+  RunList,
+  RunRequest,
+  TrialList,
+  TrialQuery,
+} from "../api/runs.ts";
+export type {
+  Comparison,
+  ComparisonQuery,
+  FoundRuns,
+  Grid,
+  RepeatRequest,
+  Report,
+  RunPolicy,
+  RunSearch,
+  SeriesList,
+} from "../api/scores.ts";
+export type { DoctorReport, DoctorRequest, Session, SignInLink } from "../api/service.ts";
 export type { StoredSuite, Suite, SuiteList, SuiteUpload } from "../api/suites.ts";
 export type {
+  Allowance,
+  AuditList,
   Identity,
   Key,
   KeyList,
   KeyRequest,
+  Link,
+  LinkStatus,
   NewKey,
   Secret,
   SecretList,
@@ -95,9 +119,8 @@ export type {
   Tenant,
   TenantChange,
   TenantList,
+  UsageList,
 } from "../api/tenants.ts";
-export type { Retention } from "../api/upkeep.ts";
-export type { Allowance, AuditList, Link, LinkStatus, UsageList } from "../api/usage.ts";
 export type {
   Delivery,
   DeliveryList,

@@ -1,6 +1,14 @@
-import type { Estimate } from "../api/controls.ts";
-import type { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../api/overview.ts";
-import type { LiveSimulation, ResumeRequest, Run, RunList, RunRequest, TrialList, TrialQuery } from "../api/runs.ts";
+import type {
+  Estimate,
+  LiveSimulation,
+  ResumeRequest,
+  Run,
+  RunList,
+  RunRequest,
+  TrialList,
+  TrialQuery,
+} from "../api/runs.ts";
+import type { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../api/scores.ts";
 import type { FileMessage } from "../core/messages.ts";
 import type { SimulationRecord } from "../core/results.ts";
 import type { Task } from "../core/tasks.ts";

@@ -1,4 +1,3 @@
-import type { Comparison, ComparisonQuery } from "../api/comparison.ts";
 import type {
   Failures,
   ForkRequest,
@@ -9,8 +8,8 @@ import type {
 } from "../api/explanations.ts";
 import type { Ablation, AblationAnswer } from "../api/jobs.ts";
 import type { Leaderboard, LeaderboardQuery, PublicEntry } from "../api/leaderboard.ts";
-import type { RepeatRequest, Report } from "../api/report.ts";
 import type { Run } from "../api/runs.ts";
+import type { Comparison, ComparisonQuery, RepeatRequest, Report } from "../api/scores.ts";
 import { type PageQuery, route, type Transport } from "./transport.ts";
 
 /** Reports, comparisons and the leaderboard. */

@@ -3,15 +3,14 @@ import type {
   ObjectList,
   RestoreCheck,
   Restored,
+  Retention,
   RowPage,
   Rows,
   RunSnapshot,
   Snapshot,
   StoredObject,
 } from "../api/backup.ts";
-import type { DoctorReport, DoctorRequest } from "../api/doctor.ts";
-import type { Session, SignInLink } from "../api/session.ts";
-import type { Retention } from "../api/upkeep.ts";
+import type { DoctorReport, DoctorRequest, Session, SignInLink } from "../api/service.ts";
 import { type PageQuery, route, type Transport } from "./transport.ts";
 
 /** The service as a whole. */

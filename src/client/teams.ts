@@ -1,8 +1,12 @@
 import type {
+  Allowance,
+  AuditList,
   Identity,
   Key,
   KeyList,
   KeyRequest,
+  Link,
+  LinkStatus,
   NewKey,
   Secret,
   SecretList,
@@ -10,8 +14,8 @@ import type {
   Tenant,
   TenantChange,
   TenantList,
+  UsageList,
 } from "../api/tenants.ts";
-import type { Allowance, AuditList, Link, LinkStatus, UsageList } from "../api/usage.ts";
 import { asTenant, type PageQuery, route, type Transport } from "./transport.ts";
 
 /** `/v1/keys`. The administrator manages every tenant's, and a key that may administer its own tenant's. */

@@ -1,6 +1,6 @@
 import { differenceNotes } from "../api/differences.ts";
-import type { Report } from "../api/report.ts";
 import type { Run, TrialResult } from "../api/runs.ts";
+import type { Report } from "../api/scores.ts";
 import { isSuccess } from "../core/grading/reward.ts";
 import { RewardType } from "../core/tasks.ts";
 

@@ -1,8 +1,8 @@
 // Whether two runs are comparable. The table of settings says which define the benchmark; this turns them into pins.
 
 import { GRADING_CHANGES } from "../../domains/official-board.ts";
-import type { PinDifference } from "../api/comparison.ts";
 import { type ModelArgs, type Run, type RunRequest, type RunSettings, UNKNOWN } from "../api/runs.ts";
+import type { PinDifference } from "../api/scores.ts";
 import {
   isBuiltin,
   type Setting,

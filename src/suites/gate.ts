@@ -1,7 +1,7 @@
-import type { Comparison } from "../api/comparison.ts";
 import { differenceNotes } from "../api/differences.ts";
 import type { CellResult, GateCheck, GateVerdict, NotedTask } from "../api/jobs.ts";
 import type { Run } from "../api/runs.ts";
+import type { Comparison } from "../api/scores.ts";
 import type { CellGate } from "../api/suites.ts";
 import { allPass, estimatePassHatK, type Tally } from "../core/statistics/pass-k.ts";
 

@@ -1,5 +1,5 @@
+import type { LanguageScore, LanguageTable } from "../api/benchmarks.ts";
 import type { Job, JobCell } from "../api/jobs.ts";
-import type { LanguageScore, LanguageTable } from "../api/language-table.ts";
 import { ENGLISH } from "../core/language/pack.ts";
 import { meanGap } from "../core/statistics/paired.ts";
 import { sum } from "../core/statistics/sample.ts";

@@ -1,5 +1,5 @@
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, NotedTask } from "../api/jobs.ts";
-import { costText } from "../api/runs.ts";
+import { costText } from "../api/text.ts";
 import { plain, xml } from "../results/tables.ts";
 import type { TaskRecord } from "./gate.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { LIMITS } from "../../src/api/limits.ts";
-import { costText } from "../../src/api/runs.ts";
+import { costText } from "../../src/api/text.ts";
 import { oversize } from "../../src/worker/conversations/turns.ts";
 import { emptyScore } from "../../src/worker/runs/score.ts";
 import { RunState } from "../../src/worker/runs/state.ts";

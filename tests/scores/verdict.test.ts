@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { pinDifferences } from "../../src/suites/comparability.ts";
 import { citation } from "../../src/worker/scores/citation.ts";
-import { judgeRuns } from "../../src/worker/scores/verdict.ts";
+import { pairedVerdict } from "../../src/worker/scores/verdict.ts";
 import { runWith } from "./runs.ts";
 
 const tallies = (passes: (task: number) => number, first = 0) =>
@@ -11,7 +11,7 @@ const usual = tallies((task) => task % 5);
 function verdictOf(ours = {}, theirs = {}, { results = usual, judged = true, editedTasks = [], k = 1 } = {}) {
   const [run, baseline] = [runWith(ours), runWith(theirs)];
   const pins = pinDifferences(run, baseline, judged);
-  return judgeRuns({ run, tallies: results }, { run: baseline, tallies: usual }, { pins, editedTasks }, k);
+  return pairedVerdict({ run, tallies: results }, { run: baseline, tallies: usual }, { pins, editedTasks }, k);
 }
 
 test("pairing finds a drop that the two runs' own intervals hide", () => {

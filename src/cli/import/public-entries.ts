@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { PublicEntry } from "../../api/leaderboard.ts";
-import { Submission } from "../../api/submission.ts";
+import { PublicEntry, Submission } from "../../api/leaderboard.ts";
 import { readText, type Source, within } from "../../packs/source.ts";
 
 const FOLDER = "web/leaderboard/public/submissions/";

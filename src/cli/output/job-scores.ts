@@ -1,6 +1,5 @@
-import type { BenchmarkResult, Coverage } from "../../api/benchmarks.ts";
+import type { BenchmarkResult, Coverage, LanguageScore, LanguageTable } from "../../api/benchmarks.ts";
 import type { Ablation } from "../../api/jobs.ts";
-import type { LanguageScore, LanguageTable } from "../../api/language-table.ts";
 import type { Run } from "../../client/index.ts";
 import type { ScoreEstimate } from "../../core/statistics/pass-k.ts";
 import type { AgentKind } from "../../core/tasks.ts";

@@ -1,5 +1,5 @@
 import { differencesOf } from "../../api/differences.ts";
-import type { ScoreEstimate } from "../../api/report.ts";
+import type { ScoreEstimate } from "../../api/scores.ts";
 import type { Report, Run } from "../../client/index.ts";
 import type { InteractionMetrics } from "../../core/voice.ts";
 import { figure } from "./score.ts";

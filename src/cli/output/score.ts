@@ -1,5 +1,5 @@
 import { callsAsTextWarning } from "../../api/differences.ts";
-import { costText } from "../../api/runs.ts";
+import { costText } from "../../api/text.ts";
 import type { Run } from "../../client/index.ts";
 import { isEnglish } from "../../core/language/pack.ts";
 import { count, dollars, printable } from "./text.ts";

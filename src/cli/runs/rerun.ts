@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { ForkRequest } from "../../api/explanations.ts";
-import { RepeatRequest } from "../../api/report.ts";
+import { RepeatRequest } from "../../api/scores.ts";
 import { type SettingName, settingsWhere } from "../../api/settings/table.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { AgentProcess } from "../agent/process.ts";

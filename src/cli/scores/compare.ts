@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import type { ComparisonVerdict } from "../../api/comparison.ts";
 import type { Board, LeaderboardMetric } from "../../api/leaderboard.ts";
 import { LIMITS } from "../../api/limits.ts";
+import type { ComparisonVerdict } from "../../api/scores.ts";
 import type { Client, Comparison, LeaderboardQuery, Run } from "../../client/index.ts";
 import { EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";

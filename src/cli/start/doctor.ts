@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { ModelCheck } from "../../api/doctor.ts";
+import type { ModelCheck } from "../../api/service.ts";
 import type { DoctorRequest } from "../../client/index.ts";
 import { EXIT } from "../errors.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";

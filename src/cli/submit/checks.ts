@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { LEADERBOARD_DOMAINS, RETRIEVAL_DOMAINS } from "../../../domains/official-board.ts";
+import type { Submission } from "../../api/leaderboard.ts";
 import { LeaderboardMetric } from "../../api/leaderboard.ts";
-import type { Submission } from "../../api/submission.ts";
 import { allPages, type Client } from "../../client/index.ts";
 import { Task } from "../../core/tasks.ts";
 import { find } from "../../core/values/value.ts";

@@ -1,5 +1,5 @@
 import { differenceClause } from "../../api/differences.ts";
-import type { Submission } from "../../api/submission.ts";
+import type { Submission } from "../../api/leaderboard.ts";
 import type { JsonFlag } from "../flags/parsers.ts";
 import { count } from "../output/text.ts";
 import { resultOf, type Survey } from "./survey.ts";

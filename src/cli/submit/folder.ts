@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { Submission } from "../../api/submission.ts";
+import { Submission } from "../../api/leaderboard.ts";
 import { withoutSecrets } from "../../core/secrets.ts";
 import { readText } from "../../packs/source.ts";
 import { fitted } from "../../results/errors.ts";

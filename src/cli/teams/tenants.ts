@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../../api/limits.ts";
-import { QUOTAS, quotaText } from "../../api/quota-text.ts";
+import { QUOTAS, quotaText } from "../../api/text.ts";
 import { type Allowance, allPages, type Tenant } from "../../client/index.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";

@@ -2,7 +2,7 @@ import { Ban, CircleHelp, Equal, TrendingDown, TrendingUp } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
 import { ErrorBar, ReferenceLine, Scatter, ScatterChart, XAxis, YAxis } from "recharts";
-import type { ScoreEstimate } from "../../api/report.ts";
+import type { ScoreEstimate } from "../../api/scores.ts";
 import type { Comparison } from "../../client/index.ts";
 import { runPath } from "../runs/describe.ts";
 import { AXIS, Chart } from "../ui/chart.tsx";

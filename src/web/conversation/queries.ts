@@ -1,6 +1,6 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
-import type { CellState } from "../../api/overview.ts";
+import type { CellState } from "../../api/scores.ts";
 import type { LiveSimulation, SimulationRecord } from "../../client/index.ts";
 import { isSuccess } from "../../core/grading/reward.ts";
 import { cache, client, snapshot } from "../app/service.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { costText } from "../../api/runs.ts";
+import { costText } from "../../api/text.ts";
 import type { Report, Run } from "../../client/index.ts";
 import { isActive, unscoredNote } from "../runs/describe.ts";
 import { count, dollars, duration, NONE, percent, range } from "../ui/format.ts";

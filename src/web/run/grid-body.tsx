@@ -10,7 +10,7 @@ import {
   useState,
 } from "react";
 import { useHref, useNavigate } from "react-router";
-import type { GridRow } from "../../api/overview.ts";
+import type { GridRow } from "../../api/scores.ts";
 import type { Grid } from "../../client/index.ts";
 import { runPath, trialPath } from "../runs/describe.ts";
 import { hasCause, type Line, linesOf } from "./grid-lines.ts";

@@ -1,5 +1,5 @@
 import type { FailureGroup } from "../../api/explanations.ts";
-import type { GridRow } from "../../api/overview.ts";
+import type { GridRow } from "../../api/scores.ts";
 import type { Grid } from "../../client/index.ts";
 import { searchKey } from "../../core/language/fold.ts";
 

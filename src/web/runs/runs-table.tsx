@@ -1,8 +1,8 @@
 import { ArrowDown, ArrowUp } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import type { ScoredRun } from "../../api/overview.ts";
-import { costText } from "../../api/runs.ts";
+import type { ScoredRun } from "../../api/scores.ts";
+import { costText } from "../../api/text.ts";
 import { count, dateTime, dollars } from "../ui/format.ts";
 import { Score, Status } from "../ui/outcome.tsx";
 import { Scroller } from "../ui/page.tsx";

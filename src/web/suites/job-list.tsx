@@ -1,7 +1,7 @@
 import { useInfiniteQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { costText } from "../../api/runs.ts";
+import { costText } from "../../api/text.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { changeOf } from "../../suites/reports.ts";

@@ -2,7 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
 import type { JobCell } from "../../api/jobs.ts";
-import { costText } from "../../api/runs.ts";
+import { costText } from "../../api/text.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/reports.ts";

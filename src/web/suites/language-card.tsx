@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import type { LanguageScore } from "../../api/language-table.ts";
+import type { LanguageScore } from "../../api/benchmarks.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { gapNotes } from "../../suites/languages.ts";

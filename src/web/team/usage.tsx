@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
-import { QUOTAS, quotaText } from "../../api/quota-text.ts";
+import { QUOTAS, quotaText } from "../../api/text.ts";
 import type { Allowance, Identity } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { count, dollars } from "../ui/format.ts";

@@ -1,4 +1,4 @@
-import type { ScoreEstimate } from "../../api/report.ts";
+import type { ScoreEstimate } from "../../api/scores.ts";
 
 export const NONE = "–";
 

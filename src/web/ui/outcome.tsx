@@ -1,8 +1,7 @@
 import { Ban, Check, CircleHelp, Clock, LoaderCircle, Pause, X } from "lucide-react";
 import type { ReactNode } from "react";
-import type { CellState } from "../../api/overview.ts";
-import type { ScoreEstimate } from "../../api/report.ts";
 import type { RunStatus } from "../../api/runs.ts";
+import type { CellState, ScoreEstimate } from "../../api/scores.ts";
 import { NONE, percent, range } from "./format.ts";
 import "./outcome.css";
 

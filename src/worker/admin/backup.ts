@@ -1,9 +1,9 @@
 import packageJson from "../../../package.json" with { type: "json" };
 import type { BackupManifest, RestoreCheck, RowPage, Rows } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
+import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { seal, unseal } from "../platform/secrets.ts";
 import { allTables, quoted, type Table } from "../storage/database.ts";
 
 const CHECK_OWNER = "backup";

@@ -1,5 +1,5 @@
 import { and, eq, inArray, type SQL, type SQLWrapper, sql } from "drizzle-orm";
-import type { Retention } from "../../api/upkeep.ts";
+import type { Retention } from "../../api/backup.ts";
 import { jobObject } from "../jobs/job-object.ts";
 import type { Env } from "../platform/env.ts";
 import { log, logFailure } from "../platform/log.ts";

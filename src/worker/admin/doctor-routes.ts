@@ -1,5 +1,5 @@
 import { createRoute } from "@hono/zod-openapi";
-import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/doctor.ts";
+import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/service.ts";
 import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE } from "../../api/settings/table.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";

@@ -1,7 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
-import { Retention } from "../../api/upkeep.ts";
+import { Retention } from "../../api/backup.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";

@@ -1,6 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
-import type { CallResult } from "../../api/envs.ts";
+import type { CallResult } from "../../api/domains.ts";
 import { Environment } from "../../core/environment.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { RetrievalOptions, RetrievalRequest } from "../../core/retrieval.ts";
@@ -9,8 +9,8 @@ import { ModelCaller } from "../../models/caller.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { openPack } from "../packs/store.ts";
+import { unseal } from "../platform/encryption.ts";
 import { type Env, ownedName, stubOf } from "../platform/env.ts";
-import { unseal } from "../platform/secrets.ts";
 import { servicesFor } from "../retrieval/services.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { charge } from "../tenants/usage.ts";

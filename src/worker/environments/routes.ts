@@ -1,13 +1,13 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../../api/envs.ts";
+import { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../../api/domains.ts";
 import { Environment } from "../../core/environment.ts";
 import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { requirePack, requireSoloMode, requireTask } from "../packs/catalog.ts";
 import { briefOf } from "../packs/domain-routes.ts";
+import { seal } from "../platform/encryption.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { seal } from "../platform/secrets.ts";
 import { planRetrieval } from "../retrieval/settings.ts";
 import { givenOptions } from "../runs/pack-settings.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";

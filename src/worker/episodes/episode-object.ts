@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
 import type { z } from "zod";
 import type { EpisodeForkRequest, EpisodeList, StepRequest } from "../../api/episodes.ts";
-import type { ProblemDocument } from "../../api/problem.ts";
+import type { ProblemDocument } from "../../api/service.ts";
 import { DomainFault } from "../../core/domain.ts";
 import { Unscorable } from "../../grading/grade.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";

@@ -13,10 +13,9 @@ import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
 import { listReviews } from "../storage/failures.ts";
-import { failuresOf } from "./failures.ts";
 import { fork } from "./fork.ts";
 import { reviewSome } from "./review.ts";
-import { explainTrial } from "./trials.ts";
+import { explainTrial, failuresOf } from "./trials.ts";
 
 export const explanationRoutes: Router = router();
 

@@ -1,7 +1,9 @@
-import type { TrialExplanation } from "../../api/explanations.ts";
+import type { Failures, TrialExplanation } from "../../api/explanations.ts";
 import type { Run } from "../../api/runs.ts";
 import { Environment } from "../../core/environment.ts";
-import { explain } from "../../core/explain/explain.ts";
+import { diagnose, explain } from "../../core/explain/explain.ts";
+import type { Diagnosis } from "../../core/explain/explanation.ts";
+import { causeTitle } from "../../core/explain/explanation.ts";
 import { providerFaultsIn } from "../../core/explain/provider-faults.ts";
 import type { Outcome } from "../../core/grading/grade.ts";
 import { isSuccess, type RewardInfo } from "../../core/grading/reward.ts";
@@ -10,7 +12,16 @@ import type { SimulationRecord } from "../../core/results.ts";
 import type { Pack } from "../../packs/pack.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { listReviews, passingIndex } from "../storage/failures.ts";
+import { readAhead } from "../platform/streams.ts";
+import {
+  countFailed,
+  failedIndexes,
+  groupFailures,
+  listReviews,
+  passingIndex,
+  saveDiagnoses,
+  undiagnosed,
+} from "../storage/failures.ts";
 import { runPack, runTask, trialRecord } from "../trials/stored.ts";
 
 export interface StoredTrial {
@@ -60,4 +71,37 @@ export async function explainTrial(env: Env, run: Run, index: number): Promise<T
   const explanation = await explain(outcome, rewardInfo, passing);
   const headline = [explanation.headline, record.info?.detail].filter((part) => typeof part === "string").join(" ");
   return { index, task_id: record.task_id, trial: record.trial ?? 0, ...explanation, headline, reviews };
+}
+
+const DIAGNOSES_PER_REQUEST = 200;
+
+const unexplained = (headline: string): Diagnosis => ({
+  kind: "not_reproduced",
+  subject: null,
+  suspect: null,
+  headline,
+});
+
+/** A trial that was played here got its cause when it was graded. One from a file gets it now. */
+async function diagnoseNextBatch(env: Env, run: Run): Promise<void> {
+  const indexes = await failedIndexes(env, run.id, undiagnosed, DIAGNOSES_PER_REQUEST);
+  if (indexes.length === 0) return;
+  const pack = await requireRunPack(env, run);
+  const diagnoses = readAhead(indexes, async (index): Promise<[number, Diagnosis]> => {
+    try {
+      const { outcome, rewardInfo } = await openTrial(env, run, pack, index);
+      return [index, (await diagnose(outcome, rewardInfo)) ?? unexplained("The stored conversation passed.")];
+    } catch (error) {
+      if (error instanceof Problem) return [index, unexplained(error.message)];
+      throw error;
+    }
+  });
+  await saveDiagnoses(env, run.id, await Array.fromAsync(diagnoses));
+}
+
+export async function failuresOf(env: Env, run: Run): Promise<Failures> {
+  await diagnoseNextBatch(env, run);
+  const [groups, pending] = await Promise.all([groupFailures(env, run.id), countFailed(env, run.id, undiagnosed)]);
+  const failed = groups.reduce((sum, group) => sum + group.trials, pending);
+  return { failed, pending, groups: groups.map((group) => ({ title: causeTitle(group), ...group })) };
 }

@@ -1,8 +1,8 @@
 import { eq } from "drizzle-orm";
 import { html, raw } from "hono/html";
-import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
-import type { PublishedRun } from "../../api/usage.ts";
+import type { ScoreEstimate } from "../../api/scores.ts";
+import type { PublishedRun } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { requireRun } from "../runs/service.ts";

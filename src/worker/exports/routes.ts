@@ -1,7 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { ExportFormat } from "../../api/files.ts";
-import { Link, LinkStatus, PublishedRun } from "../../api/usage.ts";
+import { Link, LinkStatus, PublishedRun } from "../../api/tenants.ts";
 import { json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { textStream } from "../platform/streams.ts";
 import { resultsFile } from "../runs/results-file.ts";

@@ -7,10 +7,10 @@ import {
   type HookRequest,
   type NewHook,
 } from "../../api/webhooks.ts";
+import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { seal, unseal } from "../platform/secrets.ts";
 import { database, page } from "../storage/database.ts";
 import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
 import { hooks } from "../storage/schema.ts";

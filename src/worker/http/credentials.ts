@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
 import type { Context } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
-import type { Session, SignInLink } from "../../api/session.ts";
+import type { Session, SignInLink } from "../../api/service.ts";
+import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { seal, unseal } from "../platform/secrets.ts";
 import type { Api } from "./routing.ts";
 
 const SECONDS = { session: 7 * 24 * 60 * 60, link: 10 * 60 };

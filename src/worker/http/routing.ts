@@ -1,6 +1,6 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { z } from "zod";
-import { ProblemDocument } from "../../api/problem.ts";
+import { ProblemDocument } from "../../api/service.ts";
 import type { Access, Identity } from "../../api/tenants.ts";
 import { suggestion } from "../../core/suggest.ts";
 import type { Env } from "../platform/env.ts";

@@ -14,9 +14,9 @@ import { confounders } from "../../suites/comparability.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { taskTallies } from "../scores/aggregates.ts";
-import { pinnedPack } from "../scores/pinned-pack.ts";
 import { database } from "../storage/database.ts";
 import { results } from "../storage/schema.ts";
+import { pinnedPack } from "../trials/stored.ts";
 import { cellsOf, type JobRow, runOf } from "./store.ts";
 
 type LanguagePlaces = Map<string, CellResult["language"]>;

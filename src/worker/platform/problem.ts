@@ -1,4 +1,4 @@
-import type { ProblemDocument } from "../../api/problem.ts";
+import type { ProblemDocument } from "../../api/service.ts";
 
 const TITLES = {
   400: "Bad request",

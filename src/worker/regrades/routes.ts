@@ -15,7 +15,7 @@ import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 import { admitExisting } from "../runs/kinds.ts";
-import { checkScoring, scoringOver } from "../runs/pack-settings.ts";
+import { checkScoring, overriddenScoring } from "../runs/pack-settings.ts";
 import { RunPath } from "../runs/routes.ts";
 import { emptyScore, summarise } from "../runs/score.ts";
 import { requireRun } from "../runs/service.ts";
@@ -47,7 +47,7 @@ async function planJudge(env: Env, id: string, { judge_llm, judge_llm_args }: Re
 /** Likewise the scorer of what was communicated. If a request names none, a judge's stored rulings stand. */
 async function planScorer(env: Env, id: string, request: Request, { settings }: Run, pack: Pack) {
   if (!request.communicate_scorer && !request.communicate_judge) return undefined;
-  const scoring = scoringOver(request, settings, await pack.files());
+  const scoring = overriddenScoring(request, settings, await pack.files());
   checkScoring(env, scoring);
   const { communicate_judge = null } = scoring.settings;
   const keys = communicate_judge ? await sealJudgeKeys(env, id, scoring.secret) : undefined;

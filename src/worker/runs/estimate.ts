@@ -1,5 +1,4 @@
-import type { Estimate } from "../../api/controls.ts";
-import type { RunSettings } from "../../api/runs.ts";
+import type { Estimate, RunSettings } from "../../api/runs.ts";
 import type { Prompt } from "../../core/participant.ts";
 import { totalCost } from "../../core/results.ts";
 import { Simulation } from "../../core/simulation.ts";

@@ -1,8 +1,8 @@
 import { SETTINGS, type SecretHolder } from "../../api/settings/table.ts";
 import { ARGUMENTS_SETTINGS, type RunSecrets } from "../../api/settings/values.ts";
 import { NO_SECRETS } from "../conversations/roles.ts";
+import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
-import { seal, unseal } from "../platform/secrets.ts";
 
 export const UNREADABLE_KEYS = "Its keys no longer decrypt, as TAU_EDGE_SECRET has changed. Resume it with them.";
 

@@ -22,7 +22,7 @@ import { endpointFor } from "../tenants/endpoints.ts";
 
 type TaskChoice = Pick<ParsedRunRequest, "task_set_name" | "task_split_name" | "task_ids" | "num_tasks" | "agent">;
 
-function splitFor({ domain }: Pack, { task_set_name, task_split_name }: TaskChoice): string {
+function chosenSplit({ domain }: Pack, { task_set_name, task_split_name }: TaskChoice): string {
   const split = task_split_name ?? "base";
   if (!task_set_name || task_set_name === domain.name) return split;
   const set = find(domain.taskSets ?? {}, task_set_name);
@@ -37,7 +37,7 @@ export async function selectTasks(
   choice: TaskChoice,
 ): Promise<{ tasks: TaskEntry[]; split: string | null }> {
   if (choice.agent === "llm_agent_solo") requireSoloMode(pack, "agent");
-  const split = splitFor(pack, choice);
+  const split = chosenSplit(pack, choice);
   const inSplit = await requireSplit(pack, split, "task_split_name");
   const named = await Promise.all([...new Set(choice.task_ids)].map((id) => requireEntry(pack, id, "task_ids")));
   const chosen = (choice.task_ids ? named.sort((a, b) => a.offset - b.offset) : inSplit).slice(
@@ -123,11 +123,15 @@ export interface Scoring {
 /** How a request has communicated information checked on a pack with these files. Without a judge, by substring. */
 export function scoringOf(request: CommunicateFields, files: Files, isUnjudged: boolean): Scoring {
   const scorer = isUnjudged ? "substring" : "semantic";
-  return scoringOver(request, rulesOf(files).communicate === "semantic" ? { communicate_scorer: scorer } : {}, files);
+  return overriddenScoring(
+    request,
+    rulesOf(files).communicate === "semantic" ? { communicate_scorer: scorer } : {},
+    files,
+  );
 }
 
 /** A request's choices laid over the `usual` ones. */
-export function scoringOver(
+export function overriddenScoring(
   { communicate_scorer, communicate_judge }: CommunicateFields,
   usual: Scoring["settings"],
   files?: Files,

@@ -20,7 +20,7 @@ import { taskIdsOf } from "../storage/runs.ts";
 import { releasePlaces } from "../tenants/quotas.ts";
 import { admitExisting, controllerOf } from "./kinds.ts";
 import type { ResumeRefusal } from "./lifecycle.ts";
-import { scoringOver } from "./pack-settings.ts";
+import { overriddenScoring } from "./pack-settings.ts";
 import { checkProviderLimit, planRun } from "./planner.ts";
 import { requireRun } from "./service.ts";
 
@@ -37,7 +37,7 @@ function overlaid(settings: RunSettings, request: Request): RunSettings {
   const given = { ...splitRequest(request).open, user_persona, agent_origin };
   const named = Object.entries(given).filter(([, value]) => value !== null && value !== undefined);
   const args = ARGUMENTS_SETTINGS.map((name) => [name, mergeArguments(name, settings[name], given[name])]);
-  return { ...settings, ...Object.fromEntries([...named, ...args]), ...scoringOver(request, settings).settings };
+  return { ...settings, ...Object.fromEntries([...named, ...args]), ...overriddenScoring(request, settings).settings };
 }
 
 /** A bundled language may have gained fields since a run froze it. Its code still names that run's pack. */

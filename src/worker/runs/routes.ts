@@ -1,8 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
-import { Estimate } from "../../api/controls.ts";
-import { isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
+import { Estimate, isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
 import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { listRuns } from "../storage/runs.ts";

@@ -1,7 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
-import { LoggedCall } from "../../api/controls.ts";
-import { LiveSimulation, TrialList, TrialQuery } from "../../api/runs.ts";
+import { LiveSimulation, LoggedCall, TrialList, TrialQuery } from "../../api/runs.ts";
 import { SimulationRecord } from "../../core/results.ts";
 import { Task } from "../../core/tasks.ts";
 import { inPresentShape } from "../../results/record.ts";

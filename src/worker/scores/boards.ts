@@ -1,7 +1,7 @@
 import { differenceClause } from "../../api/differences.ts";
 import type { Board, BoardEntry, LeaderboardMetric, PublicEntry } from "../../api/leaderboard.ts";
-import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
+import type { ScoreEstimate } from "../../api/scores.ts";
 import { settingOf, settingsExcept } from "../../api/settings/table.ts";
 import { benchmarkPins, editionOf, modelName, NOT_SET } from "../../suites/comparability.ts";
 
@@ -23,7 +23,7 @@ export interface ScoredRun {
   score: ScoreEstimate;
 }
 
-interface Draft {
+interface UnrankedBoard {
   heading: Heading;
   details: string[];
   /** Public entries state few pins, and are taken to have the reference's defaults for the rest. */
@@ -31,7 +31,7 @@ interface Draft {
   rows: Row[];
 }
 
-function draftFor(run: Run): Draft {
+function boardFor(run: Run): UnrankedBoard {
   const pins = benchmarkPins(run, run.pins.judged_checks !== "none");
   const { domain: _domain, release = null, simulator = null, simulator_kind: _kind, audio_native, ...rest } = pins;
   const stated = Object.entries({ ...rest, pack: run.pins.pack?.slice(0, 12) }).filter(
@@ -99,21 +99,23 @@ function ranked(rows: Row[], metric: LeaderboardMetric): BoardEntry[] {
 
 /** One board for each benchmark, so that no score is ranked against one that it does not compare with. */
 export function boardsOf(runs: ScoredRun[], entries: PublicEntry[], metric: LeaderboardMetric): Board[] {
-  const drafts = new Map<string, Draft>();
-  function open(draft: Draft): Draft {
-    const key = JSON.stringify([draft.heading, draft.details]);
-    if (!drafts.has(key)) drafts.set(key, draft);
-    return drafts.get(key) ?? draft;
+  const boards = new Map<string, UnrankedBoard>();
+  function open(board: UnrankedBoard): UnrankedBoard {
+    const key = JSON.stringify([board.heading, board.details]);
+    if (!boards.has(key)) boards.set(key, board);
+    return boards.get(key) ?? board;
   }
-  for (const scored of runs) open(draftFor(scored.run)).rows.push(runRow(scored));
+  for (const scored of runs) open(boardFor(scored.run)).rows.push(runRow(scored));
   for (const [heading, row] of publicRows(entries, metric)) {
     const name = JSON.stringify(heading);
-    const homes = [...drafts.values()].filter((draft) => draft.takesPublic && JSON.stringify(draft.heading) === name);
-    if (homes.length === 0) homes.push(open({ heading, details: [], takesPublic: true, rows: [] }));
-    for (const home of homes) home.rows.push(row);
+    const matching = [...boards.values()].filter(
+      (board) => board.takesPublic && JSON.stringify(board.heading) === name,
+    );
+    if (matching.length === 0) matching.push(open({ heading, details: [], takesPublic: true, rows: [] }));
+    for (const board of matching) board.rows.push(row);
   }
   const hasRuns = (board: Board) => Number(board.entries.some((entry) => entry.source === "run"));
-  return [...drafts.values()]
+  return [...boards.values()]
     .map(({ heading, details, rows }) => ({ ...heading, details, entries: ranked(rows, metric) }))
     .sort((a, b) => a.domain.localeCompare(b.domain) || hasRuns(b) - hasRuns(a) || b.entries.length - a.entries.length);
 }

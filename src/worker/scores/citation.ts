@@ -1,12 +1,18 @@
 import { differenceClause } from "../../api/differences.ts";
-import type { Report, ScoreEstimate } from "../../api/report.ts";
 import { type ModelArgs, type Run, UNKNOWN } from "../../api/runs.ts";
-import { DomainOptions } from "../../elicitation/elicitation.ts";
+import type { Report, ScoreEstimate } from "../../api/scores.ts";
+import { settingsWhere } from "../../api/settings/table.ts";
+import { counted, points } from "../../api/text.ts";
 import { behaviourOf, NOT_SET } from "../../suites/comparability.ts";
-import { counted, points } from "./words.ts";
 
 /** Settings that are quoted where a run has them. */
-const QUOTED = ["retrieval_config", "language", "speech_complexity", ...DomainOptions.keyof().options, "user_persona"];
+const QUOTED = [
+  "retrieval_config",
+  "language",
+  "speech_complexity",
+  ...settingsWhere({ group: "domain" }),
+  "user_persona",
+];
 
 function model(name: string, args: ModelArgs): string {
   const behaviour = behaviourOf(args);

@@ -1,16 +1,15 @@
-import type { Comparison, PinDifference } from "../../api/comparison.ts";
 import { differenceNotes } from "../../api/differences.ts";
 import type { Run } from "../../api/runs.ts";
+import type { Comparison, PinDifference } from "../../api/scores.ts";
 import { judgedAssertions, taskContent } from "../../core/tasks.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { packDifferences, pinDifferences } from "../../suites/comparability.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
-import { runTask } from "../trials/stored.ts";
+import { pinnedPack, runTask } from "../trials/stored.ts";
 import { taskTallies } from "./aggregates.ts";
-import { pinnedPack } from "./pinned-pack.ts";
 import { revisionGaps } from "./revisions.ts";
-import { judgeRuns } from "./verdict.ts";
+import { pairedVerdict } from "./verdict.ts";
 
 async function pinnedPackDifferences(env: Env, run: Run, baseline: Run): Promise<PinDifference[]> {
   if (run.pins.pack === baseline.pins.pack) return [];
@@ -20,7 +19,7 @@ async function pinnedPackDifferences(env: Env, run: Run, baseline: Run): Promise
 }
 
 /** Which of the shared tasks differ, and whether a judge may have had a say in any. */
-async function examine(env: Env, runs: [Run, Run], ids: string[]): Promise<{ edited: string[]; judged: boolean }> {
+async function compareTasks(env: Env, runs: [Run, Run], ids: string[]): Promise<{ edited: string[]; judged: boolean }> {
   const mayBeJudged = runs.some(({ pins }) => pins.judged_checks !== "none");
   const fromFiles = runs.map((run) => run.kind !== "played");
   const sameTasks = runs[0].pins.pack === runs[1].pins.pack && !fromFiles.includes(true);
@@ -48,14 +47,19 @@ export async function compareRuns(
   for (const id of leftOut) for (const tallies of [ours, theirs]) tallies.delete(id);
   const sameDomain = run.settings.domain === baseline.settings.domain;
   const shared = sameDomain ? [...ours.keys()].filter((id) => theirs.has(id)) : [];
-  const { edited, judged } = await examine(env, [run, baseline], shared);
+  const { edited, judged } = await compareTasks(env, [run, baseline], shared);
   const gaps = await revisionGaps(env, run, baseline);
   const pins = [
     ...pinDifferences(run, baseline, judged),
     ...(sameDomain ? await pinnedPackDifferences(env, run, baseline) : []),
     ...gaps.map(({ pin }) => pin),
   ];
-  const found = judgeRuns({ run, tallies: ours }, { run: baseline, tallies: theirs }, { pins, editedTasks: edited }, k);
+  const found = pairedVerdict(
+    { run, tallies: ours },
+    { run: baseline, tallies: theirs },
+    { pins, editedTasks: edited },
+    k,
+  );
   const notes = [...gaps.map(({ note }) => note), ...differenceNotes(run.pins, baseline.pins)];
   return { ...found, summary: [found.summary, ...notes].join(" "), notes };
 }

@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import { domains } from "../../../domains/index.ts";
 import type { Leaderboard, LeaderboardMetric, LeaderboardQuery, PublicEntry } from "../../api/leaderboard.ts";
-import type { ScoreEstimate } from "../../api/report.ts";
 import type { Run } from "../../api/runs.ts";
+import type { ScoreEstimate } from "../../api/scores.ts";
 import { estimatePassHatK } from "../../core/statistics/pass-k.ts";
 import { suggestion } from "../../core/suggest.ts";
 import type { Env } from "../platform/env.ts";
@@ -10,9 +10,9 @@ import { invalid } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";
 import { pageOf } from "../storage/database.ts";
 import { listRuns, taskIdsOf } from "../storage/runs.ts";
+import { pinnedPack } from "../trials/stored.ts";
 import { finishedTallies, meanAgentCost } from "./aggregates.ts";
 import { boardsOf, type ScoredRun } from "./boards.ts";
-import { pinnedPack } from "./pinned-pack.ts";
 
 const PUBLIC_KEY = "leaderboard/v1/public.json";
 
@@ -24,7 +24,7 @@ export async function savePublicEntries(env: Env, entries: PublicEntry[]): Promi
 }
 
 /** Why a run's score is not the whole benchmark's, if it is not. */
-async function shortfall(env: Env, run: Run): Promise<string | undefined> {
+async function unrankedReason(env: Env, run: Run): Promise<string | undefined> {
   const { id, status, progress, settings, pins } = run;
   if (status !== "completed" || progress.finished < progress.total) return "It has not finished every trial.";
   if (progress.unscored > 0) return "It has unscored trials.";
@@ -62,7 +62,10 @@ export async function leaderboardOf(env: Env, query: z.output<typeof Leaderboard
 
   const isWanted = (name: string) => domain === undefined || name === domain;
   const wanted = runs.filter(({ settings }) => isWanted(settings.domain));
-  const assess = async (run: Run) => ({ run, score: (await shortfall(env, run)) ?? (await scoreOf(env, run, metric)) });
+  const assess = async (run: Run) => ({
+    run,
+    score: (await unrankedReason(env, run)) ?? (await scoreOf(env, run, metric)),
+  });
   const scored: ScoredRun[] = [];
   const unranked: Leaderboard["unranked"] = [];
   for await (const { run, score } of readAhead(wanted, assess)) {

@@ -1,23 +1,76 @@
 import { createRoute } from "@hono/zod-openapi";
+import { sql } from "drizzle-orm";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
-import { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../../api/overview.ts";
+import type { Run } from "../../api/runs.ts";
+import { type CellState, FoundRuns, Grid, type GridRow, RunPolicy, RunSearch, SeriesList } from "../../api/scores.ts";
 import { Task } from "../../core/tasks.ts";
+import { placeOf } from "../conversations/spec.ts";
 import { json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { headOf } from "../runs/results-file.ts";
 import { RunPath } from "../runs/routes.ts";
 import { runObject } from "../runs/run-object.ts";
 import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
+import { database } from "../storage/database.ts";
+import { passes } from "../storage/results.ts";
+import { taskIdsOf } from "../storage/runs.ts";
+import { results } from "../storage/schema.ts";
 import { runTask } from "../trials/stored.ts";
 import { simulationObject } from "../trials/stubs.ts";
-import { gridOf } from "./grid.ts";
 import { listSeries, searchRuns } from "./search.ts";
 
-const LOOK_GAP_MS = 250;
-/** Each look is two subrequests, of which an invocation has 10,000. */
-const LOOKS_A_STREAM = 2000;
+type StoredCell = [trial: number, index: number, state: CellState, cause: string | null];
+
+/** One row a task, since the time goes into carrying rows out of D1. */
+function finishedCells(
+  env: Env,
+  runId: string,
+): Promise<{ task_id: string; cells: string; headline: string | null }[]> {
+  // With one min() in a query, SQLite takes the other columns from that same row.
+  return database(env).all(sql`
+    select task_id, min(iif(state = 'passed', null, trial)), ifnull(cause ->> 'headline', detail) as headline,
+      json_group_array(json_array(trial, "index", state, '' || (cause -> 'kind') || ',' || (cause -> 'subject') || ',' || (cause -> 'suspect'))) as cells
+    from (
+      select *, iif(reward is null, 'unscored', iif(${passes}, 'passed', 'failed')) as state
+      from ${results} where run_id = ${runId})
+    group by task_id`);
+}
+
+async function gridOf(env: Env, run: Run): Promise<Grid> {
+  // Asked first, so that a trial which finishes meanwhile is in at least one of the two answers.
+  const live = new Set(run.progress.live > 0 ? await runObject(env, run.id).liveTrials() : []);
+  const [taskIds, finished] = await Promise.all([taskIdsOf(env, run.id), finishedCells(env, run.id)]);
+  const rows = new Map(taskIds.map((task_id): [string, GridRow] => [task_id, { task_id, cells: [], headline: null }]));
+  const causes = new Map<string, number>();
+  const causeIndex = (cause: string): number => causes.get(cause) ?? causes.set(cause, causes.size).size - 1;
+
+  for (const { task_id, headline, cells: text } of finished) {
+    const cells = (JSON.parse(text) as StoredCell[]).map(([trial, index, state, cause]): GridRow["cells"][number] => {
+      live.delete(index);
+      return [trial, index, state, cause === null ? null : causeIndex(cause)];
+    });
+    rows.set(task_id, { task_id, cells, headline: cells.every((cell) => cell[2] === "passed") ? null : headline });
+  }
+  for (const index of live) {
+    const { task, trial } = placeOf(index, run.progress.tasks);
+    rows.get(taskIds[task] ?? "")?.cells.push([trial, index, "live", null]);
+  }
+  for (const { cells } of rows.values()) cells.sort(([a], [b]) => a - b);
+  return {
+    rows: [...rows.values()],
+    causes: [...causes.keys()].map((cause) => {
+      const [kind, subject, suspect] = JSON.parse(`[${cause}]`);
+      return { kind, subject, suspect };
+    }),
+  };
+}
+
+const POLL_INTERVAL_MS = 250;
+/** Each poll is two subrequests, of which an invocation has 10,000. */
+const POLLS_PER_STREAM = 2000;
 
 const read = { method: "get" as const, security: needs("read") };
 
@@ -102,13 +155,13 @@ overviewRoutes.openapi(
     await requireRun(c.env, id);
     return streamSSE(c, async (stream) => {
       let sent = "";
-      for (let look = 0; look < LOOKS_A_STREAM && !stream.aborted; look++) {
+      for (let poll = 0; poll < POLLS_PER_STREAM && !stream.aborted; poll++) {
         if (!(await runObject(c.env, id).isLive(index))) return;
         const data = await simulationObject(c.env, id, index).transcript();
         // A trial clears itself as it finishes, and must not seem to shrink.
         if (data.length > sent.length) await stream.writeSSE({ event: "messages", data });
         sent = data;
-        await stream.sleep(LOOK_GAP_MS);
+        await stream.sleep(POLL_INTERVAL_MS);
       }
     });
   },

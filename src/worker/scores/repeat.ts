@@ -1,5 +1,5 @@
-import type { RepeatRequest } from "../../api/report.ts";
 import { type Run, RunRequest, UNKNOWN } from "../../api/runs.ts";
+import type { RepeatRequest } from "../../api/scores.ts";
 import { OwnAgentSecrets } from "../../api/settings/schemas.ts";
 import { ARGUMENTS_SETTINGS, argumentsIn, mergeArguments, requestFields } from "../../api/settings/values.ts";
 import { splitSecrets } from "../../core/secrets.ts";
@@ -8,7 +8,7 @@ import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { planRun, type RunPlan } from "../runs/planner.ts";
 import { taskIdsOf } from "../storage/runs.ts";
-import { pinnedPack } from "./pinned-pack.ts";
+import { pinnedPack } from "../trials/stored.ts";
 
 /** The plan of a run with the same pack, tasks and settings, even if another pack has been imported since. */
 export async function planRepeat(env: Env, run: Run, request: RepeatRequest): Promise<RunPlan> {

@@ -1,13 +1,64 @@
-import type { Report, TaskOutcome } from "../../api/report.ts";
+import packageJson from "../../../package.json" with { type: "json" };
 import type { Run } from "../../api/runs.ts";
+import type { Report, TaskOutcome } from "../../api/scores.ts";
+import { playBuiltin } from "../../core/builtin.ts";
+import { type Variant, variantOf } from "../../core/domain.ts";
+import { isSuccess } from "../../core/grading/reward.ts";
 import { estimatePassAtK, estimatePassHatK } from "../../core/statistics/pass-k.ts";
+import { type AgentKind, judgedAssertions, type Task } from "../../core/tasks.ts";
 import { find } from "../../core/values/value.ts";
+import { stagedCase } from "../../elicitation/elicitation.ts";
+import { sha256 } from "../../packs/format.ts";
+import type { Pack } from "../../packs/pack.ts";
 import type { Env } from "../platform/env.ts";
-import { type TaskTally, taskTallies, totalsOf } from "./aggregates.ts";
+import { pinnedPack, runPack, runTasks } from "../trials/stored.ts";
+import { spellingOf, type TaskTally, taskTallies, totalsOf } from "./aggregates.ts";
 import { citation } from "./citation.ts";
-import { pinnedPack } from "./pinned-pack.ts";
-import { spellingOf } from "./spelling.ts";
-import { type TaskFacts, taskFacts } from "./task-facts.ts";
+
+/** What is true of a task whatever the agent does. */
+interface TaskFacts {
+  /** How doing nothing is graded. `if_judged`: it passes every check but the judge's. */
+  idle: "passes" | "fails" | "if_judged" | "unknown";
+  facets: Record<string, string>;
+}
+
+const NOTHING_KNOWN: TaskFacts = { idle: "unknown", facets: {} };
+
+async function factsOf(pack: Pack, task: Task | undefined, agent: AgentKind, variant: Variant): Promise<TaskFacts> {
+  if (!task) return NOTHING_KNOWN;
+  const world = await pack.world();
+  try {
+    const { simulation, rewardInfo } = await playBuiltin(world, task, "builtin/idle", { agent, variant });
+    const { complication } = stagedCase(simulation.environment.setting) ?? {};
+    const facets = {
+      ...pack.domain.facets?.(task),
+      ...(complication !== undefined && { complication: complication?.kind ?? "none" }),
+    };
+    if (!isSuccess(rewardInfo.reward)) return { idle: "fails", facets };
+    return { idle: judgedAssertions(task).length > 0 ? "if_judged" : "passes", facets };
+  } catch {
+    // A task from another release may not fit this pack. The rest of the report still holds.
+    return NOTHING_KNOWN;
+  }
+}
+
+/** The facts of each of `taskIds`. They are worked out once and kept, for every run of those tasks on that pack. */
+async function taskFacts(env: Env, run: Run, taskIds: string[]): Promise<TaskFacts[]> {
+  const pack = await runPack(env, run);
+  if (!pack) return taskIds.map(() => NOTHING_KNOWN);
+  const agent = run.settings.agent === "llm_agent_solo" ? "llm_agent_solo" : "llm_agent";
+  const variant = pack.domain.elicitation ? variantOf(pack.domain, run.settings) : {};
+  const subject = [packageJson.version, pack.hash, agent, variant, run.kind === "played" ? null : run.id, taskIds];
+  const key = `task-facts/v1/${await sha256(new TextEncoder().encode(JSON.stringify(subject)))}.json`;
+  const kept = await env.BUCKET.get(key);
+  if (kept) return kept.json();
+
+  const facts: TaskFacts[] = [];
+  for await (const task of runTasks(env, run, taskIds)) facts.push(await factsOf(pack, task, agent, variant));
+  // R2 takes one write a second to a key. Whoever loses that race had the same facts to write.
+  await env.BUCKET.put(key, JSON.stringify(facts)).catch(() => undefined);
+  return facts;
+}
 
 function outcomeOf({ passed, trials }: TaskTally): TaskOutcome["outcome"] {
   if (trials === 0) return "unscored";
@@ -36,7 +87,7 @@ function breakdown(tasks: TaskOutcome[]): Report["facets"] {
   });
 }
 
-function floorOf(idle: TaskFacts["idle"][]): Report["do_nothing"] {
+function doNothingScore(idle: TaskFacts["idle"][]): Report["do_nothing"] {
   if (idle.length === 0 || idle.includes("unknown")) return null;
   const tasks = idle.filter((result) => result === "passes").length;
   return { value: tasks / idle.length, tasks, undecided: idle.filter((result) => result === "if_judged").length };
@@ -67,7 +118,7 @@ export async function reportOf(env: Env, run: Run): Promise<Report> {
   return {
     run,
     scores,
-    do_nothing: floorOf(idle),
+    do_nothing: doNothingScore(idle),
     ...totals,
     spelling: run.settings.elicitation_strategy ? await spellingOf(env, run.id) : null,
     outcomes,

@@ -1,7 +1,7 @@
 // The rules of scoring that have changed, and how to tell from what a run stores whether one touched it.
 import { type SQL, sql } from "drizzle-orm";
-import type { PinDifference } from "../../api/comparison.ts";
 import { type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
+import type { PinDifference } from "../../api/scores.ts";
 import { parseName } from "../../models/providers.ts";
 import { callersOf } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
@@ -19,7 +19,7 @@ interface ChangedRule {
   touched(run: Run, earlier: boolean): boolean | SQL;
 }
 
-const says = (words: string): SQL => sql`instr(lower(detail), ${words.toLowerCase()}) > 0`;
+const detailContains = (words: string): SQL => sql`instr(lower(detail), ${words.toLowerCase()}) > 0`;
 
 const SELF_HOSTED = ["ollama", "ollama_chat", "hosted_vllm", "vllm", "litellm_proxy"];
 const REASONING_DROPS = ["drop:reasoning_effort", "drop:thinking"];
@@ -31,10 +31,10 @@ const OVERFLOW_WORDS = [
   "ended with model_length",
 ];
 
-const speakersOf = (run: Run) => callersOf(run).filter((role) => role !== "judge");
+const conversationRoles = (run: Run) => callersOf(run).filter((role) => role !== "judge");
 
 function hadOtherRequests(run: Run): boolean {
-  return speakersOf(run).some((role) => {
+  return conversationRoles(run).some((role) => {
     const args = run.settings[`${role}_llm_args`];
     const { provider = "", protocol } = parseName(run.settings[`${role}_llm`], args) ?? {};
     return (
@@ -55,7 +55,7 @@ const CHANGED_RULES: ChangedRule[] = [
     touched: (run) =>
       callersOf(run).includes("agent") &&
       sql`empty_replies > 0 or detail = 'The agent sent neither text nor a tool call.'
-        or (reward is null and ${says("The reply ended with")})`,
+        or (reward is null and ${detailContains("The reply ended with")})`,
   },
   {
     since: 2,
@@ -63,15 +63,17 @@ const CHANGED_RULES: ChangedRule[] = [
     text: "a refused value of a reasoning setting pauses the run, where it was dropped",
     touched: (run, earlier) =>
       earlier &&
-      speakersOf(run).some((role) => run.pins.adaptations?.[role]?.some((name) => REASONING_DROPS.includes(name))),
+      conversationRoles(run).some((role) =>
+        run.pins.adaptations?.[role]?.some((name) => REASONING_DROPS.includes(name)),
+      ),
   },
   {
     since: 2,
     stage: "conversation",
     text: "more providers' words count as a context overflow, and a refused max_tokens does not",
     touched: () =>
-      sql`(termination_reason = 'context_window_exceeded' and ${says("max_tokens")} and ${says("too large")})
-        or ${sql.join(OVERFLOW_WORDS.map(says), sql` or `)}`,
+      sql`(termination_reason = 'context_window_exceeded' and ${detailContains("max_tokens")} and ${detailContains("too large")})
+        or ${sql.join(OVERFLOW_WORDS.map(detailContains), sql` or `)}`,
   },
   {
     since: 2,
@@ -95,7 +97,9 @@ const CHANGED_RULES: ChangedRule[] = [
       const checks = Object.entries(ruled).flatMap(([check, byJudge]) =>
         byJudge ? sql`reward_breakdown ->> ${check} is not null` : [],
       );
-      return checks.length > 0 && sql`${sql.join(checks, sql` or `)} or (reward is null and ${says("The judge")})`;
+      return (
+        checks.length > 0 && sql`${sql.join(checks, sql` or `)} or (reward is null and ${detailContains("The judge")})`
+      );
     },
   },
 ];

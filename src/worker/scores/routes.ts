@@ -1,8 +1,7 @@
 import { createRoute } from "@hono/zod-openapi";
-import { Comparison, ComparisonQuery } from "../../api/comparison.ts";
 import { Leaderboard, LeaderboardQuery, PublicEntries } from "../../api/leaderboard.ts";
-import { RepeatRequest, Report } from "../../api/report.ts";
 import { Run } from "../../api/runs.ts";
+import { Comparison, ComparisonQuery, RepeatRequest, Report } from "../../api/scores.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import { RunPath } from "../runs/routes.ts";
 import { createRun, requireRun } from "../runs/service.ts";

@@ -1,7 +1,7 @@
 import { and, asc, count, desc, eq, isNotNull, max, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
-import type { FoundRuns, RunSearch, ScoredRun, SeriesList } from "../../api/overview.ts";
 import type { Run } from "../../api/runs.ts";
+import type { FoundRuns, RunSearch, ScoredRun, SeriesList } from "../../api/scores.ts";
 import { searchKey } from "../../core/language/fold.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
 import { estimatePassHatK } from "../../core/statistics/pass-k.ts";
@@ -14,7 +14,7 @@ import { runColumns } from "../storage/runs.ts";
 import { runs } from "../storage/schema.ts";
 import { finishedTallies } from "./aggregates.ts";
 
-const MOST_SERIES = 500;
+const MAX_SERIES = 500;
 const LARGE_RUN = 2000;
 
 const SORT_KEYS = {
@@ -28,7 +28,7 @@ const SEARCHED = sql`lower(${runs.id} || ' ' || ifnull(${runs.name}, '') || ' ' 
   || ' ' || ${setting("agent_llm")} || ' ' || ${setting("user_llm")} || ' ' || ifnull(${setting("language")}, ''))`;
 
 /** The runs that have every word. SQLite knows only ASCII's cases and no Unicode forms, so other text is matched here. */
-async function having(env: Env, q: string): Promise<SQL | undefined> {
+async function matchingWords(env: Env, q: string): Promise<SQL | undefined> {
   const words = searchKey(q).split(/\s+/).filter(Boolean);
   if (words.length === 0) return undefined;
   const isAscii = sql`length(${SEARCHED}) = length(cast(${SEARCHED} as blob))`;
@@ -64,7 +64,7 @@ export async function searchRuns(env: Env, search: z.output<typeof RunSearch>): 
     .where(
       and(
         ownedBy(env, runs.tenant),
-        await having(env, q),
+        await matchingWords(env, q),
         domain ? eq(setting("domain"), domain) : undefined,
         name ? eq(runs.name, name) : undefined,
         status && eq(runs.status, status),
@@ -86,6 +86,6 @@ export async function listSeries(env: Env): Promise<SeriesList> {
     .where(and(ownedBy(env, runs.tenant), isNotNull(runs.name)))
     .groupBy(runs.name)
     .orderBy(desc(max(runs.id)))
-    .limit(MOST_SERIES);
+    .limit(MAX_SERIES);
   return { series };
 }

@@ -1,18 +1,33 @@
-import type { Comparison, PinDifference } from "../../api/comparison.ts";
 import type { Run } from "../../api/runs.ts";
+import type { Comparison, PinDifference } from "../../api/scores.ts";
+import { counted, points } from "../../api/text.ts";
 import { type PairedDifference, POWER, pairedDifference } from "../../core/statistics/paired.ts";
 import { allPass, estimatePassHatK, type Tally } from "../../core/statistics/pass-k.ts";
-import { retentionOf, retentionText } from "./ability-kept.ts";
-import { counted, points } from "./words.ts";
+
+type Retention = NonNullable<Comparison["retention"]>;
+
+/** How much of a text run's score a voice run of the same tasks keeps. `differences` are voice minus text, by task. */
+function retentionOf(voice: number, text: number, differences: number[]): Retention {
+  const { value, interval } = pairedDifference(differences);
+  return { voice, text, kept: text > 0 ? voice / text : null, difference: { value, interval } };
+}
+
+function retentionText({ voice, text, kept, difference }: Retention, k: number, tasks: number): string {
+  const { value, interval } = difference;
+  const range = interval ? ` (95% interval ${points(interval.low, true)} to ${points(interval.high, true)})` : "";
+  const share =
+    kept === null ? "The text run passes nothing" : `Voice keeps ${Math.round(kept * 100)}% of the text score`;
+  return `${share}: pass^${k} is ${points(voice)} on calls and ${points(text)} in text, ${points(value, true)} points${range} on ${counted(tasks, "paired task")}.`;
+}
 
 /** A run, with how each of its tasks went. */
-export interface Contestant {
+export interface RunResults {
   run: Pick<Run, "id" | "status" | "settings" | "progress">;
   tallies: ReadonlyMap<string, Tally>;
 }
 
 /** How two runs differ, apart from their results. */
-export interface Discrepancies {
+export interface RunDifferences {
   pins: PinDifference[];
   editedTasks: string[];
 }
@@ -21,7 +36,7 @@ const HEADINGS = { regressed: "Regressed", improved: "Improved", no_clear_change
 const TASKS_NAMED = 5;
 const wordsOf = (pin: string): string => pin.replaceAll("_", " ");
 
-function obstacles({ pins, editedTasks }: Discrepancies, shared: number): string[] {
+function incomparableReasons({ pins, editedTasks }: RunDifferences, shared: number): string[] {
   const reasons = pins
     .filter(({ effect }) => effect === "incomparable")
     .map(({ pin, run, baseline }) => `The runs differ in ${wordsOf(pin)}: ${run} against the baseline's ${baseline}.`);
@@ -33,7 +48,7 @@ function obstacles({ pins, editedTasks }: Discrepancies, shared: number): string
   return reasons;
 }
 
-function gapsIn(role: string, { status, progress: { finished, total, unscored } }: Contestant["run"]): string[] {
+function missingTrials(role: string, { status, progress: { finished, total, unscored } }: RunResults["run"]): string[] {
   const state = status === "completed" ? "has" : `has the status ${status}, with`;
   return [
     ...(status !== "completed" || finished < total ? [`The ${role} ${state} ${finished} of ${total} trials.`] : []),
@@ -41,7 +56,7 @@ function gapsIn(role: string, { status, progress: { finished, total, unscored } 
   ];
 }
 
-function finding({ value, interval, detectableDrop }: PairedDifference, k: number, tasks: number): string {
+function differenceText({ value, interval, detectableDrop }: PairedDifference, k: number, tasks: number): string {
   const range = interval ? ` (95% interval ${points(interval.low, true)} to ${points(interval.high, true)})` : "";
   const reach =
     detectableDrop === null
@@ -51,10 +66,10 @@ function finding({ value, interval, detectableDrop }: PairedDifference, k: numbe
 }
 
 /** Pairs two runs by task, and says whether the first is better or worse. */
-export function judgeRuns(
-  run: Contestant,
-  baseline: Contestant,
-  discrepancies: Discrepancies,
+export function pairedVerdict(
+  run: RunResults,
+  baseline: RunResults,
+  runDifferences: RunDifferences,
   k: number,
 ): Omit<Comparison, "notes"> {
   const shared = [...run.tallies].flatMap(([task_id, { passed, trials }]) => {
@@ -66,7 +81,7 @@ export function judgeRuns(
   const pairs = shared
     .filter((pair) => pair.run.trials >= k && pair.baseline.trials >= k)
     .map((pair) => ({ ...pair, difference: allPass(pair.run, k) - allPass(pair.baseline, k) }));
-  const side = (name: "run" | "baseline", { run: { id, settings, progress }, tallies }: Contestant) => ({
+  const side = (name: "run" | "baseline", { run: { id, settings, progress }, tallies }: RunResults) => ({
     id,
     agent_llm: settings.agent_llm,
     score:
@@ -85,24 +100,25 @@ export function judgeRuns(
     difference: null,
     detectable_drop: null,
     changed_tasks: [],
-    edited_tasks: discrepancies.editedTasks,
-    differing_pins: discrepancies.pins,
+    edited_tasks: runDifferences.editedTasks,
+    differing_pins: runDifferences.pins,
   };
 
-  const reasons = obstacles(discrepancies, shared.length);
+  const reasons = incomparableReasons(runDifferences, shared.length);
   const [ours, theirs] = [facts.run.score?.value, facts.baseline.score?.value];
   const isVoice = Boolean(run.run.settings.audio_native);
-  const acrossModes = isVoice !== Boolean(baseline.run.settings.audio_native) && discrepancies.editedTasks.length === 0;
+  const acrossModes =
+    isVoice !== Boolean(baseline.run.settings.audio_native) && runDifferences.editedTasks.length === 0;
   if (acrossModes && ours !== undefined && theirs !== undefined) {
     const differences = pairs.map(({ difference }) => (isVoice ? difference : -difference));
     const retention = isVoice ? retentionOf(ours, theirs, differences) : retentionOf(theirs, ours, differences);
     const cautions = [
-      ...obstacles(
-        { pins: discrepancies.pins.filter(({ pin }) => pin !== "audio_native"), editedTasks: [] },
+      ...incomparableReasons(
+        { pins: runDifferences.pins.filter(({ pin }) => pin !== "audio_native"), editedTasks: [] },
         shared.length,
       ),
-      ...gapsIn("run", run.run),
-      ...gapsIn("baseline", baseline.run),
+      ...missingTrials("run", run.run),
+      ...missingTrials("baseline", baseline.run),
     ];
     const summary = [
       "Incomparable: voice and text are two benchmarks.",
@@ -115,9 +131,9 @@ export function judgeRuns(
     return { verdict: "incomparable", summary: `Incomparable. ${reasons.join(" ")}`, reasons, ...facts };
 
   const doubts = [
-    ...gapsIn("run", run.run),
-    ...gapsIn("baseline", baseline.run),
-    ...discrepancies.pins
+    ...missingTrials("run", run.run),
+    ...missingTrials("baseline", baseline.run),
+    ...runDifferences.pins
       .filter(({ effect }) => effect === "inconclusive")
       .map((pin) => `The ${pin.run === null ? "run" : "baseline"}'s ${wordsOf(pin.pin)} is unknown.`),
     ...(pairs.length < 2 ? [`Fewer than two tasks have ${counted(k, "scored trial")} in both runs.`] : []),
@@ -127,7 +143,7 @@ export function judgeRuns(
   const heading = direction ? `${HEADINGS[direction]}:` : "Inconclusive.";
   return {
     verdict: direction ?? "inconclusive",
-    summary: [heading, ...doubts, ...(paired ? [finding(paired, k, pairs.length)] : [])].join(" "),
+    summary: [heading, ...doubts, ...(paired ? [differenceText(paired, k, pairs.length)] : [])].join(" "),
     reasons: doubts,
     ...facts,
     difference: paired ? { value: paired.value, interval: paired.interval } : null,

@@ -1,5 +1,4 @@
-import type { LoggedCall } from "../../api/controls.ts";
-import type { Controls } from "../../api/runs.ts";
+import type { Controls, LoggedCall } from "../../api/runs.ts";
 import type { Exchange } from "../../models/call.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";

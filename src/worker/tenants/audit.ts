@@ -1,7 +1,7 @@
 import { and, desc, lt } from "drizzle-orm";
 import type { MiddlewareHandler } from "hono";
+import type { AuditEntry, AuditList } from "../../api/tenants.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
-import type { AuditEntry, AuditList } from "../../api/usage.ts";
 import type { Api } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";

@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
-import { RedeemRequest, Session, SignInLink } from "../../api/session.ts";
+import { RedeemRequest, Session, SignInLink } from "../../api/service.ts";
 import { Identity, Key, KeyList, KeyRequest, NewKey } from "../../api/tenants.ts";
 import { bearerKey, endSession, keyOf, requireOwnOrigin, startSession, tokenFor } from "../http/credentials.ts";
 import { type Api, body, json, needs, problems, type Router, router } from "../http/routing.ts";

@@ -1,7 +1,6 @@
 import { and, eq, gt, inArray, lt, ne, or, type SQL, sql } from "drizzle-orm";
 import type { Controls } from "../../api/runs.ts";
-import type { Quotas } from "../../api/tenants.ts";
-import type { Allowance } from "../../api/usage.ts";
+import type { Allowance, Quotas } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";

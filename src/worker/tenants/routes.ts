@@ -1,8 +1,19 @@
 import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
-import { Secret, SecretList, SecretName, SecretRequest, Tenant, TenantChange, TenantList } from "../../api/tenants.ts";
-import { Allowance, AuditList, UsageList, UsageQuery } from "../../api/usage.ts";
+import {
+  Allowance,
+  AuditList,
+  Secret,
+  SecretList,
+  SecretName,
+  SecretRequest,
+  Tenant,
+  TenantChange,
+  TenantList,
+  UsageList,
+  UsageQuery,
+} from "../../api/tenants.ts";
 import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
 import { listActions } from "./audit.ts";
 import { deleteSecret, listSecrets, saveSecret } from "./provider-keys.ts";

@@ -1,8 +1,8 @@
 import { and, desc, eq, gt, lt, ne, or, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
 import { isOver, type PauseReason, type RunStatus } from "../../api/runs.ts";
+import type { UsageList, UsageQuery } from "../../api/tenants.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
-import type { UsageList, UsageQuery } from "../../api/usage.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
 import { database, page } from "../storage/database.ts";

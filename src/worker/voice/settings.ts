@@ -46,8 +46,8 @@ const SpokenLanguage = z.object({
 
 const isGiven = (value: unknown): boolean => value !== undefined && value !== null && value !== false;
 
-/** Does `work`, and blames a field of the request if an endpoint cannot be settled. */
-function blaming<T>(field: string, work: () => T, advice = ""): T {
+/** Runs `work`. If it cannot resolve an endpoint, the error names this field of the request. */
+function checkingField<T>(field: string, work: () => T, advice = ""): T {
   try {
     return work();
   } catch (error) {
@@ -78,7 +78,7 @@ function agentFields(request: ParsedRunRequest, rules: CallRules): Partial<RunSe
   const stray = !isCascaded(asked) && CASCADE_FIELDS.find((field) => isGiven(request[field]));
   if (stray) throw invalid(stray, `${stray} applies only to a cascade. Add cascaded_config (--cascaded-config).`);
   const model = request.audio_native_model ?? (isCascaded(asked) ? request.agent_llm : undefined);
-  const agent = blaming("audio_native_provider", () => resolveAgentSettings({ ...asked, model }, rules));
+  const agent = checkingField("audio_native_provider", () => resolveAgentSettings({ ...asked, model }, rules));
   return {
     agent_llm: agent.model,
     audio_native_provider: agent.provider,
@@ -122,15 +122,16 @@ export async function planCalls(
   if (fault) throw invalid("language_pack", `The language's ${fault.path.join(".")} is not valid. ${fault.message}.`);
   const [agent, speech] = [agentSettingsOf(run.settings), speechSettingsOf(run.settings)];
   const agentField = agent?.transcriptionUrl ? "transcription_url" : "audio_native_provider";
-  if (agent) blaming(agentField, () => accessTo(env, agentService(agent), agentKeyOf(agent, run.secrets)));
+  if (agent) checkingField(agentField, () => accessTo(env, agentService(agent), agentKeyOf(agent, run.secrets)));
   const { calls } = rulesOf(files);
   const cascadeVoice = agent && cascadeVoiceService(agent, calls);
-  if (cascadeVoice) blaming("cascaded_config", () => accessTo(env, cascadeVoice), " It gives the cascade its voice.");
-  if (agent && isCascaded(agent)) blaming("agent_llm", () => cascadeEndpoint(env, agent, run));
-  if (speech) blaming("speech_provider", () => accessTo(env, speechService(speech)));
+  if (cascadeVoice)
+    checkingField("cascaded_config", () => accessTo(env, cascadeVoice), " It gives the cascade its voice.");
+  if (agent && isCascaded(agent)) checkingField("agent_llm", () => cascadeEndpoint(env, agent, run));
+  if (speech) checkingField("speech_provider", () => accessTo(env, speechService(speech)));
   if (hallucination_llm) {
     const advice = ' It checks each call for invented facts; "--hallucination-retries 0" does without.';
-    blaming("hallucination_llm", () => helperEndpoint(env, hallucination_llm, run), advice);
+    checkingField("hallucination_llm", () => helperEndpoint(env, hallucination_llm, run), advice);
   }
 
   const level = speech_complexity ?? "regular";
@@ -144,7 +145,7 @@ export async function planCalls(
     (cutsIn && calls.manner === "persona") ||
     scenes.some((scene) => scene.use_llm_backchannel || scene.enable_interruptions);
   if (listens && listener_llm && listener_llm !== "builtin/scripted")
-    blaming(
+    checkingField(
       "listener_llm",
       () => listenerEndpoint(env, listener_llm, run, calls),
       " It decides when the caller cuts in.",

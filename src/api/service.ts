@@ -1,6 +1,29 @@
 import { z } from "zod";
 import { requestShape } from "./settings/schemas.ts";
 
+/** An RFC 9457 problem document. */
+export const ProblemDocument = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    detail: z.string().describe("The cause and the remedy."),
+    code: z.string().describe("A stable name for the kind of problem, such as `domain_not_imported`."),
+    field: z.string().optional().describe("The request field at fault."),
+  })
+  .meta({ id: "Problem" });
+export type ProblemDocument = z.infer<typeof ProblemDocument>;
+
+export const Session = z.object({ expires_at: z.string() }).meta({ id: "Session" });
+export type Session = z.infer<typeof Session>;
+
+export const SignInLink = Session.extend({
+  token: z.string().describe("The dashboard signs in with it when its address ends in `#token=TOKEN`."),
+}).meta({ id: "SignInLink" });
+export type SignInLink = z.infer<typeof SignInLink>;
+
+export const RedeemRequest = z.strictObject({ token: z.string().min(1).max(4000) });
+
 /** The model fields of a run. Only the roles that are named are tried; with none, a run's default model is. */
 export const DoctorRequest = z
   .strictObject(
