@@ -64,7 +64,7 @@ function remarkOf({ text, location }: Message, entry: string): Diagnostic {
 export async function bundle(root: string, source: Source, entry: string): Promise<Bundle> {
   const sources: Bundle["sources"] = new Map();
   const contents = `import { serve } from ${JSON.stringify(join(OURS, "guest.js"))};
-    import domain from "../authoring/${entry}";
+    import domain from "./${entry}";
     export default (base) => serve(domain, base);`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: root },
