@@ -83,6 +83,14 @@ describe("a judged regrade", () => {
     expect(await run.spend()).toBe(2);
   });
 
+  test("can be cancelled though its object never started", async () => {
+    standIn();
+    const run = await regrade(2, { max_cost: 1, max_concurrency: 1 });
+    await run.stopped();
+    await runInDurableObject(env.REGRADES.getByName(run.id), (_, { storage }) => storage.deleteAll());
+    expect(await run.post("cancel")).toMatchObject({ status: "cancelled" });
+  });
+
   test("keeps to its budget, which needs only its judge's price", async () => {
     const judge = standIn();
     const run = await regrade(5, { max_cost: 2, max_concurrency: 1 });

@@ -24,8 +24,7 @@ import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
 import { findRun } from "../storage/runs.ts";
 import { simulationObject } from "../trials/stubs.ts";
-import { addRows, checkRestore, manifestOf, readRows } from "./backup.ts";
-import { restoreRun, restoreTrial } from "./restore-runs.ts";
+import { addRows, checkRestore, manifestOf, readRows, restoreRun, restoreTrial } from "./backup.ts";
 
 const TablePath = z.object({ table: z.string().max(200) });
 

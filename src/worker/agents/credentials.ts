@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { createHmac, timingSafeEqual } from "node:crypto";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { tenantOf } from "../storage/ownership.ts";
+import { tenantOf } from "../storage/database.ts";
 
 /** Derived, so that there is nothing to store or to lose in a restart. */
 function derived(env: Env, ...purpose: (string | number)[]): Buffer {

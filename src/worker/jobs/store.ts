@@ -5,8 +5,7 @@ import { languageTable } from "../../suites/languages.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { upToDate } from "../runs/service.ts";
-import { database, page } from "../storage/database.ts";
-import { ownedBy, reachableBy } from "../storage/ownership.ts";
+import { database, ownedBy, page, reachableBy } from "../storage/database.ts";
 import { findRun } from "../storage/runs.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 

@@ -12,8 +12,7 @@ import { body, json, jsonText, needs, passedOn, problems, type Router, router } 
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, page } from "../storage/database.ts";
-import { ownedBy, tenantOf } from "../storage/ownership.ts";
+import { database, ownedBy, page, tenantOf } from "../storage/database.ts";
 import { suites } from "../storage/schema.ts";
 
 /** A suite with the files that it names. */

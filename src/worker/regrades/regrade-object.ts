@@ -1,34 +1,23 @@
 import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
 import type { RunSnapshot } from "../../api/backup.ts";
-import {
-  isOver,
-  JUDGES,
-  type JudgeName,
-  type ModelArgs,
-  type PauseReason,
-  type Run,
-  type RunStatus,
-} from "../../api/runs.ts";
+import { isOver, type PauseReason, type Run, type RunStatus } from "../../api/runs.ts";
 import { defaultControls } from "../../api/settings/values.ts";
 import { Halted } from "../../models/caller.ts";
-import { EndpointError } from "../../models/errors.ts";
 import type { Pause } from "../conversations/spec.ts";
 import { openPack } from "../packs/store.ts";
-import { seal, unseal } from "../platform/encryption.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
-import { UNREADABLE_KEYS } from "../runs/keys.ts";
 import type { RunController } from "../runs/kinds.ts";
 import { Budget } from "../runs/ledger.ts";
 import type { ResumeRefusal, Resumption } from "../runs/lifecycle.ts";
 import { findRun, type RunProgress, updateRun } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
-import { endpointFor } from "../tenants/endpoints.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { recordUsage, sharedCaps } from "../tenants/usage.ts";
-import { differencesOf, forgetRulings, Judging, type JudgingOptions, spendingOf } from "./judging.ts";
+import { differencesOf, forgetRulings, Judging, spendingOf } from "./judging.ts";
 import { commitRegrade, type Position, type Regrade, regradeSlice, storeTasks } from "./slice.ts";
+import { callsModels, judgeEndpoints, mergeKeys, type RegradeSpec } from "./spec.ts";
 
 const RETRY_MS = 30_000;
 const MAX_FAILURES = 3;
@@ -39,31 +28,6 @@ const UNFINISHED: RunStatus[] = ["running", "paused"];
 
 /** A Worker may have six requests waiting at once. */
 export const JUDGE_CONCURRENCY = 6;
-
-/** A judge's sealed keys, or null if it has none. */
-type JudgeKeys = { sealed: string | null };
-
-/** A storage format. */
-export interface RegradeSpec {
-  format: 1;
-  id: string;
-  /** Absent for the administrator. */
-  tenant?: string | undefined;
-  source: string;
-  pack: string;
-  /** Absent if the stored verdicts are used. */
-  judge?: JudgeKeys | undefined;
-  /** Likewise for the semantic scorer. */
-  factJudge?: JudgeKeys | undefined;
-}
-
-const SPEC_FIELDS = { judge: "judge", communicate: "factJudge" } as const;
-
-const callsModels = (spec: RegradeSpec): boolean => Boolean(spec.judge ?? spec.factJudge);
-
-export async function sealJudgeKeys(env: Env, id: string, secrets: ModelArgs): Promise<JudgeKeys> {
-  return { sealed: Object.keys(secrets).length > 0 ? await seal(env, id, secrets) : null };
-}
 
 /** Regrades a run one slice an alarm, so that no invocation meets a limit. D1 holds its status. */
 export class RegradeObject extends DurableObject<Env> implements RunController {
@@ -112,11 +76,8 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     return this.#interrupt(async () => {
       const spec = this.#spec;
       if (!spec) return { cause: "over" };
-      for (const role of JUDGES.filter((name) => spec[SPEC_FIELDS[name]])) {
-        const [stored, fresh = {}] = [await this.#openKeys(spec, role), secrets[role]];
-        if (!stored && Object.keys(fresh).length === 0) return { cause: "key", role };
-        spec[SPEC_FIELDS[role]] = await sealJudgeKeys(this.env, spec.id, { ...stored, ...fresh });
-      }
+      const role = await mergeKeys(this.env, spec, secrets);
+      if (role) return { cause: "key", role };
       const reached = callsModels(spec) && (await this.#budget(spec).check(controls.max_cost));
       if (reached) return { cause: "budget", message: reached.message };
       this.#kv.put("spec", spec);
@@ -131,16 +92,15 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   cancel(): Promise<void> {
     this.#abandon.abort(new Halted());
     return this.#interrupt(async () => {
-      const spec = this.#spec;
-      if (!spec) return;
+      // A run whose start failed has a row and no spec.
+      const id = this.#spec?.id ?? this.ctx.id.name ?? "";
       await this.#wakeIn(RETRY_MS);
-      await this.#end(spec, await findRun(this.env, spec.id), "cancelled", null);
+      await this.#end(await findRun(this.env, id), "cancelled", null);
     });
   }
 
   async erase(): Promise<void> {
     await this.cancel();
-    await this.#clear();
   }
 
   async recordUsage(): Promise<void> {
@@ -184,9 +144,9 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   async #advance(spec: RegradeSpec): Promise<void> {
     const env = await actingFor(this.env, spec.tenant);
     const [run, source] = await Promise.all([findRun(env, spec.id), findRun(env, spec.source)]);
-    if (run?.status === "paused") return this.ctx.storage.deleteAlarm();
+    if (run?.status === "paused") return this.recordUsage().then(() => this.ctx.storage.deleteAlarm());
     if (run?.status !== "running" || !source)
-      return this.#end(spec, run, "failed", `Regrading failed: ${spec.source} is gone.`);
+      return this.#end(run, "failed", `Regrading failed: ${spec.source} is gone.`);
     const judging = callsModels(spec) ? await this.#openJudges(env, spec, run) : undefined;
     if (judging && "reason" in judging) return this.pause(judging.reason, judging.message);
 
@@ -194,7 +154,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     const position = await this.#nextSlice(env, regrade, judging);
     if (position.cursor === null && !this.#halt.signal.aborted) {
       const score = await commitRegrade(env, regrade, position, differencesOf(this.#kv));
-      return this.#end(spec, run, "completed", null, score);
+      return this.#end(run, "completed", null, score);
     }
     await this.recordUsage();
     const progress = { ...run.progress, finished: position.trials };
@@ -221,23 +181,8 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
 
   /** The judges for one slice, or why they cannot be asked. */
   async #openJudges(env: Env, spec: RegradeSpec, { settings, controls }: Run): Promise<Judging | Pause> {
-    const models = {
-      judge: { model: settings.judge_llm, model_args: settings.judge_llm_args },
-      communicate: settings.communicate_judge,
-    };
-    const endpoints: JudgingOptions["endpoints"] = {};
-    for (const name of JUDGES) {
-      const model = spec[SPEC_FIELDS[name]] && models[name];
-      if (!model) continue;
-      const secrets = await this.#openKeys(spec, name);
-      if (!secrets) return { reason: "keys", message: UNREADABLE_KEYS };
-      try {
-        endpoints[name] = endpointFor(env, model.model, { ...model.model_args, ...secrets });
-      } catch (error) {
-        if (error instanceof EndpointError) return { reason: "provider", message: error.message };
-        throw error;
-      }
-    }
+    const endpoints = await judgeEndpoints(env, spec, settings);
+    if ("reason" in endpoints) return endpoints;
     // Null for a regrade that began before regrades had controls.
     const { max_cost, max_concurrency, ...retry } = controls ?? defaultControls(JUDGE_CONCURRENCY);
     const budget = this.#budget(spec);
@@ -253,12 +198,6 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     });
   }
 
-  /** Undefined if they no longer decrypt, as after a change of the deployment's secret. */
-  async #openKeys(spec: RegradeSpec, name: JudgeName): Promise<ModelArgs | undefined> {
-    const sealed = spec[SPEC_FIELDS[name]]?.sealed;
-    return sealed ? unseal<ModelArgs>(this.env, spec.id, sealed).catch(() => undefined) : {};
-  }
-
   /** After repeated failures a regrade that has paid for rulings pauses, so that they are kept. */
   async #onFailure(spec: RegradeSpec, error: Error): Promise<void> {
     log.error("regrade.failed", { run_id: spec.id, error });
@@ -267,26 +206,26 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     await this.#wakeIn(Math.min(1000 * failures, RETRY_MS));
     if (failures < MAX_FAILURES) return;
     const message = `Regrading failed: ${error.message}`;
-    if (!callsModels(spec)) return this.#end(spec, await findRun(this.env, spec.id), "failed", message);
+    if (!callsModels(spec)) return this.#end(await findRun(this.env, spec.id), "failed", message);
     await this.recordUsage();
     await this.pause("storage", message);
   }
 
   /** Idempotent: a run that is already over keeps its status. Only a completed regrade has trials. */
   async #end(
-    spec: RegradeSpec,
     run: Run | undefined,
     status: RunStatus,
     message: string | null,
-    score: Partial<RunProgress> | undefined = run && {
-      progress: { ...run.progress, finished: 0 },
-      ...this.#withCost(run),
-    },
+    score?: Partial<RunProgress>,
   ): Promise<void> {
     await this.recordUsage();
-    const finished_at = new Date().toISOString();
-    await updateRun(this.env, spec.id, UNFINISHED, { ...score, status, pause_reason: null, message, finished_at });
-    await this.#clear();
+    if (run) {
+      const figures = score ?? { progress: { ...run.progress, finished: 0 }, ...this.#withCost(run) };
+      const finished_at = new Date().toISOString();
+      await updateRun(this.env, run.id, UNFINISHED, { ...figures, status, pause_reason: null, message, finished_at });
+    }
+    await this.ctx.storage.deleteAlarm();
+    await this.ctx.storage.deleteAll();
   }
 
   /** Until it is complete, a regrade's cost is what it has spent itself. */
@@ -307,11 +246,6 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
 
   #wakeIn(milliseconds: number): Promise<void> {
     return this.ctx.storage.setAlarm(Date.now() + milliseconds);
-  }
-
-  async #clear(): Promise<void> {
-    await this.ctx.storage.deleteAlarm();
-    await this.ctx.storage.deleteAll();
   }
 }
 

@@ -23,8 +23,9 @@ import { findRun, insertRun, taskIdsOf } from "../storage/runs.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { runPack } from "../trials/stored.ts";
-import { JUDGE_CONCURRENCY, regradeObject, sealJudgeKeys } from "./regrade-object.ts";
+import { JUDGE_CONCURRENCY, regradeObject } from "./regrade-object.ts";
 import { regradeReport } from "./slice.ts";
+import { sealJudgeKeys } from "./spec.ts";
 import { withoutJudge } from "./trial.ts";
 
 type Request = z.output<typeof RegradeRequest>;

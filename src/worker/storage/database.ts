@@ -1,4 +1,7 @@
+import { eq, type SQL } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 
 export function database(env: Env): DrizzleD1Database {
@@ -34,19 +37,35 @@ export interface Table {
 }
 
 /** SQLite's, D1's and wrangler's own tables. */
-const NOT_OURS = /^(sqlite_|_cf_|d1_)/;
+const INTERNAL_TABLE = /^(sqlite_|_cf_|d1_)/;
 
 export const quoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 
 export async function allTables(env: Env): Promise<Table[]> {
   const query = env.DB.prepare("select name, sql from sqlite_master where type = 'table' order by name");
-  const tables = (await query.all<{ name: string; sql: string }>()).results.filter(({ name }) => !NOT_OURS.test(name));
+  const tables = (await query.all<{ name: string; sql: string }>()).results.filter(
+    ({ name }) => !INTERNAL_TABLE.test(name),
+  );
   const described = await env.DB.batch<{ name: string; pk: number }>(
     tables.map(({ name }) => env.DB.prepare(`pragma table_info(${quoted(name)})`)),
   );
-  return tables.map(({ name, sql }, place) => {
-    const columns = described[place]?.results ?? [];
+  return tables.map(({ name, sql }, position) => {
+    const columns = described[position]?.results ?? [];
     const counter = /\bautoincrement\b/i.test(sql) ? columns.find(({ pk }) => pk > 0)?.name : undefined;
     return { name, columns: columns.map((column) => column.name), counter };
   });
+}
+
+export function tenantOf(env: Env): string {
+  return env.tenant?.name ?? ADMINISTRATOR;
+}
+
+/** The rows that are the tenant's own. For lists, where even the administrator sees only its own. */
+export function ownedBy(env: Env, column: SQLiteColumn): SQL {
+  return eq(column, tenantOf(env));
+}
+
+/** The rows that may be reached by their id: the tenant's own, or for the administrator any. */
+export function reachableBy(env: Env, column: SQLiteColumn): SQL | undefined {
+  return env.tenant && ownedBy(env, column);
 }

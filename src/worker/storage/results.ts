@@ -6,7 +6,7 @@ import { database, page } from "./database.ts";
 import { results } from "./schema.ts";
 
 const { run_id: _runId, ...resultColumns } = getTableColumns(results);
-const ROWS_A_STATEMENT = 500;
+const ROWS_PER_STATEMENT = 500;
 
 /** `isSuccess` for a result row. It is null for an unscored trial, which so neither passes nor fails. */
 export const passes: SQL = sql`(abs(${results.reward} - 1) <= ${sql.raw(String(REWARD_TOLERANCE))})`;
@@ -16,8 +16,8 @@ export async function saveResults(env: Env, runId: string, rows: TrialResult[]):
   const names = Object.keys(resultColumns);
   const columns = sql.raw(names.map((name) => `"${name}"`).join(", "));
   const values = sql.raw(names.map((name) => `value ->> '${name}'`).join(", "));
-  for (let start = 0; start < rows.length; start += ROWS_A_STATEMENT) {
-    const json = JSON.stringify(rows.slice(start, start + ROWS_A_STATEMENT));
+  for (let start = 0; start < rows.length; start += ROWS_PER_STATEMENT) {
+    const json = JSON.stringify(rows.slice(start, start + ROWS_PER_STATEMENT));
     await database(env).run(
       sql`insert or replace into ${results} (run_id, ${columns}) select ${runId}, ${values} from json_each(${json})`,
     );

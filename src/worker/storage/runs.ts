@@ -1,8 +1,7 @@
 import { and, desc, eq, getTableColumns, inArray, lt } from "drizzle-orm";
 import type { Run, RunList, RunStatus } from "../../api/runs.ts";
 import type { Env } from "../platform/env.ts";
-import { database, page } from "./database.ts";
-import { ownedBy, reachableBy, tenantOf } from "./ownership.ts";
+import { database, ownedBy, page, reachableBy, tenantOf } from "./database.ts";
 import { runs } from "./schema.ts";
 
 const { task_ids: _taskIds, tenant: _tenant, ...runColumns } = getTableColumns(runs);

@@ -5,8 +5,7 @@ import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { Api } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-import { database, page } from "../storage/database.ts";
-import { reachableBy, tenantOf } from "../storage/ownership.ts";
+import { database, page, reachableBy, tenantOf } from "../storage/database.ts";
 import { auditLog } from "../storage/schema.ts";
 
 export async function recordAction(env: Env, entry: Omit<AuditEntry, "at">): Promise<void> {

@@ -15,8 +15,7 @@ import {
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, page } from "../storage/database.ts";
-import { reachableBy } from "../storage/ownership.ts";
+import { database, page, reachableBy } from "../storage/database.ts";
 import { apiKeys, tenants } from "../storage/schema.ts";
 
 const { hash: _hash, ...keyColumns } = getTableColumns(apiKeys);

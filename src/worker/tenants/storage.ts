@@ -2,8 +2,7 @@ import { and, eq, inArray, isNotNull, isNull, like, lt, notInArray, or, sql } fr
 import type { Manifest } from "../../packs/format.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
-import { database } from "../storage/database.ts";
-import { ownedBy, tenantOf } from "../storage/ownership.ts";
+import { database, ownedBy, tenantOf } from "../storage/database.ts";
 import { runs, sizes } from "../storage/schema.ts";
 
 export const PART = "blob:";

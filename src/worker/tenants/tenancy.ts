@@ -6,8 +6,7 @@ import { PROVIDERS } from "../../models/providers.ts";
 import { unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, page } from "../storage/database.ts";
-import { tenantOf } from "../storage/ownership.ts";
+import { database, page, tenantOf } from "../storage/database.ts";
 import { providerKeys, tenants } from "../storage/schema.ts";
 
 /** What a provider key is sealed for, so that a row whose host is altered no longer opens. */

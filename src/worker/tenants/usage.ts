@@ -5,8 +5,7 @@ import type { UsageList, UsageQuery } from "../../api/tenants.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
-import { database, page } from "../storage/database.ts";
-import { reachableBy, tenantOf } from "../storage/ownership.ts";
+import { database, page, reachableBy, tenantOf } from "../storage/database.ts";
 import { jobCells, runs, seats, usage } from "../storage/schema.ts";
 
 /** Begins the `source` of a tenant's row for what it uses outside any run. */

@@ -8,8 +8,7 @@ import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
-import { database, page } from "../storage/database.ts";
-import { ownedBy, reachableBy, tenantOf } from "../storage/ownership.ts";
+import { database, ownedBy, page, reachableBy, tenantOf } from "../storage/database.ts";
 import { webhooks } from "../storage/schema.ts";
 import { requireCallable } from "../tenants/endpoints.ts";
 

@@ -9,8 +9,7 @@ import { type JobRow, latestInGroup, requireJob, showJob } from "../jobs/store.t
 import { setAlarmBy } from "../platform/alarms.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
-import { database } from "../storage/database.ts";
-import { ownedBy } from "../storage/ownership.ts";
+import { database, ownedBy } from "../storage/database.ts";
 import { deliveries } from "../storage/schema.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { delayAfter } from "./backoff.ts";
