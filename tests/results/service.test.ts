@@ -228,6 +228,28 @@ describe("the command line", () => {
     expect(existsSync(join(folder, "simulations"))).toBe(false);
   });
 
+  test("pauses a regrade at its budget, and resumes it", async () => {
+    const path = join(folder, "judged.json");
+    const file = structuredClone(own);
+    for (const task of file.tasks.slice(0, 2))
+      Object.assign(task.evaluation_criteria, { nl_assertions: ["Is polite"], reward_basis: ["NL_ASSERTION"] });
+    writeFileSync(path, JSON.stringify(file));
+    const content = JSON.stringify({ results: [{ expectedOutcome: "Is polite", metExpectation: true }] });
+    const choices = [{ message: { role: "assistant", content }, finish_reason: "stop" }];
+    using judge = await listen((response) => {
+      response.setHeader("content-type", "application/json");
+      response.end(JSON.stringify({ choices, usage: { prompt_tokens: 1, completion_tokens: 1 } }));
+    });
+    const args = JSON.stringify({ api_base: judge.url, input_cost_per_token: 1, output_cost_per_token: 0 });
+    const flags = ["--judge-llm", "openai/judge", "--judge-llm-args", args, "--max-concurrency", "1"];
+    const paused = await service.cli("evaluate-trajs", path, ...flags, "--max-cost", "1");
+    expect(paused).toMatchObject({ code: 3, stderr: expect.stringMatching(/budget of \$1.*\n.*resume run_/) });
+    const resumed = await service.cli("resume", "latest", "--max-cost", "2", "--json");
+    expect(JSON.parse(resumed.stdout)).toMatchObject({ kind: "regraded", status: "completed" });
+    expect(judge.requests).toHaveLength(2);
+    rmSync(path);
+  });
+
   test("sends traces as protobuf", async () => {
     using collector = await listen((response) => response.end());
     const { stdout } = await service.cli("traces", played.id, "--endpoint", collector.url);

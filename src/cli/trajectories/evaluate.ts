@@ -1,11 +1,11 @@
 import { basename, dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
-import type { RegradeFinding } from "../../api/files.ts";
-import { CommunicateFields } from "../../api/settings/schemas.ts";
-import { ApiError, type RegradeReport, type RegradeRequest, type Run } from "../../client/index.ts";
+import { type RegradeFinding, RegradeRequest } from "../../api/files.ts";
+import { ApiError, type RegradeReport, type Run } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { parseJsonArgument, requestOf } from "../flags/request.ts";
+import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
+import { requestOf } from "../flags/request.ts";
+import { settingOptions } from "../flags/settings.ts";
 import { findRun } from "../follow/find.ts";
 import { follow } from "../follow/follow.ts";
 import { withService } from "../host/connect.ts";
@@ -14,7 +14,7 @@ import { note, warn } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { figure, headline, warningsOf } from "../output/score.ts";
 import { table } from "../output/table.ts";
-import { count, print, printable, printJson } from "../output/text.ts";
+import { commandLine, count, print, printable, printJson } from "../output/text.ts";
 import { importResults, type ResultsOnDisk, resultsUnder } from "../results/source.ts";
 import { writeWhole } from "../results/write.ts";
 
@@ -74,6 +74,11 @@ function outputName(subject: Subject, run: Run, taken: Set<string>): string {
 async function regrade(service: Service, source: Run, request: RegradeRequest): Promise<Run> {
   const started = await service.client.files.regrade(source.id, request);
   const run = started.status === "running" ? await follow(service, started) : started;
+  if (run.status === "paused")
+    throw new CliError(
+      `${run.id} is paused. ${run.message}\nTo go on: ${commandLine(`resume ${run.id}`)}`,
+      EXIT.incomplete,
+    );
   if (run.status !== "completed") throw new CliError(run.message ?? `${run.id} is ${run.status}.`);
   return run;
 }
@@ -81,14 +86,7 @@ async function regrade(service: Service, source: Run, request: RegradeRequest): 
 /** Regrades each file or run. A faulty one does not stop the others. */
 export async function evaluate(paths: string[], flags: EvaluateFlags): Promise<void> {
   const subjects = paths.flatMap(subjectsOf);
-  const request: RegradeRequest = {
-    ...requestOf(CommunicateFields, flags),
-    fresh_tasks: flags.freshTasks,
-    judge_llm: flags.judgeLlm,
-    judge_llm_args: flags.judgeLlmArgs
-      ? parseJsonArgument("--judge-llm-args", flags.judgeLlmArgs, '{"temperature": 0}')
-      : null,
-  };
+  const request = requestOf(RegradeRequest, flags);
   const regraded: { path: string; run: Run; changes: RegradeReport }[] = [];
   const taken = new Set<string>();
   await withService(
@@ -141,6 +139,6 @@ export function evaluateTrajsCommand(command: Command): void {
     .option("--judge-llm-args <json>", "the judge's arguments")
     .option("--communicate-scorer <name>", "check what was communicated again, by substring or semantic")
     .option("--communicate-judge <json>", "the semantic scorer's model and model_args (default: the run's)")
-    .addOption(jsonOption())
-    .action(evaluate);
+    .option("--max-concurrency <n>", "trials that are judged at once (default: 6, the most)", integer(1));
+  settingOptions(command, ["max_cost", "max_retries", "retry_delay"]).addOption(jsonOption()).action(evaluate);
 }
