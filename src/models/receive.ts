@@ -68,7 +68,7 @@ function wholeBody(onData: (data: string) => void): Feed {
 }
 
 /** The most text, calls and reasoning in one reply. A Durable Object stores a step in one row of 2 MB. */
-export const REPLY_BYTES: number = 1024 * 1024;
+const REPLY_BYTES: number = 1024 * 1024;
 /** The most in one event, or in a reply that is not streamed. */
 const EVENT_BYTES = 4 * REPLY_BYTES;
 /** A stream wraps each token in some hundred bytes. */

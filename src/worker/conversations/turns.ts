@@ -13,7 +13,7 @@ import type { Participants } from "./participants.ts";
 export class AgentFault extends Error {}
 
 /** Asks a model until its reply is not empty. The agent's last reply stands even if it is. */
-export async function askForTurn(
+async function askForTurn(
   role: keyof Participants,
   model: Participant,
   prompt: Prompt,
