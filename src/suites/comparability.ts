@@ -1,7 +1,7 @@
 // Whether two runs are comparable. The table of settings says which define the benchmark; this turns them into pins.
 
 import { GRADING_CHANGES } from "../../domains/official-board.ts";
-import { type ModelArgs, type Run, type RunRequest, type RunSettings, UNKNOWN } from "../api/runs.ts";
+import { type ModelArgs, type Pins, type Run, type RunRequest, type RunSettings, UNKNOWN } from "../api/runs.ts";
 import type { PinDifference } from "../api/scores.ts";
 import {
   isBuiltin,
@@ -109,15 +109,17 @@ const SPECIAL_PINS: Partial<Record<keyof RunSettings, (run: Pinned, judged: bool
   language_pack: ({ settings }) => ({ language_pack: languagePin(settings) }),
 };
 
+export const isFromOtherProgram = ({ imported }: Pins): boolean =>
+  Boolean(imported && !imported.git_commit?.startsWith("tau-edge "));
+
 function settingPins(run: Pinned, name: keyof RunSettings, judged: boolean): PinValues {
   const special = SPECIAL_PINS[name];
   if (special) return special(run, judged);
-  const { group, unknownInFiles } = settingOf(name);
-  const isOfCalls = group === "voice" && name !== "audio_native";
+  const isOfCalls = settingOf(name).group === "voice" && name !== "audio_native";
   if (isOfCalls && !run.settings.audio_native) return {};
   const value = run.settings[name];
-  // A file from another program records only some settings.
-  const isUntold = run.pins.version === UNKNOWN && (unknownInFiles || (isOfCalls && (value ?? null) === null));
+  // A file from another program records only some of a call's settings.
+  const isUntold = isOfCalls && isFromOtherProgram(run.pins) && (value ?? null) === null;
   return { [name]: isUntold || value === UNKNOWN ? null : asText(value) };
 }
 

@@ -123,6 +123,21 @@ test("the semantic judge decides the reward, live and in a regrade", async () =>
   expect(await reward({ communicate_judge: { model_args: { api_key: KEY } } })).toBe(1);
 });
 
+test("a repeat and a fork take the semantic judge's key again, and keep its model and address", async () => {
+  const { runs, scores, explanations } = service.client;
+  ruling = '{"reasoning": "Said.", "met": true}';
+  const { run } = await finished(runs.create({ ...request, communicate_judge }));
+  const key = { communicate_judge: { model_args: { api_key: KEY } } };
+  for (const start of [() => scores.repeat(run.id, key), () => explanations.fork(run.id, 0, { turn: 1, ...key })]) {
+    expect((await finished(start())).run).toMatchObject({
+      settings: { communicate_judge: run.settings.communicate_judge },
+      progress: { passed: 1 },
+    });
+  }
+  for (const change of [{ model: "openai/other" }, { model_args: { temperature: 1 } }])
+    await expect(scores.repeat(run.id, { communicate_judge: change })).rejects.toThrow("frozen");
+});
+
 test("an answer that is no ruling leaves the trial unscored, until it is resumed", async () => {
   const { runs } = service.client;
   ruling = "Yes.";

@@ -49,11 +49,15 @@ describe("a setting's class", () => {
   });
 
   test("leaves the verdict open where a file from another program does not record it", () => {
-    const file = call({ hallucination_retries: undefined }, { version: "unknown" });
+    const file = call({ listener_llm: undefined }, { imported: { git_commit: "a2c02472" } });
     expect(effects(file, file)).toEqual([]);
-    const open = pinDifferences(file, call({ timeout: 60 }), true).filter(({ effect }) => effect !== "none");
-    expect(open.map(({ pin }) => pin)).toEqual(expect.arrayContaining(["timeout", "hallucination_retries"]));
-    expect(open.filter(({ effect }) => effect !== "inconclusive")).toEqual([]);
+    expect(pinDifferences(file, call(), true)).toContainEqual({
+      pin: "listener_llm",
+      run: null,
+      baseline: CALL.listener_llm,
+      effect: "inconclusive",
+    });
+    expect(effects(file, call())).not.toContain("incomparable");
   });
 });
 

@@ -53,8 +53,6 @@ interface Options {
   negation?: string;
   /** Its description in the API reference, where the flag's help does not serve. */
   description?: string;
-  /** The reference's results files do not record it. */
-  unknownInFiles?: true;
 }
 
 export interface Setting extends Options {
@@ -221,12 +219,10 @@ export const SETTINGS = {
     timeout: benchmark("seconds", "end a conversation once its replies have taken this long", {
       ...ALWAYS,
       defaultText: "no limit",
-      unknownInFiles: true,
     }),
     enforce_communication_protocol: benchmark("switch", "end a conversation at a message with text and tool calls", {
       ...ALWAYS,
       default: false,
-      unknownInFiles: true,
     }),
     seed: neither("integer", "the seed that each trial's seed is drawn from", {
       ...ALWAYS,

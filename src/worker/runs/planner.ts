@@ -57,6 +57,7 @@ function checkModel(env: Env, role: Role, settings: RunSettings, secrets: RunSec
   }
 }
 
+/** Resolves a request against its pack, and checks it. `pinned` takes the place of the pack that it would choose. */
 export async function planRun(env: Env, request: ParsedRunRequest, pinned?: Pack): Promise<RunPlan> {
   const pack = pinned ?? (await requirePack(env, request.domain, 400, request));
   const rules = rulesOf(await pack.files());

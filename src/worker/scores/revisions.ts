@@ -1,8 +1,10 @@
 // The rules of scoring that have changed, and how to tell from what a run stores whether one touched it.
+
 import { type SQL, sql } from "drizzle-orm";
 import { type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
 import type { PinDifference } from "../../api/scores.ts";
 import { parseName } from "../../models/providers.ts";
+import { isFromOtherProgram } from "../../suites/comparability.ts";
 import { callersOf } from "../conversations/roles.ts";
 import type { Env } from "../platform/env.ts";
 import { hasResult } from "../storage/results.ts";
@@ -105,10 +107,11 @@ const CHANGED_RULES: ChangedRule[] = [
 ];
 
 /** The revision under which a stage of a run was scored. Null if another program did it. */
-export function revisionOf({ scoring_revision, judge_revision, imported }: Pins, stage: Stage): number | null {
+export function revisionOf(pins: Pins, stage: Stage): number | null {
+  const { scoring_revision, judge_revision } = pins;
   if (stage === "judging" && judge_revision) return judge_revision;
   if (scoring_revision !== undefined) return scoring_revision;
-  return imported && !imported.git_commit?.startsWith("tau-edge ") ? null : 1;
+  return isFromOtherProgram(pins) ? null : 1;
 }
 
 async function touches(env: Env, rule: ChangedRule, run: Run, revision: number): Promise<boolean> {
