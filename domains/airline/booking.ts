@@ -25,7 +25,7 @@ import {
   tool,
 } from "./state.ts";
 
-/** The benchmark's clock stands still. */
+/** The benchmark's current time, which is fixed. */
 const NOW = "2024-05-15T15:00:00";
 const NEW_RESERVATION_IDS = ["HATHAT", "HATHAU", "HATHAV"];
 

@@ -22,7 +22,7 @@ export function unavailableNights(db: HotelDb, request: RoomRequest): string[] {
   });
 }
 
-/** Refuses a stay that the hotel cannot house. */
+/** Refuses a stay for which the hotel has no suitable room. */
 export function checkRoom(db: HotelDb, stay: RoomRequest & Pick<Reservation, "party_size">): void {
   checkDates(stay);
   const { sleeps } = getHotel(db, stay.hotel_id).rooms[stay.room_type];

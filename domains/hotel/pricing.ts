@@ -3,7 +3,7 @@ import { isWeekend, nightsOf } from "./calendar.ts";
 import { getGuest, getHotel } from "./records.ts";
 import type { Extra, Hotel, HotelDb, RatePlan, Reservation } from "./schema.ts";
 
-export const POINTS_PER_DOLLAR = 100;
+const POINTS_PER_DOLLAR = 100;
 
 const PERCENT_OF_LIST_PRICE: Record<RatePlan, number> = { flexible: 100, saver: 90, prepaid: 80 };
 
@@ -40,7 +40,7 @@ function extraCharge(db: HotelDb, stay: Stay, extra: Extra): number {
   }
 }
 
-/** Prices the whole stay afresh, so that the bill depends on what is booked and not on how it came to be. */
+/** Prices the whole stay from scratch, so that the bill depends on what is booked and not on how it came to be. */
 export function billFor(db: HotelDb, stay: Stay): Bill {
   const room_charge = roomCharge(getHotel(db, stay.hotel_id), stay);
   const extras_charge = sum(stay.extras.map((extra) => extraCharge(db, stay, extra)));

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { comparable, refusal, type Setting, soleMatch, validated } from "../../src/core/index.ts";
-import { addressLines, userId } from "./parameters.ts";
-import { userById } from "./records.ts";
+import { addressLines, userById, userId } from "./records.ts";
 import { Address, type RetailDb, type RetailTool, tool, User } from "./state.ts";
 
 function sameText(setting: Setting, stored: string, sent: unknown): boolean {

@@ -3,9 +3,8 @@ import { refusal, round } from "../../src/core/index.ts";
 import { listOf } from "../shared/lists.ts";
 import { firstShortfall, planSwap, totalDifference } from "./items.ts";
 import { orderText } from "./orders.ts";
-import { itemSwap, orderId } from "./parameters.ts";
 import { canPay, methodFor } from "./payments.ts";
-import { orderById } from "./records.ts";
+import { itemSwap, orderById, orderId } from "./records.ts";
 import { Order, type RetailTool, tool } from "./state.ts";
 
 export const exchangeDeliveredOrderItems: RetailTool = tool({

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import { dump, dumps } from "../../src/core/index.ts";
-import { orderId } from "./parameters.ts";
-import { orderById } from "./records.ts";
+import { orderById, orderId } from "./records.ts";
 import { Order, type RetailTool, tool } from "./state.ts";
 
 const OrderWithEmptyExchange = Order.extend({ exchange_price_difference: z.int() });

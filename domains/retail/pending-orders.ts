@@ -2,9 +2,8 @@ import { z } from "zod";
 import { refusal, validated } from "../../src/core/index.ts";
 import { listOf } from "../shared/lists.ts";
 import { firstItem, firstShortfall, planSwap, type Swap, totalDifference } from "./items.ts";
-import { addressLines, itemSwap, orderId } from "./parameters.ts";
 import { canPay, charge, credit, methodFor } from "./payments.ts";
-import { orderById } from "./records.ts";
+import { addressLines, itemSwap, orderById, orderId } from "./records.ts";
 import { Address, CancelReason, Order, type RetailDb, type RetailTool, tool } from "./state.ts";
 
 /** Includes an order whose items were changed, which can no longer be cancelled or have them changed again. */

@@ -1,12 +1,13 @@
-import { type Domain, defineDomain, fileText, hasFixedScenario } from "../../src/core/index.ts";
+import { type Domain, defineDomain, fileText, hasFixedScenario, type Task } from "../../src/core/index.ts";
 import { transferToHumanAgents } from "../shared/transfer.ts";
 import { getDataUsage, refuelData } from "./carrier/allowance.ts";
 import { billTools } from "./carrier/bills.ts";
 import { roamingTools, suspensionTools } from "./carrier/lines.ts";
 import { lookupTools } from "./carrier/lookups.ts";
+import { billById, customerByPhone, firstBill, lineByPhone, planById } from "./carrier/records.ts";
 import { carrierAssertions, carrierSetUp } from "./carrier/scenarios.ts";
 import { CarrierDb } from "./carrier/state.ts";
-import { facets } from "./facets.ts";
+import type { TelecomContext } from "./kit.ts";
 import map from "./official.json" with { type: "json" };
 import { apnTools } from "./phone/apn.ts";
 import { appTools } from "./phone/apps.ts";
@@ -18,7 +19,34 @@ import { phoneSetUp } from "./phone/set-up.ts";
 import { Phone } from "./phone/state.ts";
 import { vpnTools } from "./phone/vpn.ts";
 import { wifiTools } from "./phone/wifi.ts";
-import { sync } from "./sync.ts";
+
+const TASK_ID = /^\[(\w+)\](.+)\[PERSONA:(\w+)\]$/;
+
+/** A task's id spells it out: `[mms_issue]airplane_mode_on|data_mode_off[PERSONA:Hard]`. */
+export function facets({ id }: Task): Record<string, string> {
+  const [, issue, faults, persona] = TASK_ID.exec(id) ?? [];
+  return issue && faults && persona ? { issue, persona, faults: String(faults.split("|").length) } : {};
+}
+
+/**
+ * Tells the phone what the carrier allows and asks for, and the carrier what the phone has paid.
+ * Doing it twice changes nothing more, which is why a replay can leave out the calls that only read.
+ */
+export function sync({ db, userDb: { surroundings }, setting }: TelecomContext): void {
+  const number = surroundings.phone_number;
+  if (number === null) return;
+  const line = lineByPhone(db, number, setting);
+  const allowance = planById(db, line.plan_id).data_limit_gb + line.data_refueling_gb;
+  surroundings.line_active = line.status === "Active";
+  surroundings.roaming_allowed = line.roaming_enabled;
+  surroundings.mobile_data_usage_exceeded = line.data_used_gb >= allowance;
+
+  const request = surroundings.payment_request;
+  if (request && !request.paid) return;
+  if (request) billById(db, request.bill_id).status = "Paid";
+  const due = firstBill(db, customerByPhone(db, number, setting), "Awaiting Payment");
+  surroundings.payment_request = due ? { bill_id: due.bill_id, amount_due: due.total_due, paid: false } : null;
+}
 
 type Telecom = Domain<CarrierDb, Phone>;
 

@@ -26,7 +26,7 @@ function callable({ tools, userTools, functions, userFunctions }: Domain, side: 
   return side === "user" ? namesOf(userFunctions, userTools) : namesOf(functions, tools);
 }
 
-/** An error, at the line of the author's code that threw it if that is known. */
+/** Turns a thrown error into a diagnostic, placed at the line of the author's code that threw it if that is known. */
 function failure(behaviour: Behaviour, error: unknown, place: Place, context: string): Diagnostic {
   const thrown = error instanceof DomainFault ? behaviour.trace(error.trace) : undefined;
   const message = error instanceof Error ? error.message : String(error);
@@ -43,7 +43,7 @@ function repeatedNames({ world: { domain }, behaviour }: Folder): Diagnostic[] {
   );
 }
 
-/** Names that the domain lacks, or has on the other side. */
+/** Reports tools and functions that a task names but the domain lacks, or has only on the other side. */
 function unknownNames(world: World, tools: Record<Side, string[]>, { value: task, at }: Located<Task>): Diagnostic[] {
   function lookUp(
     name: string,
@@ -79,8 +79,8 @@ function unknownNames(world: World, tools: Record<Side, string[]>, { value: task
   ];
 }
 
-/** What is amiss in a task's text alone. */
-function oddities({ userDb }: World, { value: task, at }: Located<Task>): Diagnostic[] {
+/** The warnings that need only the task's text, without running anything. */
+function lintTask({ userDb }: World, { value: task, at }: Located<Task>): Diagnostic[] {
   const criteria = task.evaluation_criteria;
   const remarks = referenceActions(task).flatMap(({ action_id }, index, all) =>
     all.findIndex((action) => action.action_id === action_id) < index
@@ -105,8 +105,8 @@ function oddities({ userDb }: World, { value: task, at }: Located<Task>): Diagno
   return remarks;
 }
 
-/** Makes the reference actions twice over, side by side, which shows a tool that keeps state of its own. */
-async function rehearse(
+/** Runs the reference actions in two environments and compares them, to catch a tool that is not deterministic. */
+async function replayTwice(
   { world, behaviour }: Folder,
   ids: Ids,
   { value: task, at }: Located<Task>,
@@ -160,16 +160,16 @@ async function rehearse(
   return remarks;
 }
 
-async function remarksOn(
+async function checkOneTask(
   folder: Folder,
   ids: Ids,
   tools: Record<Side, string[]>,
   task: Located<Task>,
 ): Promise<Diagnostic[]> {
-  const remarks = [...oddities(folder.world, task), ...unknownNames(folder.world, tools, task)];
-  // A later stage would only repeat an earlier one's error in vaguer words.
+  const remarks = [...lintTask(folder.world, task), ...unknownNames(folder.world, tools, task)];
+  // Later checks are skipped after an error, because they would only repeat it less precisely.
   const failed = () => remarks.some(({ level }) => level === "error");
-  if (!failed()) remarks.push(...(await rehearse(folder, ids, task)));
+  if (!failed()) remarks.push(...(await replayTwice(folder, ids, task)));
   if (failed()) return remarks;
   const findings = await checkTask(folder.world, task.value);
   const place = () => task.at("evaluation_criteria");
@@ -179,7 +179,7 @@ async function remarksOn(
   ];
 }
 
-/** Finds, with no model, what would make a domain's scores misleading. */
+/** Finds the problems that would make a domain's scores misleading. It calls no model. */
 export async function checkFolder(folder: Folder, onProgress?: (done: number) => void): Promise<Diagnostic[]> {
   const ids = new Ids(folder.databases);
   const environment = await Environment.start(folder.world);
@@ -188,7 +188,7 @@ export async function checkFolder(folder: Folder, onProgress?: (done: number) =>
   remarks.push(...folder.databases.flatMap((database) => lookAlikes(database, database.value)));
   for (const [done, task] of folder.tasks.entries()) {
     onProgress?.(done);
-    remarks.push(...(await remarksOn(folder, ids, tools, task)));
+    remarks.push(...(await checkOneTask(folder, ids, tools, task)));
   }
   return [...remarks, ...folder.behaviour.remarks];
 }

@@ -20,7 +20,7 @@ const Fault = z.strictObject({
   name: Name,
   description: z.string().optional(),
   set_up: SetUp.min(1),
-  /** Null if nothing that either side can do mends it. */
+  /** Null if neither the agent nor the user can fix the fault. */
   fix: Fix.nullable(),
   assertions: Assertions.default([]),
 });
@@ -49,7 +49,7 @@ export interface ComposeOptions {
 
 export interface Composition {
   tasks: Task[];
-  /** An error for each fault that is wrong by itself, and a warning for each combination that is left out. */
+  /** An error for each fault that is unsound by itself, and a warning for each combination that is left out. */
   remarks: Diagnostic[];
 }
 
@@ -68,13 +68,13 @@ function combinations({ value: issue, at }: Located<Issue>, maxFaults: number): 
 
 function taskOf(issue: Issue, faults: Fault[]): Task {
   const stem = `[${issue.name}]${faults.map(({ name }) => name).join("|")}`;
-  // By the id and not in turn, so that adding a fault changes no other task.
+  // The persona is chosen by the task's id, not round-robin, so that adding a fault changes no other task.
   const personas = Object.entries(issue.personas);
-  const [manner, persona = null] = personas[Math.floor(chance("persona", stem) * personas.length)] ?? [];
+  const [personaName, persona = null] = personas[Math.floor(chance("persona", stem) * personas.length)] ?? [];
   const fixable = faults.every(({ fix }) => fix);
   const actions = fixable ? faults.flatMap(({ fix }) => fix ?? []) : (issue.hand_over ?? []);
   return Task.parse({
-    id: manner ? `${stem}[PERSONA:${manner}]` : stem,
+    id: personaName ? `${stem}[PERSONA:${personaName}]` : stem,
     description: { purpose: faults.map(({ name, description }) => description ?? name).join("; ") },
     user_scenario: { persona, instructions: issue.instructions },
     ticket: issue.ticket,
@@ -93,8 +93,8 @@ async function allHold(environment: Environment, assertions: Assertion[]): Promi
   return true;
 }
 
-/** Why a task is unsound, if it is. A sound one is broken until the last step of its fix, and mended by that. */
-async function flawIn(world: World, issue: Issue, task: Task): Promise<string | undefined> {
+/** Why a task is unsound, if it is. In a sound task the issue is solved by the last step of the fix, and no earlier. */
+async function whyUnsound(world: World, issue: Issue, task: Task): Promise<string | undefined> {
   const assertions = task.evaluation_criteria?.env_assertions ?? [];
   const environment = await Environment.start(world, { task });
   if (await allHold(environment, issue.solved)) return "its set-up leaves the issue solved";
@@ -109,16 +109,16 @@ async function flawIn(world: World, issue: Issue, task: Task): Promise<string | 
   return (await checkTask(world, task))[0]?.detail;
 }
 
-/** A fault in the code is passed on, since it is no verdict on the task. */
-function verdict(error: unknown): string {
+/** The message of a task's failure. A crash of the domain's code is rethrown, since it says nothing about the task. */
+function failureMessage(error: unknown): string {
   if (error instanceof DomainFault || !(error instanceof Error)) throw error;
   return error.message;
 }
 
-async function issueFaults(world: World, { value: issue, at }: Located<Issue>): Promise<Diagnostic[]> {
+async function checkIssue(world: World, { value: issue, at }: Located<Issue>): Promise<Diagnostic[]> {
   const sound = await Environment.start(world, { task: taskOf(issue, []) })
     .then((environment) => allHold(environment, issue.solved))
-    .catch(verdict);
+    .catch(failureMessage);
   if (sound !== true)
     return [errorAt(at("solved"), "unsound", `With no fault these must hold: ${sound || "they do not"}.`)];
   const remarks: Diagnostic[] = [];
@@ -128,7 +128,7 @@ async function issueFaults(world: World, { value: issue, at }: Located<Issue>): 
       const flaw =
         (names.has(one.name) && "another fault has this name") ||
         (!one.fix && !issue.hand_over && 'it has no fix, so the issue needs "hand_over"') ||
-        (await flawIn(world, issue, taskOf(issue, [one])).catch(verdict));
+        (await whyUnsound(world, issue, taskOf(issue, [one])).catch(failureMessage));
       if (flaw) remarks.push(errorAt(at("groups", group, position), "unsound", `Fault ${one.name}: ${flaw}.`));
       names.add(one.name);
     }
@@ -136,7 +136,7 @@ async function issueFaults(world: World, { value: issue, at }: Located<Issue>): 
   return remarks;
 }
 
-/** Makes a task of each combination of faults, and keeps those that it can show to be sound. */
+/** Builds a task from each combination of faults, and keeps those that are verified to be sound. */
 export async function compose(world: World, document: Located, options: ComposeOptions = {}): Promise<Composition> {
   const { maxFaults = Number.POSITIVE_INFINITY, limit, seed = 0, onProgress } = options;
   const issues = conformed(document, z.array(Issue).min(1)).value.map((issue, at) => inside(document, [at], issue));
@@ -144,7 +144,7 @@ export async function compose(world: World, document: Located, options: ComposeO
   for (const [position, issue] of issues.entries()) {
     if (issues.findIndex(({ value }) => value.name === issue.value.name) < position)
       remarks.push(errorAt(issue.at("name"), "duplicate_id", "Another issue has this name."));
-    remarks.push(...(await issueFaults(world, issue)));
+    remarks.push(...(await checkIssue(world, issue)));
   }
   if (remarks.length > 0) return { tasks, remarks };
 
@@ -156,7 +156,7 @@ export async function compose(world: World, document: Located, options: ComposeO
     for (const task of candidates.toSorted((a, b) => (draws.get(a) ?? 0) - (draws.get(b) ?? 0))) {
       if (kept.size === total) break;
       onProgress?.(kept.size, total);
-      const flaw = await flawIn(world, issue.value, task).catch(verdict);
+      const flaw = await whyUnsound(world, issue.value, task).catch(failureMessage);
       if (flaw) remarks.push(warningAt(issue.at("groups"), "left_out", `${task.id} is left out: ${flaw}.`));
       else kept.add(task);
     }

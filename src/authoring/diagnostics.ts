@@ -4,7 +4,7 @@ export interface Place {
   line: number;
 }
 
-/** Something amiss in a domain's folder. A warning is a guess, and may be what the author meant. */
+/** A problem in a domain's folder. A warning comes from a heuristic, and may be what the author meant. */
 export interface Diagnostic extends Place {
   level: "error" | "warning";
   kind: string;

@@ -30,7 +30,7 @@ function refuseRepeatedKeys(text: string): void {
   });
 }
 
-/** Blanks out the comments and last commas that editors allow, leaving all else where it was. */
+/** Replaces comments and trailing commas with spaces, so that offsets do not change. */
 function strictJson(text: string): string {
   const blank = (match: string, string?: string) => string ?? match.replace(/[^\n]/g, " ");
   return text
@@ -66,7 +66,7 @@ async function parse(file: string, text: string): Promise<Parsed> {
   return { value: await readData(memorySource({ [file]: text }), file), offsetOf };
 }
 
-/** Accents are composed, as a model writes them, since an id or a name has to match to the byte. */
+/** Normalises to NFC, which is how a model writes accents, because an id or a name must match byte for byte. */
 export async function readFileText(source: Source, file: string): Promise<string> {
   const unreadable = (message: string) => new FolderError(errorAt({ file, line: 1 }, "unreadable", message));
   const text = await requireText(source, file).catch((error) => {
@@ -104,11 +104,11 @@ export function inside<Data>(outer: Located<unknown>, prefix: Path, value: Data)
   return { value, at: (...path) => outer.at(...prefix, ...path) };
 }
 
-function complaint(issue: z.core.$ZodIssue, prefix: Path = []): { path: Path; message: string } {
+function describeIssue(issue: z.core.$ZodIssue, prefix: Path = []): { path: Path; message: string } {
   const path = [...prefix, ...issue.path];
   const options = issue.code === "invalid_union" ? issue.errors.flat() : [];
   const nearest = options.find((inner) => inner.path.length > 0) ?? options[0];
-  if (nearest) return complaint(nearest, path);
+  if (nearest) return describeIssue(nearest, path);
   if (issue.code === "unrecognized_keys")
     return { path: [...path, issue.keys[0] ?? ""], message: "there is no such field" };
   if (issue.code !== "invalid_type" && issue.code !== "custom") return { path, message: issue.message };
@@ -118,19 +118,17 @@ function complaint(issue: z.core.$ZodIssue, prefix: Path = []): { path: Path; me
   return { path, message: needsQuotes ? "this must be text, so put it in quotes" : issue.message };
 }
 
-/** The data as a schema reads it. Throws every place where it does not fit. */
+/** Parses the data with a schema. Throws a `FolderError` that lists every mismatch. */
 export function conformed<Data>({ value, at }: Located<unknown>, schema: z.ZodType<Data>): Located<Data> {
   const { data, error } = schema.safeParse(value, { reportInput: true });
   if (!error) return { value: data, at };
-  const complaints = error.issues.map((issue) => complaint(issue));
+  const problems = error.issues.map((issue) => describeIssue(issue));
   throw new FolderError(
-    ...complaints.map(({ path, message }) =>
-      errorAt(at(...path), "invalid", `${path.join(".") || "This"}: ${message}.`),
-    ),
+    ...problems.map(({ path, message }) => errorAt(at(...path), "invalid", `${path.join(".") || "This"}: ${message}.`)),
   );
 }
 
-/** The fields that were written but that a schema dropped, each name once. Most are misspelt. */
+/** Warns once of each field name that the schema dropped. Most are misspellings. */
 export function droppedFields(written: Located<unknown>, kept: unknown, seen = new Set<string>()): Diagnostic[] {
   function walk(from: unknown, to: unknown, path: Path): Diagnostic[] {
     if (from === to) return [];

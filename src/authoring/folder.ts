@@ -30,18 +30,18 @@ export interface Behaviour extends Pick<Domain, "name" | "about" | "files" | "ta
   placeOf(name: string): Place;
   /** Where in the author's files a stack from the sandbox points. */
   trace(stack: string): Place | undefined;
-  /** What has been seen of the code so far. */
+  /** The diagnostics that the domain's code has caused so far. */
   remarks: Diagnostic[];
   join(contents: Contents): Promise<{ domain: Domain } & Pick<Contents, "code" | "outline">>;
 }
 
-/** A domain's folder, read. */
+/** A domain's folder after it has been read and validated. */
 export interface Folder {
   behaviour: Behaviour;
   world: World;
   tasks: Located<Task>[];
   databases: Located<Fields>[];
-  /** Warnings from reading it. */
+  /** Warnings from reading the folder. */
   remarks: Diagnostic[];
   pack(): Promise<BuiltPack>;
 }
@@ -90,7 +90,7 @@ async function readFiles(source: Source, entries: string[]): Promise<Files> {
   return files;
 }
 
-function nameFaults({ name, placeOf }: Behaviour, builtIn: readonly Domain[]): Diagnostic[] {
+function checkName({ name, placeOf }: Behaviour, builtIn: readonly Domain[]): Diagnostic[] {
   const taken = builtIn.some((domain) => domain.name === name) && "a built-in domain has this name, so choose another";
   const problem = taken || DomainName.safeParse(name).error?.issues[0]?.message;
   return problem ? [errorAt(placeOf(name), "invalid", `"${name}": ${problem}.`)] : [];
@@ -102,9 +102,9 @@ export interface FolderOptions {
   withoutTasks?: boolean;
 }
 
-/** Throws a `FolderError` with all that keeps the folder from being a domain. */
+/** Throws a `FolderError` with every error that makes the folder invalid. */
 export async function readFolder(source: Source, behaviour: Behaviour, options: FolderOptions): Promise<Folder> {
-  const remarks = nameFaults(behaviour, options.builtIn);
+  const remarks = checkName(behaviour, options.builtIn);
   const files = options.withoutTasks ? [] : await taskFiles(source, behaviour.tasks);
   const tasks = await readTasks(source, files, remarks);
   const failed = () => remarks.some(({ level }) => level === "error");

@@ -7,7 +7,7 @@ import type { Located, Path } from "./document.ts";
 const ID_FIELD = /(^|_)ids?$|[a-z]Ids?$/;
 const WORD = /#?[A-Za-z0-9][\w-]*/g;
 
-/** "B-1001" and "B-2417" have one shape. */
+/** Ids that differ only in their digits, such as "B-1001" and "B-2417", have the same shape. */
 const shapeOf = (id: string): string => id.replace(/\d/g, "9");
 
 /** Each piece of text in a value, with its path. */
@@ -24,7 +24,7 @@ export function idsIn(value: Value): [string, Path][] {
   return [...textsIn(value)].filter(([text, path]) => text && ID_FIELD.test(fieldOf(path)));
 }
 
-/** Text that looks like what a model would write, and does not match it. */
+/** Warns of invisible characters, which make text look equal to a model's output without matching it. */
 export function lookAlikes({ at }: Located<unknown>, value: Value, path: Path = []): Diagnostic[] {
   const [, place] = [...textsIn(value, path)].find(([text]) => /[\u00a0\u200b\u202f\ufeff]/.test(text)) ?? [];
   const message = "This text has a no-break or zero-width space, which a model will not type.";
@@ -39,7 +39,7 @@ function wordsIn(value: Value | undefined, words = new Set<string>()): Set<strin
   return words;
 }
 
-/** What a domain's databases name. */
+/** An index of the ids in a domain's databases. */
 export class Ids {
   readonly #databases: Located<Fields>[];
   readonly #words: Set<string>;
@@ -72,7 +72,7 @@ export class Ids {
     );
   }
 
-  /** Ids that name no record, in a field whose values mostly do. */
+  /** Warns of ids that match no record, in a field where most values do match one. */
   dangling(): Diagnostic[] {
     return this.#databases.flatMap(({ value, at }) =>
       [...Map.groupBy(idsIn(value), ([, path]) => fieldOf(path))].flatMap(([field, uses]) => {

@@ -11,7 +11,7 @@ import { conformed, DATA_FILE, droppedFields, findDocument, inside, type Located
 const listAt = (value: Value | undefined, key: string): Value[] =>
   isFields(value) && Array.isArray(value[key]) ? value[key] : [];
 
-/** Fills in what the reference's files spell out and an author need not: action ids, empty arguments, the usual side. */
+/** Fills in the fields that an author may omit: action ids, empty arguments and the default side. */
 export function withDefaults(task: Value): Value {
   if (!isFields(task)) return task;
   if (typeof task.id === "number") task.id = String(task.id);

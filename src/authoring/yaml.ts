@@ -16,7 +16,7 @@ import { inOrder } from "../core/values/layer.ts";
 import { MAX_JSON_DEPTH } from "../core/values/parse.ts";
 import { Float, float, isFields, type Value } from "../core/values/value.ts";
 
-/** Text that cannot be read, and the offset of the fault. */
+/** A syntax error, with its offset in the text. */
 export class Unreadable extends Error {
   readonly offset: number;
 

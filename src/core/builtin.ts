@@ -32,7 +32,7 @@ export function openingFor({ user_scenario: { instructions } }: Task): string {
   return `Hello. My situation is this: ${reason}`;
 }
 
-/** States its reason for calling, does what a built-in agent asks, and stops when nothing is asked. */
+/** A user that states its reason for calling, does what a built-in agent asks, and stops when nothing is asked. */
 function scripted(simulation: Simulation): Participant {
   return async ({ history }) => {
     const last = history.at(-1);
@@ -47,7 +47,7 @@ function scripted(simulation: Simulation): Participant {
 
 export const BUILTIN_USERS: Record<string, (simulation: Simulation) => Participant> = { "builtin/scripted": scripted };
 
-/** What a built-in agent means to do and then say. */
+/** The actions that a built-in agent will take, and what it will say afterwards. */
 export interface Plan {
   actions: Action[];
   facts: string[];
@@ -59,7 +59,7 @@ function referencePlan({ task }: Simulation): Plan {
   return { actions: referenceActions(task), facts, closing: "That is everything that I can do for you today." };
 }
 
-/** Each task has its own rate of slips, so that some always pass, some are flaky, and pass^k falls with k. */
+/** Each task has its own error rate, so that some always pass, some are flaky, and pass^k falls with k. */
 function flakyPlan(simulation: Simulation, seed: number): Plan {
   const plan = referencePlan(simulation);
   const { id } = simulation.task;
@@ -67,14 +67,14 @@ function flakyPlan(simulation: Simulation, seed: number): Plan {
   // An action names the side that holds its tool in a conversation, also when the agent works alone.
   const twoSided = simulation.environment.rewound();
   const writes = plan.actions.filter((action) => twoSided.mutates(action));
-  const slips: Plan[] = [
+  const mistakes: Plan[] = [
     ...writes.map((skipped) => ({ ...plan, actions: plan.actions.filter((action) => action !== skipped) })),
     ...plan.facts.map((unsaid) => ({ ...plan, facts: plan.facts.filter((fact) => fact !== unsaid) })),
   ];
-  return slips[Math.floor(chance("which", id, seed) * slips.length)] ?? plan;
+  return mistakes[Math.floor(chance("which", id, seed) * mistakes.length)] ?? plan;
 }
 
-/** Its last words. */
+/** The built-in agent's final message. */
 export function summaryOf({ facts, closing }: Plan): string {
   return (facts.length ? `For your records: ${facts.join("; ")}. ` : "") + closing;
 }

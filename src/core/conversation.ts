@@ -21,7 +21,7 @@ export type TerminationReason = z.infer<typeof TerminationReason>;
 export interface ConversationRules {
   max_steps: number;
   max_errors: number;
-  /** A message may hold text or calls, but not both. */
+  /** A message may hold text or tool calls, but not both. */
   enforce_communication_protocol: boolean;
   solo: boolean;
 }
@@ -31,7 +31,7 @@ export interface Ending {
   detail?: string;
 }
 
-/** Where a conversation stands. The next position depends only on this one and the next entry of the log. */
+/** The state of a conversation's turn-taking. The next position depends only on this one and the next log entry. */
 export interface Position {
   next: Side | "environment";
   steps: number;
@@ -64,7 +64,7 @@ function violationIn(turn: Turn, rules: ConversationRules): Ending | null {
 }
 
 /** As in the reference, a limit reached on the same step as a stop wins over the stop. */
-function limited(position: Position, rules: ConversationRules): Position {
+function withLimits(position: Position, rules: ConversationRules): Position {
   if (position.next === "environment") return position;
   if (position.errors >= rules.max_errors) return { ...position, ending: { reason: "too_many_errors" } };
   if (position.steps >= rules.max_steps) return { ...position, ending: { reason: "max_steps" } };
@@ -74,17 +74,20 @@ function limited(position: Position, rules: ConversationRules): Position {
 /** The position after the messages that a conversation opens with, which count as neither steps nor errors. */
 export function opening(messages: readonly Message[], rules: ConversationRules): Position {
   const last = messages.at(-1);
-  // An agent that works alone makes its first move before the reference starts counting.
+  // The reference does not count a solo agent's first turn as a step.
   if (!last) return { next: "assistant", steps: -1, errors: 0, ending: null };
   return { next: receiverOf(last), steps: 0, errors: 0, ending: last.role === "tool" ? null : stopIn(last, rules) };
 }
 
 export function afterTurn(position: Position, turn: Turn, rules: ConversationRules): Position {
   const ending = stopIn(turn, rules) ?? violationIn(turn, rules);
-  return limited({ ...position, next: receiverOf(turn), steps: position.steps + 1, ending }, rules);
+  return withLimits({ ...position, next: receiverOf(turn), steps: position.steps + 1, ending }, rules);
 }
 
-/** All the calls of one message are one step, unless they were rejected unmade. `ended`: one of them ends the conversation. */
+/**
+ * All tool calls of one message count as one step, unless they were rejected without being executed. `ended` says that
+ * one of them ends the conversation.
+ */
 export function afterResults(
   position: Position,
   results: readonly ToolResult[],
@@ -93,7 +96,7 @@ export function afterResults(
 ): Position {
   const made = results.filter((result) => result.execution_status !== REJECTED);
   const errors = position.errors + made.filter((result) => result.error).length;
-  return limited(
+  return withLimits(
     {
       next: results[0]?.requestor ?? "assistant",
       steps: position.steps + (made.length < results.length ? 0 : 1),

@@ -42,7 +42,7 @@ export interface Setting {
   staged?: Staged;
   /** Null in a domain without documents. */
   retrieval: Retrieval | null;
-  /** Absent where nothing is played live, as in grading. */
+  /** Absent when no live conversation is running, as in grading. */
   services?: SearchServices;
   files: Files;
   wording: Wording;
@@ -56,7 +56,7 @@ export interface Context<Db = unknown, UserDb = unknown> {
   memory: Fields;
   /** The arguments exactly as they were sent, where `3.0` is not `3`. */
   sent: Fields;
-  /** Who calls: a side of the conversation, or a task as its set-up or an assertion. */
+  /** Who invokes the tool: a participant's model, or a task's set-up action or assertion. */
   caller: "model" | "task";
   say: Say;
   setting: Setting;
@@ -72,9 +72,9 @@ export interface Tool<Db = unknown, UserDb = unknown, Shape extends z.ZodRawShap
   kind: ToolKind;
   /** Whether the tool may change state. By default, a `write` tool may. */
   mutates?: boolean;
-  /** What a call changes is left out of grading, because the reference does not replay it. */
+  /** Grading ignores what this tool changes, because the reference does not replay it. */
   ungraded?: true;
-  /** The agent's call ends the conversation. In text it must be the only call of its message. */
+  /** Calling this tool ends the conversation. In text mode it must be the only tool call of its message. */
   ends?: true;
   /** A hidden tool can be called, but is left out of the list that a model is shown. */
   hidden?: boolean;
@@ -94,7 +94,7 @@ export interface Database<Db = unknown> {
   /** A JSON or TOML file in the domain's folder. */
   file: string;
   schema: z.ZodType<Db>;
-  /** In place of `schema`, where that is in a sandbox. */
+  /** Validates the data in place of `schema`, for a domain whose schema is in a sandbox. */
   fit?(data: Value): Promise<Value>;
 }
 
@@ -134,20 +134,23 @@ export interface Domain<Db = unknown, UserDb = unknown> {
   /** The agent's tools, where they depend on the setting. By default `tools`. */
   toolsFor?(setting: Setting): Tool<Db, UserDb>[];
   retrieval?: RetrievalConfigs;
-  /** What a finished conversation shows, beside its reward. */
+  /** Extra findings about a finished conversation, reported beside its reward. */
   findings?(setting: Setting, messages: readonly Message[]): Findings;
   userTools?: Tool<Db, UserDb>[];
   /** The user's tools, where they depend on the setting. By default `userTools`. */
   userToolsFor?(setting: Setting): Tool<Db, UserDb>[];
   /** For a domain whose tasks are drawn and rewritten for each run. Its full type is in `src/elicitation`. */
   elicitation?: Staging;
-  /** A line for an agent that is spoken to in another language, and the name of 2.0's. `{target_language}` is filled. */
+  /**
+   * A line added to the agent's policy in other languages: our wording, and the name of release 2.0's constant for it.
+   * `{target_language}` is filled in.
+   */
   languageGuidance?: { ours: string; constant: string };
   /** By a parameter's name, its description over regional data, where the usual one assumes the United States. */
   regionalParameters?: Record<string, string>;
   functions?: TaskFunction<Db, UserDb>[];
   userFunctions?: TaskFunction<Db, UserDb>[];
-  /** Keeps the two sides' state in step. Runs after every call that succeeds. */
+  /** Synchronises the agent's and the user's state. Runs after every tool call that succeeds. */
   sync?(context: Context<Db, UserDb>): void | Promise<void>;
   /** `false` if the agent cannot work this domain alone, so that a solo run or environment is refused. */
   solo?: false;
@@ -165,7 +168,7 @@ export interface World {
   userDb: Fields | null;
 }
 
-/** Pushed code has thrown or run out of time. That is never a tool's reply: the trial is left unscored. */
+/** A pushed domain's code threw or timed out. This never becomes a tool result: the trial is left unscored. */
 export class DomainFault extends Error {
   override readonly name = "DomainFault";
   /** The stack inside the sandbox. */
@@ -177,7 +180,7 @@ export class DomainFault extends Error {
   }
 }
 
-/** Those of a run's settings that a domain reads. */
+/** Picks the run settings that a domain reads. */
 export function variantOf({ elicitation }: Domain, settings: Variant): Variant {
   const names = ["seed", "audio_native", ...Object.keys(elicitation?.defaults ?? {})];
   return Object.fromEntries(Object.entries(settings).filter(([name]) => names.includes(name)));
@@ -185,7 +188,7 @@ export function variantOf({ elicitation }: Domain, settings: Variant): Variant {
 
 export const mutates = (tool: Tool): boolean => tool.mutates ?? tool.kind === "write";
 
-/** Data as a database's schema reads it. Rejects with a `ShapeError`. */
+/** Validates data against a database's schema. Rejects with a `ShapeError`. */
 export async function fitDatabase({ schema, fit }: Database, data: Value): Promise<Fields> {
   return (fit ? await fit(data) : build(schema, data)) as Fields;
 }

@@ -46,7 +46,7 @@ export type State = {
 
 export type { Change };
 
-/** One conversation's view of a domain: the world's frozen state plus what its calls have changed. */
+/** One conversation's view of a domain: the world's frozen state plus what its tool calls have changed. */
 export class Environment {
   readonly world: World;
   readonly setting: Setting;
@@ -76,23 +76,23 @@ export class Environment {
     const initial = this.setting.task?.initial_state;
     const { agent_data, user_data } = initial?.initialization_data ?? {};
     await this.#sync();
-    if (agent_data) await this.#layOver("agent", agent_data);
-    if (user_data) await this.#layOver("user", user_data);
+    if (agent_data) await this.#applyInitialData("agent", agent_data);
+    if (user_data) await this.#applyInitialData("user", user_data);
     for (const action of initial?.initialization_actions ?? []) await this.runFunction(action);
     await this.replay((initial?.message_history ?? []).map(fromFileMessage));
     await this.#sync();
     this.#start = this.#state;
   }
 
-  async #layOver(side: "agent" | "user", data: Fields): Promise<void> {
+  async #applyInitialData(side: "agent" | "user", data: Fields): Promise<void> {
     const { database, userDatabase } = this.world.domain;
     const { agent, user } = this.#state;
     const isUsers = side === "user" && user !== null;
     const own = isUsers && typeof userDatabase === "object" ? userDatabase : database;
-    const laid = freeze(await fitDatabase(own, merged(isUsers ? user : agent, data)));
+    const updated = freeze(await fitDatabase(own, merged(isUsers ? user : agent, data)));
     if (rulesOf(this.world.files).initialData === "both sides")
-      this.#state = { ...this.#state, agent: laid, user: null };
-    else this.#state = { ...this.#state, [isUsers ? "user" : "agent"]: laid };
+      this.#state = { ...this.#state, agent: updated, user: null };
+    else this.#state = { ...this.#state, [isUsers ? "user" : "agent"]: updated };
   }
 
   get state(): State {
@@ -119,12 +119,12 @@ export class Environment {
     return shown.map((tool) => regionalSpec(this.world, toolSpec(tool, this.world.wording)));
   }
 
-  /** Whether a call can change state, and so has to be made again to rebuild it. */
+  /** Whether a tool call can change state, and so must be replayed to rebuild that state. */
   mutates(call: Pick<ToolCall, "name" | "requestor">): boolean {
     return this.tools(call.requestor).some((tool) => tool.name === call.name && mutates(tool));
   }
 
-  /** Whether one of these calls ends the conversation. */
+  /** Whether one of these tool calls ends the conversation. */
   ends(calls: readonly Pick<ToolCall, "name" | "requestor">[]): boolean {
     return calls.some(
       ({ name, requestor }) =>
@@ -132,12 +132,15 @@ export class Environment {
     );
   }
 
-  /** Whether a call can change state in a way that grading does not see. */
+  /** Whether a tool call can change state in a way that grading ignores. */
   isUngraded(call: Pick<ToolCall, "name" | "requestor">): boolean {
     return this.tools(call.requestor).some((tool) => tool.name === call.name && tool.ungraded);
   }
 
-  /** Makes a call. A failure is a result too, unless it is an outage. Reference actions are made with `sync` off. */
+  /**
+   * Executes a tool call. A failure becomes an error result, except for an `Outage` or a `DomainFault`, which throw.
+   * Reference actions run with `sync` off.
+   */
   async call(call: ToolCall, { sync = true }: { sync?: boolean } = {}): Promise<ToolResult> {
     const head = { role: "tool", id: call.id, requestor: call.requestor } as const;
     try {
@@ -161,7 +164,7 @@ export class Environment {
     }
   }
 
-  /** Makes a turn's calls in order. After an outage the state is as it was before the first. */
+  /** Executes a turn's tool calls in order. If one throws, the state is rolled back to before the first. */
   async callAll(calls: readonly ToolCall[]): Promise<ToolResult[]> {
     const before = this.#state;
     const results: ToolResult[] = [];
@@ -183,7 +186,7 @@ export class Environment {
     return tool;
   }
 
-  /** Rebuilds state from a conversation by making its writes again, but for those to `skip`. Returns their results. */
+  /** Rebuilds state by replaying a conversation's mutating tool calls, except those to `skip`. Returns their results. */
   async replay(messages: readonly Message[], skip?: (call: ToolCall) => boolean): Promise<ToolResult[]> {
     const results: ToolResult[] = [];
     for (const [position, message] of messages.entries()) {

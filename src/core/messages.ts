@@ -23,7 +23,7 @@ export interface Usage {
   reasoning_tokens?: number;
 }
 
-/** What it took to produce a message. */
+/** The time, cost and usage of generating a message. */
 export interface Generation {
   timestamp?: string | null;
   /** In US dollars. Null where the usage or the price is unknown. */
@@ -47,7 +47,7 @@ export interface ToolResult {
   content: string;
   requestor: Side;
   error: boolean;
-  /** Set if the call was answered without being made. */
+  /** Set if the tool call was answered without being executed. */
   execution_status?: string | null;
   timestamp?: string | null;
 }
@@ -60,13 +60,13 @@ export function toolCallsOf(message: Message): ToolCall[] {
 
 export const REJECTED = "rejected";
 
-/** Whether the calls of the message at `position` were made, and so belong in a replay. */
+/** Whether the tool calls of the message at `position` were executed, and so belong in a replay. */
 export function wereMade(messages: readonly Message[], position: number): boolean {
   const next = messages[position + 1];
   return next?.role === "tool" && next.execution_status !== REJECTED;
 }
 
-/** Reads a call's arguments. Blank text means none. Throws if they are not a JSON object. */
+/** Parses a tool call's arguments. Blank text means none. Throws if they are not a JSON object. */
 export function parseArguments(text: string): Fields {
   if (!text.trim()) return {};
   let value: Value;
@@ -124,7 +124,7 @@ const FileResult = z.object({
   timestamp: z.string().nullish(),
 });
 
-/** A message as task and results files hold it: a call's arguments are an object. */
+/** A message in task and results files, where a tool call's arguments are an object and not text. */
 export const FileMessage = z.discriminatedUnion("role", [FileTurn, FileResult]);
 export type FileMessage = z.infer<typeof FileMessage>;
 
@@ -148,13 +148,13 @@ export function toFileMessage(message: Message, position: number): FileMessage {
   return { ...message, usage: message.usage && { ...message.usage }, tool_calls: calls ?? null, turn_idx: position };
 }
 
-/** The tokens and the time of those of a role's calls that reported their usage. */
+/** The total tokens and time of a role's model requests, counting only those that reported usage. */
 export interface UsageTotal extends Required<Usage> {
   calls: number;
   seconds: number;
 }
 
-/** A total with one more call in it. There is none until a call reports its usage. */
+/** Adds one model request to a total. The total stays undefined until a request reports usage. */
 export function addUsage(total: UsageTotal | undefined, call: Generation): UsageTotal | undefined {
   const { usage } = call;
   if (!usage) return total;

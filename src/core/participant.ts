@@ -9,7 +9,7 @@ export type PromptMessage =
   | { role: "assistant"; content: string | null; tool_calls: ToolCall[] | null; raw_data?: Generation["raw_data"] }
   | { role: "tool"; id: string; content: string; error: boolean };
 
-/** All that a participant sees, in no provider's format. */
+/** A participant's whole input, in a provider-neutral format. */
 export interface Prompt {
   system: string;
   history: PromptMessage[];
@@ -26,7 +26,7 @@ export interface Reply extends Generation {
 /** Supplies the next message: a model, a built-in, or a remote agent. */
 export type Participant = (prompt: Prompt) => Promise<Reply>;
 
-/** The outermost stretches of text that open as a JSON object does. The last may never close. */
+/** The outermost substrings that start like a JSON object. The last may be unterminated. */
 function objectTexts(text: string): string[] {
   const found: string[] = [];
   const [opening, token] = [/\{\s*["}]/g, /"(?:[^"\\]|\\.)*"?|[{}]/gs];

@@ -21,16 +21,16 @@ export const PersonaRequest = z.strictObject({
 });
 export type PersonaRequest = z.infer<typeof PersonaRequest>;
 
-function draw(weights: Record<string, number>, luck: number): string | undefined {
+function draw(weights: Record<string, number>, fraction: number): string | undefined {
   const options = Object.entries(weights).sort(([a], [b]) => (a < b ? -1 : 1));
-  let left = luck * options.reduce((sum, [, weight]) => sum + weight, 0);
+  let left = fraction * options.reduce((sum, [, weight]) => sum + weight, 0);
   return options.find(([, weight]) => {
     left -= weight;
     return left < 0;
   })?.[0];
 }
 
-/** Settles each trait once for a whole run, as the reference does, but by the run's seed. */
+/** Samples each trait once for a whole run, as the reference does, but from the run's seed. */
 export function drawPersona(request: PersonaRequest | null | undefined, seed: number): Persona | null {
   if (!request) return null;
   const traits = Object.entries(request).flatMap(([trait, given]) =>

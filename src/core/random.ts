@@ -53,7 +53,7 @@ export function chance(...keys: (string | number)[]): number {
   return Number.parseInt(fingerprint(fingerprint(fingerprint(keys.join("\0")))), 16) / 2 ** 48;
 }
 
-/** A run's seed, unless it names one. */
+/** The seed of a run that sets none. */
 export const DEFAULT_SEED = 300;
 
 /** The first eight bytes of a text's SHA-256, from which 2.0 makes its stable choices. */
@@ -61,12 +61,14 @@ export async function hashNumber(text: string): Promise<bigint> {
   return new DataView(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text))).getBigUint64(0);
 }
 
-/** A seeded stream of random choices. Each effect has its own, so that turning one off moves no other. */
+/**
+ * A random generator that is seeded by `keys`. Each audio effect has its own, so that turning one off changes no other.
+ */
 export function seededRandom(...keys: (string | number)[]): Random {
   return new Random(MersenneTwister19937.seed(Math.floor(chance(...keys) * 2 ** 31)));
 }
 
-/** Whether an event that comes `perSecond` times a second on average comes within these `seconds`. */
+/** Samples whether a Poisson event with a rate of `perSecond` occurs within `seconds`. */
 export function occursWithin(random: Random, perSecond: number, seconds: number): boolean {
   return random.realZeroToOneExclusive() < 1 - Math.exp(-perSecond * seconds);
 }

@@ -84,7 +84,7 @@ export interface SearchServices {
   rate(prompt: string, format: { name: string; schema: object }): Promise<string | null>;
 }
 
-/** A failure that is not the caller's. It never becomes a tool's reply: the call throws `cause` instead. */
+/** A failure of an outside service. It never becomes a tool result: the tool call throws `cause` instead. */
 export class Outage extends Error {
   constructor(cause: unknown) {
     super(cause instanceof Error ? cause.message : String(cause), { cause });

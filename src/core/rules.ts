@@ -27,7 +27,7 @@ export interface Rules {
 }
 
 export interface CallRules {
-  /** The default model that decides when a caller cuts in, and its arguments. */
+  /** The default model that decides when a caller interrupts, and its arguments. */
   listener: string;
   listenerArgs: Record<string, unknown>;
   /** Whether a cascade's instruction follows the usual one or takes its place. */
@@ -37,7 +37,7 @@ export interface CallRules {
   gemini: { model: string; inputRate: number; startSensitivity: "START_SENSITIVITY_HIGH" | null };
   /** Whether Gemini and xAI are told the caller's language, and Deepgram its region. */
   languageHints: boolean;
-  /** Who settles whether the caller is brief, cuts in and has tics, where a language's persona does not say. */
+  /** What decides the caller's verbosity, interruptions and tics where a language's persona does not say. */
   manner: "scene" | "persona";
   /** When a task with no scene of its own gets a new one. */
   drawsScenes: "by_task" | "by_trial";
@@ -50,14 +50,14 @@ export interface CallRules {
   factCheck: {
     /** How many characters of each of the caller's tool results the checker reads. Null for all. */
     resultLength: number | null;
-    /** How often the checker is asked to mend an answer. With none, any answer is taken as well as it can be read. */
+    /** How many times the checker is asked to correct an invalid answer. With 0, any answer is parsed leniently. */
     corrections: number;
-    /** Whether the last call is checked too, though it cannot be made again. */
+    /** Whether the last attempt at a voice call is checked too, although it cannot be redialled. */
     checksLastCall: boolean;
   };
 }
 
-/** The clock of a call and the caller's turn-taking, in seconds. */
+/** The tick length of a voice call and the caller's turn-taking thresholds, in seconds. */
 export const DEFAULT_TIMING = {
   tick_duration: 0.2,
   max_steps_seconds: 1200,
@@ -72,7 +72,7 @@ export const DEFAULT_TIMING = {
 
 const LOW_EFFORT = { reasoning_effort: "low" };
 
-const FIRST: Rules = {
+const RELEASE_1: Rules = {
   generation: 1,
   lookups: "exact",
   initialData: "both sides",
@@ -96,8 +96,8 @@ const FIRST: Rules = {
   },
 };
 
-const SECOND: Rules = {
-  ...FIRST,
+const RELEASE_2: Rules = {
+  ...RELEASE_1,
   generation: 2,
   lookups: "folded",
   initialData: "own side",
@@ -122,5 +122,5 @@ const SECOND: Rules = {
 
 /** The rules of a pack with these files. Bundled and pushed data follows those of 1.x. */
 export function rulesOf(files: Files = {}): Rules {
-  return RELEASE_FILE in files ? SECOND : FIRST;
+  return RELEASE_FILE in files ? RELEASE_2 : RELEASE_1;
 }

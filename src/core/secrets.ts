@@ -12,14 +12,14 @@ const USER_INFO_OR_QUERY = /(?<=^(\w+:\/\/)?)[^/]*@|\?.*/gs;
 
 /** A shorter value is a placeholder such as `x`, and masking it would garble every word. */
 const SHORTEST_SECRET = 4;
-const LONGEST_LINE = 600;
+const MAX_LINE_LENGTH = 600;
 
 /** Whether an argument of this name must not be stored in the clear or shown. */
 export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name);
 }
 
-// Such an address is refused for a model that is called, but a run keeps the arguments of its unused roles too.
+// Such a URL is refused for a model in use, but a run also stores the arguments of its unused roles.
 function isAddressWithKey(name: string, value: unknown): boolean {
   return ADDRESS_NAME.test(name) && typeof value === "string" && value.search(USER_INFO_OR_QUERY) >= 0;
 }
@@ -85,7 +85,7 @@ export function safeLine(text: string, secrets: Iterable<string>): string {
   return maskSecrets(text, secrets)
     .replace(/[\s\p{Cc}]+/gu, " ")
     .trim()
-    .slice(0, LONGEST_LINE);
+    .slice(0, MAX_LINE_LENGTH);
 }
 
 /** Text without the user name and password of any URL in it. */

@@ -37,7 +37,7 @@ export interface SimulationSettings extends Omit<ConversationRules, "solo">, Var
   user_persona: Persona | null;
 }
 
-/** An entry of the append-only log: one turn with the results of its calls, or an ending imposed from outside. */
+/** An entry of the append-only log: one turn with its tool results, or an ending imposed from outside. */
 export type Step = { turn: Turn; results: ToolResult[] } | { ending: Ending };
 
 /** The log behind the messages that follow a conversation's opening. */
@@ -82,7 +82,7 @@ export class Simulation {
     this.#position = opening(this.#messages, this.#rules);
   }
 
-  /** Starts a simulation, or takes one up again from the steps that it has stored. */
+  /** Starts a simulation, or resumes one from its stored steps. */
   static async open(
     world: World,
     task: Task,
@@ -169,15 +169,18 @@ export class Simulation {
     return { system, tools, toolChoice: tools.length > 0 ? "auto" : null };
   }
 
-  /** Takes the speaker's reply and makes its calls. Returns the step to store. If it throws, the turn was not taken. */
+  /**
+   * Appends the speaker's reply and executes its tool calls. Returns the step to store. If it throws, nothing was
+   * appended.
+   */
   async submit(reply: Reply): Promise<Step> {
     const role = this.speaker;
     if (!role) throw new Error("The conversation is over");
     const finished = this.#rules.solo && reply.tool_calls.some((call) => call.name === DONE_TOOL.name);
     const turn: Turn = finished
       ? { ...reply, role, content: STOP, tool_calls: null }
-      : { ...reply, role, tool_calls: this.#mended(reply, role) };
-    const results = this.#after(turn).ending ? [] : await this.#execute(turn);
+      : { ...reply, role, tool_calls: this.#withUniqueIds(reply, role) };
+    const results = this.#positionAfter(turn).ending ? [] : await this.#execute(turn);
     this.#addTurn(turn);
     this.#addResults(results);
     return { turn, results };
@@ -190,7 +193,7 @@ export class Simulation {
   }
 
   /** Providers refuse a history with blank or repeated call ids, so such an id is replaced by its position. */
-  #mended(reply: Reply, requestor: Side): ToolCall[] | null {
+  #withUniqueIds(reply: Reply, requestor: Side): ToolCall[] | null {
     if (reply.tool_calls.length === 0) return null;
     const taken = new Set(
       this.#messages
@@ -206,27 +209,27 @@ export class Simulation {
     });
   }
 
-  /** Whether a call that ends the conversation has others beside it. */
-  #isCrowded(message: Message): boolean {
+  /** Whether a message has other tool calls beside one that ends the conversation. */
+  #mixesEndingCall(message: Message): boolean {
     const calls = toolCallsOf(message);
     return calls.length > 1 && this.environment.ends(calls);
   }
 
-  /** The reference rejects a crowded turn's calls before it checks the protocol. */
-  #after(turn: Turn): Position {
-    const rules = this.#isCrowded(turn) ? { ...this.#rules, enforce_communication_protocol: false } : this.#rules;
+  /** The reference rejects the tool calls of such a turn before it checks the protocol. */
+  #positionAfter(turn: Turn): Position {
+    const rules = this.#mixesEndingCall(turn) ? { ...this.#rules, enforce_communication_protocol: false } : this.#rules;
     return afterTurn(this.#position, turn, rules);
   }
 
   async #execute(message: Message): Promise<ToolResult[]> {
     const calls = toolCallsOf(message);
-    const results = this.#isCrowded(message) ? calls.map(rejected) : await this.environment.callAll(calls);
+    const results = this.#mixesEndingCall(message) ? calls.map(rejected) : await this.environment.callAll(calls);
     return results.map((result) => ({ ...result, timestamp: message.timestamp }));
   }
 
   #addTurn(turn: Turn): void {
     this.#messages.push(turn);
-    this.#position = this.#after(turn);
+    this.#position = this.#positionAfter(turn);
   }
 
   #addResults(results: ToolResult[]): void {

@@ -68,7 +68,7 @@ export function referenceActions(task: Task): Action[] {
   return task.evaluation_criteria?.actions ?? [];
 }
 
-/** The assertions that a judge must rule on: those that count toward the reward. */
+/** The natural-language assertions that count toward the reward, and so need a judge. */
 export function judgedAssertions(task: Task): string[] {
   const criteria = task.evaluation_criteria;
   return criteria?.reward_basis.includes("NL_ASSERTION") ? (criteria.nl_assertions ?? []) : [];
@@ -93,20 +93,20 @@ export function suitsAgent(task: Task, agent: AgentKind): boolean {
 }
 
 /** When the reference loads a task, it stamps each message of its history with the time and other defaults. */
-function gistOf(message: FileMessage): object {
+function messageContent(message: FileMessage): object {
   const calls = message.role === "tool" ? [] : (message.tool_calls ?? []);
   return [message.role, message.content ?? "", calls.map((call) => [call.name, call.arguments])];
 }
 
 /**
- * What a task asks and how it is graded, as text that is equal for equal tasks. Notes for its readers are left out,
- * and so are key order and the spelling of numbers, which change when another program rewrites a file.
+ * A canonical text of what a task asks and how it is graded, for comparing tasks. It omits notes, key order and the
+ * spelling of numbers, which change when another program rewrites a file.
  */
 export function taskContent({ description: _description, issues: _issues, ...task }: Task): string {
   const state = task.initial_state;
   const content = {
     ...task,
-    initial_state: state && { ...state, message_history: state.message_history?.map(gistOf) ?? [] },
+    initial_state: state && { ...state, message_history: state.message_history?.map(messageContent) ?? [] },
   };
   return dumps(withoutFloats(content as unknown as Value), { sortKeys: true });
 }

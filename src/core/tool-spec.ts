@@ -37,7 +37,7 @@ function readParameters(section: string): [string, string][] {
   });
 }
 
-export function parseDocstring(raw: string): Docstring {
+function parseDocstring(raw: string): Docstring {
   const [opening = "", ...sections] = dedent(raw).split(SECTION);
   const [summary = "", ...rest] = opening.split("\n");
   const details = rest.join("\n").trim();

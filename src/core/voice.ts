@@ -1,4 +1,4 @@
-// The names and figures of voice calls that requests and results carry.
+// The enums and metrics of voice calls that appear in requests and results.
 import { z } from "zod";
 
 export const SpeechComplexity = z.enum([

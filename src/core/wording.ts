@@ -4,9 +4,9 @@ import { find } from "./values/value.ts";
 
 /** How to make one phrase from a release's literals. */
 export interface Recipe {
-  /** Their fingerprints. They are joined with a hole between each two. */
+  /** Their fingerprints. They are joined with a placeholder between each two. */
   pieces: string[];
-  /** What takes the place of each hole, in order. `{}` leaves it open. */
+  /** What takes the place of each placeholder, in order. `{}` leaves it open. */
   holes: string[];
 }
 
@@ -18,7 +18,7 @@ export interface OfficialMap {
   reworded?: Record<string, string>;
   /** The fingerprints of phrases that no 2.0 run says. */
   retired?: string[];
-  /** Like `reworded`, where 2.0's literals have other holes than our phrase. */
+  /** Like `reworded`, where 2.0's literals have other placeholders than our phrase. */
   rebuilt?: Record<string, Recipe>;
   /** One of our tools or named schemas to the qualified name of its official docstring. */
   docstrings: Record<string, string>;
@@ -45,7 +45,7 @@ function rebuild({ pieces, holes }: Recipe, strings: ReleaseText["strings"]): st
   return texts.includes(undefined) ? undefined : texts.join("{}").replaceAll("{}", (hole) => holes[filled++] ?? hole);
 }
 
-/** The phrases of a map that a release words as 2.0 does. */
+/** The phrases of a map for which the release has 2.0's wording. */
 function laterPhrases({ reworded = {}, rebuilt = {} }: OfficialMap, { strings }: ReleaseText): Map<string, string> {
   const texts = [
     ...Object.entries(reworded).map(([ours, name]) => [ours, find(strings, name)] as const),
@@ -70,7 +70,7 @@ export class Wording {
   readonly #docstrings = new Map<string, string>();
   /** The release's named phrases. It may have more than ours, such as the simulator's whole guidelines. */
   readonly official: Phrases;
-  /** Phrases and docstrings that the release lacks, for which ours stand in. */
+  /** Phrases and docstrings that the release lacks, for which ours are used. */
   readonly unresolved: string[] = [];
 
   constructor(maps: OfficialMap[] = [], release: ReleaseText = { strings: {}, docstrings: {} }, named?: NamedText) {
@@ -84,8 +84,8 @@ export class Wording {
     }
     if (!named) return;
     // A pack that an earlier version imported never looked for the phrases that have been added since.
-    const unsought = Object.keys(OUR_PHRASES).filter((name) => !Object.hasOwn(named.phrases, name));
-    this.unresolved.push(...new Set([...named.unresolved, ...unsought]));
+    const addedSince = Object.keys(OUR_PHRASES).filter((name) => !Object.hasOwn(named.phrases, name));
+    this.unresolved.push(...new Set([...named.unresolved, ...addedSince]));
   }
 
   #resolve(names: Record<string, string>, texts: Record<string, string>, into: Map<string, string>): void {
@@ -100,7 +100,7 @@ export class Wording {
     return this.#phrases.get(ours) ?? ours;
   }
 
-  /** A long or shared phrase, by its name in `OUR_PHRASES`, with its named holes filled. */
+  /** A long or shared phrase, by its name in `OUR_PHRASES`, with its named placeholders filled. */
   named(name: keyof typeof OUR_PHRASES, values: Phrases = {}): string {
     return fill(this.official[name] ?? OUR_PHRASES[name], values);
   }
@@ -109,7 +109,7 @@ export class Wording {
     return this.#docstrings.get(name);
   }
 
-  /** Holes are filled in order, whether the official text writes them `{}` or `{name}`. */
+  /** Placeholders are filled in order, whether the official text writes them `{}` or `{name}`. */
   readonly say: Say = (parts, ...values) => {
     const official = this.#phrases.get(parts.join("{}"));
     if (official === undefined) return parts.reduce((text, part, index) => text + str(values[index - 1]) + part);
@@ -118,7 +118,10 @@ export class Wording {
   };
 }
 
-/** A tool's refusal. The environment words it, so code deep in a tool can throw one with no context at hand. */
+/**
+ * A tool's expected failure. The environment applies the pack's wording, so code deep in a tool can throw one without a
+ * context.
+ */
 export class Refusal extends Error {
   readonly #parts: readonly string[];
   readonly #values: unknown[];
@@ -141,13 +144,16 @@ export function refusal(parts: readonly string[], ...values: unknown[]): Refusal
 
 export type Phrases = Readonly<Record<string, string>>;
 
-const HOLE = /\$?\{(\w+)\}/g;
+const PLACEHOLDER = /\$?\{(\w+)\}/g;
 
 export function placeholdersIn(template: string): string[] {
-  return Array.from(template.matchAll(HOLE), ([, name = ""]) => name);
+  return Array.from(template.matchAll(PLACEHOLDER), ([, name = ""]) => name);
 }
 
-/** Fills the holes `{name}` and `${name}` that `values` has, in one pass, so that a value is never read as a hole. */
+/**
+ * Fills the placeholders `{name}` and `${name}` that `values` has, in one pass, so that a value is never read as a
+ * placeholder.
+ */
 export function fill(template: string, values: Phrases): string {
-  return template.replace(HOLE, (hole, name: string) => find(values, name) ?? hole);
+  return template.replace(PLACEHOLDER, (hole, name: string) => find(values, name) ?? hole);
 }

@@ -23,7 +23,7 @@ export const DomainOptions = z.object({
 export type DomainOptions = z.infer<typeof DomainOptions>;
 export type OptionName = keyof DomainOptions;
 
-/** A task as one run plays it. */
+/** A task after it has been rewritten for one run. */
 export interface StagedCase extends Staged {
   /** Null if the task drew none. */
   complication: Complication | null;
@@ -31,11 +31,11 @@ export interface StagedCase extends Staged {
   unspacedTerm?: boolean;
 }
 
-/** All that a domain in which the agent takes values down from a caller, such as intake, needs beyond the others. */
+/** The extra behaviour of a domain, such as intake, in which the agent collects values from a caller. */
 export interface Elicitation extends Staging {
   defaults: DomainOptions;
   stage(task: Task, setting: Setting): Promise<StagedCase>;
-  /** Why no conversation can be held with these options, if none can. */
+  /** The reason that these options are invalid, if they are. */
   objection(variant: Variant & DomainOptions): { option: OptionName; detail: string } | undefined;
   /** The simulated user's model, unless a run names one. */
   simulator: { model: string; args: Record<string, unknown> };

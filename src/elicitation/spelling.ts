@@ -28,7 +28,7 @@ const SpellOutEvent = z.object({
   params: z.object({ letters_spoken: count, restarts: count.default(0) }),
 });
 
-/** The spelling in a call's `effect_timeline`, which may come from anyone's results file. */
+/** Counts the spelling events in a voice call's `effect_timeline`, which may come from an untrusted results file. */
 export function tallySpelling(timeline: unknown): SpellingTally {
   const events = Timeline.safeParse(timeline).data?.events ?? [];
   const spelled = events.flatMap((event) => SpellOutEvent.safeParse(event).data?.params ?? []);

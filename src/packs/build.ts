@@ -82,7 +82,7 @@ async function readDatabase(source: Source, { file, schema }: Database): Promise
   }
 }
 
-/** What a pack holds, read and checked. */
+/** A pack's contents, parsed and validated. */
 export interface Contents {
   tasks: Task[];
   splits: TaskIndex["splits"];

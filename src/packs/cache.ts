@@ -1,6 +1,6 @@
 /**
- * Keeps the promises of the most recently used loads, so that callers who arrive together share one.
- * A load that fails is forgotten: it fails for every waiter when the object that began it is aborted.
+ * An LRU cache of promises, so that concurrent callers share one load. A failed load is evicted, because a load fails
+ * for every waiter when the Durable Object that started it is aborted.
  */
 export class PromiseCache<T> {
   readonly #loads = new Map<string, Promise<T>>();

@@ -43,13 +43,13 @@ export function choosePack<T extends { manifest: Manifest; tenant: string }>(
     .filter(({ manifest }) => isDefaultPack(manifest) && (!release || isRelease(manifest.release, release)))
     .sort((a, b) => majorOf(a.manifest.release) - majorOf(b.manifest.release));
   if (!ordinary) return undefined;
-  const kin = packs.filter(
+  const siblings = packs.filter(
     (pack) => pack.tenant === ordinary.tenant && pack.manifest.release === ordinary.manifest.release,
   );
   const localized = localize_db ?? true;
   return (
-    kin.find(({ manifest: { language: own } }) => own && own.code === language && own.localized === localized) ??
-    kin.find(({ manifest }) => original_tasks && manifest.original_tasks) ??
+    siblings.find(({ manifest: { language: own } }) => own && own.code === language && own.localized === localized) ??
+    siblings.find(({ manifest }) => original_tasks && manifest.original_tasks) ??
     ordinary
   );
 }

@@ -68,11 +68,11 @@ export async function sha256(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-/** A pack's name. It covers content alone, so the same data has the same name however it was obtained. */
+/** A pack's hash. It covers content alone, so the same data has the same hash however it was obtained. */
 export function packHash({ format, domain, pushed, parts }: Manifest): Promise<string> {
   const content: unknown[] = [format, domain, DATA_PARTS.map((name) => parts[name]?.sha256 ?? null)];
   if (pushed) content.push(pushed.about, pushed.extends, parts.code?.sha256, parts.outline?.sha256);
-  // Only where there are any, so that a pack from before these parts keeps its name.
+  // Added only when present, so that a pack from before these parts existed keeps its hash.
   if (parts.voice) content.push({ voice: parts.voice.sha256, noise: parts.noise?.sha256 });
   return sha256(new TextEncoder().encode(JSON.stringify(content)));
 }

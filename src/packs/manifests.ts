@@ -26,7 +26,7 @@ export interface StoredManifest extends Omit<BenchmarkManifest, "task_subsets"> 
   altered: string[];
 }
 
-/** What a release says of its named benchmarks. */
+/** A release's task subsets and benchmark manifests. */
 export interface Manifests {
   subsets: Map<string, Subset & { sha256: string }>;
   benchmarks: Map<string, StoredManifest>;

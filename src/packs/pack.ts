@@ -21,7 +21,7 @@ export type ReadBlob = (sha256: string, range?: { offset: number; length: number
 const TASKS_KEPT = 256;
 const RECORDINGS_KEPT = 12;
 
-/** By content, since all the packs of a release have the same ones and a benchmark has 18 open. */
+/** Keyed by content, since all packs of a release share their recordings and a benchmark has 18 packs open. */
 const recordings = new PromiseCache<Clip>(RECORDINGS_KEPT);
 
 /** A stored pack. Each part is read when it is first needed, so listing tasks loads no database. */
@@ -120,7 +120,7 @@ export class Pack {
   }
 }
 
-/** A release does not lack a phrase that it has done away with. */
+/** Drops the phrases that a release has retired, so that they are not reported as missing. */
 function withoutRetired(map: OfficialMap): OfficialMap {
   const kept = Object.entries(map.phrases).filter(([, official]) => !map.retired?.includes(official));
   return { ...map, phrases: Object.fromEntries(kept) };

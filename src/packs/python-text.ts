@@ -9,11 +9,11 @@ export type Node = ReturnType<typeof parser.parse>["topNode"];
 export interface PythonText {
   /** By the qualified name of the class or function, not dedented. */
   docstrings: Record<string, string>;
-  /** Every other literal that is not blank. Adjacent literals are joined, and an f-string's holes are `{}`. */
+  /** Every other literal that is not blank. Adjacent literals are joined, and an f-string's placeholders are `{}`. */
   strings: string[];
 }
 
-export const LITERALS: ReadonlySet<string> = new Set(["String", "FormatString", "ContinuedString"]);
+const LITERALS: ReadonlySet<string> = new Set(["String", "FormatString", "ContinuedString"]);
 const DEFINITIONS = new Set(["ClassDefinition", "FunctionDefinition"]);
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v", "\n": "" };
 
@@ -101,7 +101,7 @@ function* textsIn(name: string, node: Node, source: string): Generator<[string, 
 }
 
 /** The text that a Python module assigns to its own names, bare or in a call. A dictionary's is under `NAME.key`. */
-export function collectConstants(source: string): Record<string, string> {
+function collectConstants(source: string): Record<string, string> {
   const assignments = parser.parse(source).topNode.getChildren("AssignStatement");
   const texts = assignments.flatMap(({ firstChild: target, lastChild: value }) =>
     target && value ? [...textsIn(source.slice(target.from, target.to), value, source)] : [],

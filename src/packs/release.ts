@@ -27,7 +27,7 @@ interface SecondRelease {
 }
 
 /** A domain's packs from 2.0 on, given the contents of its own folder. The English pack is the first. */
-export async function variantsOf(
+async function variantsOf(
   domain: Domain,
   own: Contents,
   { name, data, python, manifests }: SecondRelease,
@@ -76,7 +76,7 @@ const ENGINE_SOURCES = [
 ];
 
 export interface ImportedPack extends BuiltPack {
-  /** Our phrases and tool descriptions that the release has no text for. Ours stand in. */
+  /** Our phrases and tool descriptions that the release has no text for. Ours are used instead. */
   unresolved: string[];
 }
 
@@ -127,8 +127,8 @@ function releaseText(files: (PythonText | undefined)[]): ReleaseText {
   };
 }
 
-/** A `SourceError` of `read` names its file from the release's root. */
-function naming<T>(folder: string, read: Promise<T>): Promise<T> {
+/** Prefixes a `SourceError` with `folder`, so that it names its file from the release's root. */
+function withFolderInErrors<T>(folder: string, read: Promise<T>): Promise<T> {
   return read.catch((error) =>
     Promise.reject(error instanceof SourceError ? new SourceError(folder + error.message) : error),
   );
@@ -140,7 +140,7 @@ export async function* buildPacks(root: Source, domains: readonly Domain[]): Asy
   const name = await releaseName(root, data);
   const files = await readFiles(within(root, data), [GUIDELINES_FOLDER]);
   const recordings = await readRecordings(within(root, data.replace(/tau2\/$/, "")));
-  const manifests = majorOf(name) > 1 && (await naming(data, readManifests(within(root, data))));
+  const manifests = majorOf(name) > 1 && (await withFolderInErrors(data, readManifests(within(root, data))));
   const python = (file: string) => readText(root, `src/tau2/${file}`);
   const textOf = await textReader(root);
   const engine = await Promise.all(ENGINE_SOURCES.map(textOf));
@@ -150,9 +150,12 @@ export async function* buildPacks(root: Source, domains: readonly Domain[]): Asy
     const folder = `${data}domains/${domain.official?.folder}/`;
     if (!domain.official || !(await hasFolder(root, folder))) continue;
     const text = releaseText([...engine, ...(await Promise.all(domain.official.sources.map(textOf)))]);
-    const read = await naming(folder, readContents(domain, within(root, folder), { name, files, text, recordings }));
+    const read = await withFolderInErrors(
+      folder,
+      readContents(domain, within(root, folder), { name, files, text, recordings }),
+    );
     const variants = manifests
-      ? await naming(data, variantsOf(domain, read, { name, manifests, data: within(root, data), python }))
+      ? await withFolderInErrors(data, variantsOf(domain, read, { name, manifests, data: within(root, data), python }))
       : [{ contents: read }];
     for (const { contents, ...marks } of variants) {
       const pack = await assemblePack({ domain: domain.name, release: name, official: true, ...marks }, contents);

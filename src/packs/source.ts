@@ -12,7 +12,7 @@ export interface Source {
   list(folder: string): Promise<string[]>;
 }
 
-/** A fault in the files being imported. The message names the file. */
+/** An error in the files being imported. The message names the file. */
 export class SourceError extends Error {}
 
 export function within(source: Source, folder: string): Source {

@@ -1,13 +1,11 @@
 import { z } from "zod";
-import { fromBytes, SPEECH_RATE, toBytes } from "../voice/audio/pcm.ts";
+import { fromBase64, fromBytes, SPEECH_RATE, toBase64, toBytes } from "../voice/audio/pcm.ts";
 import { readWav } from "../voice/audio/wav.ts";
 import { Scene } from "../voice/scene.ts";
 import { readText, type Source, SourceError } from "./source.ts";
 
 const SCENES_FILE = "tasks_voice.json";
 const RECORDINGS_FOLDER = "voice/background_noise_audio_pcm_mono_verified/";
-/** Few enough to be the arguments of one call. */
-const BYTES_AT_ONCE = 8192;
 
 /** The `voice` part. Most tasks share their scenes, so each is kept once. */
 export interface VoiceIndex {
@@ -31,32 +29,26 @@ const TaskScenes = z.union([z.object({ configs: Levels }), Levels.transform((con
 
 const ScenesFile = z.object({ configs: z.record(z.string(), TaskScenes) });
 
-function encodeSamples(samples: Int16Array): string {
-  const bytes = toBytes(samples);
-  let binary = "";
-  for (let at = 0; at < bytes.length; at += BYTES_AT_ONCE)
-    binary += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + BYTES_AT_ONCE));
-  return btoa(binary);
-}
-
 export function decodeSamples(text: string): Int16Array {
-  const binary = atob(text);
-  const bytes = new Uint8Array(binary.length);
-  for (let at = 0; at < bytes.length; at++) bytes[at] = binary.charCodeAt(at);
+  const bytes = fromBase64(text);
+  if (!bytes) throw new Error("A noise recording of the pack is corrupt. Import the domain again.");
   return fromBytes(bytes);
 }
 
-/** `data` is the folder above a release's `tau2/`. A file that is not sound, such as a Git LFS pointer, is left out. */
+/**
+ * `data` is the folder above a release's `tau2/`. A file that is not valid audio, such as a Git LFS pointer, is
+ * skipped.
+ */
 export async function readRecordings(data: Source): Promise<Recordings> {
   const recordings: Recordings = { text: "", places: {} };
   for (const path of (await data.list(RECORDINGS_FOLDER)).filter((name) => name.endsWith(".wav")).sort()) {
     const bytes = await data.read(RECORDINGS_FOLDER + path);
     try {
-      const text = encodeSamples(readWav(bytes ?? new Uint8Array(), SPEECH_RATE));
+      const text = toBase64(toBytes(readWav(bytes ?? new Uint8Array(), SPEECH_RATE)));
       if (text) recordings.places[path.replace(/.*\//, "")] = { offset: recordings.text.length, length: text.length };
       recordings.text += text;
     } catch {
-      // Generated noise stands in, and the pins of each run that needs it say so.
+      // Generated noise is used instead, and the pins of each run that needs it say so.
     }
   }
   return recordings;

@@ -2,7 +2,7 @@ import { type Document, type Hit, memoize, words } from "./documents.ts";
 
 const K1 = 1.5;
 const B = 0.75;
-/** A word in most documents would weigh less than nothing, and gets this share of the mean weight instead. */
+/** A word in most documents would have a negative IDF, and gets this share of the mean IDF instead. */
 const FLOOR = 0.25;
 
 interface Index {
@@ -15,7 +15,7 @@ interface Index {
 
 const tokens = (text: string): string[] => words(text.toLowerCase());
 
-function rarity(positions: readonly number[], documents: number): number {
+function inverseDocumentFrequency(positions: readonly number[], documents: number): number {
   const holders = new Set(positions).size;
   return Math.log(documents - holders + 0.5) - Math.log(holders + 0.5);
 }
@@ -28,7 +28,7 @@ const indexOf = memoize((documents: readonly Document[]): Index => {
     return found.length;
   });
   const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
-  const rarities = [...occurrences.values()].map((positions) => rarity(positions, documents.length));
+  const rarities = [...occurrences.values()].map((positions) => inverseDocumentFrequency(positions, documents.length));
   return { occurrences, lengths, meanLength: mean(lengths), floor: FLOOR * mean(rarities) };
 });
 
@@ -40,7 +40,7 @@ export function bm25(documents: readonly Document[], query: string): Hit[] {
   const hits = documents.map((document) => ({ document, score: 0 }));
   for (const [word, { length: times }] of Map.groupBy(asked, (token) => token)) {
     const positions = occurrences.get(word) ?? [];
-    const raw = rarity(positions, documents.length);
+    const raw = inverseDocumentFrequency(positions, documents.length);
     const weight = times * (raw < 0 ? floor : raw);
     for (const [position, { length: count }] of Map.groupBy(positions, (at) => at)) {
       const damping = K1 * (1 - B + (B * (lengths[position] ?? 0)) / meanLength);

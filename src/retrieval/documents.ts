@@ -14,7 +14,7 @@ export function best(hits: readonly Hit[], count = hits.length): Hit[] {
   return hits.toSorted((a, b) => b.score - a.score).slice(0, count);
 }
 
-/** Builds a thing once for each key, and keeps it as long as the key lives: an index for each pack, say. */
+/** Memoizes by object identity, for as long as the key lives. For example, it keeps one index for each pack. */
 export function memoize<Key extends object, T>(make: (key: Key) => T): (key: Key) => T {
   const made = new WeakMap<Key, T>();
   return (key) => {
@@ -36,7 +36,7 @@ export function yieldToEventLoop(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, 0));
 }
 
-/** A shorter line, such as a heading, turns up by chance. */
+/** A shorter line, such as a heading, could match by chance. */
 const SHORTEST_LINE = 20;
 
 function linesOf({ content }: Document): string[] {

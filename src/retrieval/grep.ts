@@ -3,9 +3,9 @@ import { PatternError } from "./pattern/characters.ts";
 import { Matcher, StepLimitError } from "./pattern/matcher.ts";
 import { escaped, type Pattern, parsePattern } from "./pattern/parse.ts";
 
-const LONGEST_PATTERN = 10_000;
-/** Steps are counted because a Worker's clock stands still while it computes. */
-const STEPS = { document: 5_000_000, search: 150_000_000, turn: 2_000_000 };
+const MAX_PATTERN_LENGTH = 10_000;
+/** Steps are counted because a Worker's clock does not advance while it computes. */
+const STEPS = { document: 5_000_000, search: 150_000_000, slice: 2_000_000 };
 
 function patternOf(source: string, ignoreCase: boolean): Pattern {
   try {
@@ -22,16 +22,17 @@ function patternOf(source: string, ignoreCase: boolean): Pattern {
  */
 export async function grep(documents: readonly Document[], source: string, ignoreCase: boolean): Promise<Hit[]> {
   if (words(source).length === 0) return [];
-  if (source.length > LONGEST_PATTERN) throw new Error(`A pattern may have at most ${LONGEST_PATTERN} characters.`);
+  if (source.length > MAX_PATTERN_LENGTH)
+    throw new Error(`A pattern may have at most ${MAX_PATTERN_LENGTH} characters.`);
   const matcher = new Matcher(patternOf(source, ignoreCase));
   const hits: Hit[] = [];
-  let turnEnd = STEPS.turn;
+  let sliceEnd = STEPS.slice;
   for (const document of documents) {
     const score = matcher.count(document.content, STEPS.document);
     if (score > 0) hits.push({ document, score });
     if (matcher.steps > STEPS.search) throw new StepLimitError();
-    if (matcher.steps < turnEnd) continue;
-    turnEnd = matcher.steps + STEPS.turn;
+    if (matcher.steps < sliceEnd) continue;
+    sliceEnd = matcher.steps + STEPS.slice;
     await yieldToEventLoop();
   }
   return hits;

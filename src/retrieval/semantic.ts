@@ -24,7 +24,7 @@ export async function dense(documents: readonly Document[], query: string, servi
   return documents.map((document, at) => ({ document, score: cosine(asked, vectors[at] as Float32Array) }));
 }
 
-const AT_ONCE = 20;
+const CONCURRENCY = 20;
 const Answer = z.object({ relevance_score: z.int() });
 
 /** In pydantic's dialect, since the model sees it. */
@@ -39,7 +39,7 @@ const FORMAT = {
   },
 };
 
-/** A model that declines has rated 0. An answer that is no rating is NaN, which no threshold lets through. */
+/** A refusal counts as 0. An invalid answer is NaN, which passes no threshold. */
 function ratingIn(answer: string | null): number {
   if (answer === null) return 0;
   try {
@@ -56,7 +56,7 @@ export async function rerank(
   minScore: number,
   services: SearchServices,
 ): Promise<Hit[]> {
-  const limit = pLimit(AT_ONCE);
+  const limit = pLimit(CONCURRENCY);
   const rate = async ({ document }: Hit): Promise<Hit> => ({
     document,
     score: ratingIn(await services.rate(promptFor(document), FORMAT)),

@@ -23,7 +23,7 @@ import { takeImpurity, watchGlobals } from "./impurity.ts";
 import type { Base } from "./program.ts";
 import type { Brief, Called, CallRequest, Fitted, Outline, Request } from "./protocol.ts";
 
-// Runs in the sandbox.
+// The other side of `host.ts`. It is bundled with a domain's code, and runs in the sandbox.
 
 const wording = new Wording();
 const BUILT_IN_ONLY = ["official", "toolsFor", "retrieval", "findings"] as const;
@@ -44,7 +44,7 @@ function toolOutline(tool: Tool): Outline["tools"][number] {
   return { ...named, description, kind, mutates, hidden, schema: toolSpec(tool, wording).function.parameters };
 }
 
-export function outlineOf(domain: Domain | undefined): Outline {
+function outlineOf(domain: Domain | undefined): Outline {
   if (!domain?.database || !domain.tools) throw new TypeError('it must end with "export default defineDomain({…})"');
   const unsupported = BUILT_IN_ONLY.find((field) => domain[field]);
   if (unsupported) throw new TypeError(`a pushed domain cannot have "${unsupported}"`);
@@ -76,11 +76,9 @@ export function briefOf(domain: Domain, files: Files, tasks: Task[]): Brief {
   };
 }
 
-// The other side of `stand-in.ts`. It is bundled with a domain's code, and runs in the sandbox.
-
 watchGlobals();
 
-/** Any other error is a fault in the code, which the agent must not be blamed for. */
+/** Any other error is a bug in the domain's code, which must not count against the agent. */
 function refused(error: unknown): Called["outcome"] {
   if (error instanceof Refusal || error instanceof ArgumentError || error instanceof ShapeError)
     return { refused: error.message };

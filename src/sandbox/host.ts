@@ -21,17 +21,17 @@ import {
   type Request,
 } from "./protocol.ts";
 
-/** Carries one request's text to a sandbox and brings its answer back. */
+/** Sends one request to a sandbox as text, and resolves to its response. */
 export type Channel = (request: string) => Promise<string>;
 
-function inTime<T>(work: Promise<T>): Promise<T> {
-  const late = Promise.withResolvers<never>();
+function withTimeout<T>(work: Promise<T>): Promise<T> {
+  const timeout = Promise.withResolvers<never>();
   const message = `it did not answer in ${LIMITS.sandboxSeconds} s`;
-  const timer = setTimeout(() => late.reject(new Error(message)), LIMITS.sandboxSeconds * 1000);
-  return Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
+  const timer = setTimeout(() => timeout.reject(new Error(message)), LIMITS.sandboxSeconds * 1000);
+  return Promise.race([work, timeout.promise]).finally(() => clearTimeout(timer));
 }
 
-/** Nothing that comes back is trusted. Whatever goes wrong is a `DomainFault` that names `subject`. */
+/** Sends a request and validates the untrusted response. Any failure is a `DomainFault` that names `subject`. */
 export async function ask<Answer>(
   channel: Channel,
   subject: string,
@@ -40,7 +40,7 @@ export async function ask<Answer>(
 ): Promise<Answer> {
   const fault = (cause: string, trace?: string) =>
     new DomainFault(`The domain's code failed in ${subject}: ${cause}`, trace);
-  const answer = await inTime(channel(dumps(request)))
+  const answer = await withTimeout(channel(dumps(request)))
     .then(parseJson)
     .catch((error: Error) => Promise.reject(fault(error.message, error.stack)));
   const crash = Crash.safeParse(answer).data;
@@ -82,7 +82,7 @@ async function call(sandbox: Sandbox, target: CallRequest["target"], context: Co
 }
 
 /** A database whose schema is in the sandbox. */
-export function sandboxedDatabase(sandbox: Sandbox, side: "agent" | "user", file: string): Database {
+function sandboxedDatabase(sandbox: Sandbox, side: "agent" | "user", file: string): Database {
   async function fit(data: Value): Promise<Value> {
     const base = (await sandbox.base())[side === "agent" ? "agentDb" : "userDb"] ?? EMPTY;
     const request = { op: "fit", side, changes: changesBetween(base, data) } as const;
@@ -94,8 +94,8 @@ export function sandboxedDatabase(sandbox: Sandbox, side: "agent" | "user", file
 }
 
 /**
- * A domain whose code is in a sandbox. Each call sends what the conversation has changed and takes the new
- * changes back, so state stays here, where grading, explaining and replaying read it as for any other domain.
+ * A proxy for a domain whose code is in a sandbox. Each tool call sends the conversation's changes and applies the new
+ * ones, so state stays on the host, where grading, explaining and replaying read it as for any other domain.
  */
 export function sandboxedDomain(description: Description, sandbox: Sandbox): Domain {
   const { name, about, files, userDatabase } = description;

@@ -3,7 +3,7 @@ import type { Called } from "./protocol.ts";
 
 let first: Called["impurity"] = null;
 
-/** The first use of the clock or of chance since this was last asked. */
+/** Returns and clears the first recorded use of the clock or of randomness. */
 export function takeImpurity(): Called["impurity"] {
   const taken = first;
   first = null;
@@ -23,7 +23,10 @@ function watch<Owner extends object>(owner: Owner, method: keyof Owner & string,
   Object.defineProperty(owner, method, { value });
 }
 
-/** Notes what would make a replay differ, and takes away timers, with which work could outlive its call. */
+/**
+ * Records uses of the clock and of randomness, which would make a replay differ. Disables timers, with which work could
+ * outlive its tool call.
+ */
 export function watchGlobals(): void {
   watch(Math, "random", "Math");
   watch(Date, "now", "Date");
@@ -36,7 +39,7 @@ export function watchGlobals(): void {
       return Reflect.construct(target, args, newTarget);
     },
   });
-  // The runtime's console reads the clock, which is not the domain's doing.
+  // The runtime's console reads the clock, which must not be blamed on the domain.
   for (const method of ["debug", "log", "info", "warn", "error"] as const) {
     const write = console[method];
     console[method] = (...values: unknown[]) => {

@@ -17,7 +17,7 @@ export function step() {
 
 export interface Instrumented {
   code: string;
-  /** Where a character of `code` was before the counters went in. */
+  /** Maps an offset in `code` to the offset in the source before instrumentation. */
   originalOffset(offset: number): number;
 }
 
@@ -52,7 +52,7 @@ function counters(node: AnyNode): [number, string][] {
 }
 
 /**
- * Counts a step at each turn of a loop and each call of a function. The Worker Loader's CPU limit is ignored
+ * Inserts a step counter into each loop iteration and each function call. The Worker Loader's CPU limit is ignored
  * locally, where one thread serves everything, and a count also stops code at the same place on every machine.
  */
 export function instrument(source: string): Instrumented {
@@ -83,7 +83,7 @@ export function instrument(source: string): Instrumented {
   };
 }
 
-/** What a sandbox is given once, and keeps for all its calls. */
+/** The data that a sandbox is given once, and keeps for all its requests. */
 export type Base = Pick<World, "agentDb" | "userDb" | "files">;
 
 export const NO_BASE: Base = { agentDb: Object.freeze({}), userDb: null, files: {} };
@@ -124,7 +124,7 @@ export default {
   },
 };`;
 
-/** A domain's metered code, with no network, no bindings, and no way to make code that is not counted. */
+/** Wraps a domain's instrumented code, with no network, no bindings, and no way to evaluate uninstrumented code. */
 export function programOf(code: string, { agentDb, userDb, files }: Base): Program {
   return {
     compatibilityDate: "2026-12-01",

@@ -19,7 +19,7 @@ const ToolOutline = FunctionOutline.extend({
   schema: FieldsSchema,
 });
 
-/** All that a domain's code declares. */
+/** Everything that a domain's code declares. */
 export const Outline = z.object({
   format: z.literal(1),
   name: z.string(),
@@ -38,7 +38,10 @@ export const Outline = z.object({
 });
 export type Outline = z.infer<typeof Outline>;
 
-/** What the code makes of its files and tasks. It is asked once, because the engine reads these without waiting. */
+/**
+ * The policy and facets that the domain's code computes. They are stored at push time, because the engine reads them
+ * synchronously.
+ */
 export const Brief = z.object({
   policy: z.string(),
   soloPolicy: z.string(),
@@ -60,12 +63,12 @@ export interface CallRequest {
   op: "call";
   /** Null for `sync`. */
   target: { listing: Listing; name: string } | null;
-  /** A model's call gets the reply's text. A task's call gets the value, and may always write. */
+  /** A model's tool call gets the result as text. A task's function call gets the value, and may always write. */
   caller: "model" | "task";
   sent: Value;
   task: Value;
   solo: boolean;
-  /** From the pack's frozen databases, which the sandbox already has. */
+  /** The changes relative to the pack's frozen databases, which the sandbox already has. */
   state: Delta;
 }
 
@@ -78,7 +81,7 @@ export type Request =
 export const Called = z.object({
   outcome: z.union([z.object({ refused: z.string() }), z.object({ result: value })]),
   changes: Delta,
-  /** The first use of the clock or of chance. */
+  /** The first use of the clock or of randomness. */
   impurity: z.object({ source: z.string(), stack: z.string() }).nullable(),
 });
 export type Called = z.infer<typeof Called>;

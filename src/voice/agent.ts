@@ -7,7 +7,7 @@ import type { ToolSpec } from "../core/tool-spec.ts";
 export type AgentEvent =
   | { type: "audio"; item: string; mulaw: Uint8Array }
   | { type: "transcript"; item: string; text: string }
-  /** It has heard the caller start. With `atMs`, counted in the caller's audio, this tick is cut there too. */
+  /** The agent has detected the caller's speech. `atMs`, a time in the caller's audio, also cuts this tick there. */
   | { type: "barge_in"; signal: "speech_started" | "interrupted"; atMs?: number }
   | { type: "speech_stopped" }
   | { type: "tool_call"; id: string; name: string; arguments: string }
@@ -15,11 +15,11 @@ export type AgentEvent =
   | { type: "fault"; kind: ProviderFault["kind"]; reason: string; toolCallId?: string }
   | { type: "usage"; usage: Usage | null; cost: number | null };
 
-/** An agent on the line: a realtime provider, a cascade, or a built-in. */
+/** The agent of a voice call: a realtime provider, a cascade, or a built-in. */
 export interface VoiceAgent {
-  /** One tick: hands over the results and the caller's audio, and returns what has arrived by the tick's end. */
+  /** Runs one tick: sends the tool results and the caller's audio, and returns the events received by the tick's end. */
   exchange(mulaw: Uint8Array, results: readonly ToolResult[]): Promise<AgentEvent[]>;
-  /** The caller heard only so much of an item before it was cut off. */
+  /** Tells the agent how much of an item was played before the caller interrupted it. */
   truncate?(item: string, playedMs: number): void;
   close(): void;
 }
@@ -32,7 +32,7 @@ export interface AgentBrief {
   language?: string | undefined;
   /** The whole code of that language, such as `pt-PT`. */
   locale?: string | undefined;
-  /** By default those of 1.x. */
+  /** Defaults to the rules of release 1.x. */
   rules?: CallRules | undefined;
 }
 
@@ -43,5 +43,5 @@ export function hintedLanguage(brief: AgentBrief): string | undefined {
   return rulesIn(brief).languageHints ? (brief.locale ?? brief.language ?? "en") : undefined;
 }
 
-/** The line went dead through no fault of the agent's. The call is made again, and never scored. */
+/** The connection was lost through no fault of the agent's. The voice call is redialled, and never scored. */
 export class CallDropped extends Error {}

@@ -11,12 +11,12 @@ import { linearise } from "./history.ts";
 import { Playback } from "./playback.ts";
 import type { Tick, Timing } from "./tick.ts";
 
-/** On the telephone, unlike in text, handing over ends the call at once. */
+/** In a voice call, unlike in text, a transfer ends the conversation at once. */
 export const HAND_OVER = "transfer_to_human_agents";
 
 /** A user's own server may report any number of faults, of any length. */
-const MOST_FAULTS = 100;
-const LONGEST_REASON = 100;
+const MAX_FAULTS = 100;
+const MAX_REASON_LENGTH = 100;
 
 export interface VoiceCallOptions {
   environment: Environment;
@@ -28,7 +28,7 @@ export interface VoiceCallOptions {
   greeting?: string | undefined;
 }
 
-/** A tick, with what is not kept in it: each side's audio, and the agent's reports of usage. */
+/** A tick together with what results do not store in it: each side's audio, and the agent's usage events. */
 export interface TickWithAudio {
   tick: Tick;
   callerAudio: Uint8Array;
@@ -113,13 +113,13 @@ export class VoiceCall {
   }
 
   #recordFault({ kind, reason, toolCallId }: Extract<AgentEvent, { type: "fault" }>, { tick_id }: Tick): void {
-    if (this.providerFaults.length === MOST_FAULTS) return;
+    if (this.providerFaults.length === MAX_FAULTS) return;
     const call = this.ticks.flatMap((tick) => tick.agent_tool_calls).findLast(({ id }) => id === toolCallId);
     if (toolCallId !== undefined && !call) return;
     const tool_call = call && { id: call.id, name: call.name };
     this.providerFaults.push({
       kind,
-      reason: reason.slice(0, LONGEST_REASON),
+      reason: reason.slice(0, MAX_REASON_LENGTH),
       tick_id,
       ...(tool_call && { tool_call }),
     });
@@ -134,16 +134,16 @@ export class VoiceCall {
   }
 }
 
-/** The reference makes a call whose arguments it cannot read with none. */
+/** As in the reference, a tool call whose arguments cannot be parsed is executed with none. */
 function toolCallOf({ id, name, arguments: text }: Extract<AgentEvent, { type: "tool_call" }>): ToolCall {
   return { id, name, arguments: tryParseArguments(text) ? text : "{}", requestor: "assistant" };
 }
 
-/** What a judge reads of a call: its speech alone, as turns. */
+/** The transcript of a voice call that a judge reads: speech only, as turns. */
 export function spokenTurns(
   ticks: readonly Pick<Tick, "agent_chunk" | "user_chunk">[],
   { keepsSilentText }: CallRules = rulesOf().calls,
 ): Message[] {
-  const moments = ticks.map(({ agent_chunk, user_chunk }) => ({ own: agent_chunk, other: user_chunk }));
-  return linearise(moments, 1, undefined, keepsSilentText).filter((entry) => entry.role !== "silence");
+  const views = ticks.map(({ agent_chunk, user_chunk }) => ({ own: agent_chunk, other: user_chunk }));
+  return linearise(views, 1, undefined, keepsSilentText).filter((entry) => entry.role !== "silence");
 }

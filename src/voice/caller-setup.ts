@@ -51,7 +51,7 @@ async function soundsOf({ speech_effects_config: effects }: Scene, synthesise: S
   return sounds;
 }
 
-/** Puts a task's caller in its scene. */
+/** Builds a task's simulated caller, and the audio channel of its scene. */
 export async function createCaller(setup: CallerSetup): Promise<{ caller: Caller; channel: CallerChannel }> {
   const { environment, task, scene, timing, speaker, listener, synthesise, recording, language } = setup;
   const { domain, wording, files } = environment.world;
@@ -59,7 +59,7 @@ export async function createCaller(setup: CallerSetup): Promise<{ caller: Caller
   const { calls } = rulesOf(files);
   const seed = `${setup.seed} ${language?.record.canonical_task_id ?? task.id}`;
   const effects = scene.speech_effects_config;
-  const surroundings = {
+  const channelOptions = {
     source: scene.source_effects_config,
     speech: effects,
     channel: scene.channel_effects_config,
@@ -67,7 +67,7 @@ export async function createCaller(setup: CallerSetup): Promise<{ caller: Caller
     bursts: await Promise.all(bursts.map(async (name) => (await recording(name)) ?? generatedBurst(name))),
     sounds: await soundsOf(scene, synthesise),
   };
-  const channel = new CallerChannel(surroundings, timing.tickSeconds, seed);
+  const channel = new CallerChannel(channelOptions, timing.tickSeconds, seed);
   const tools = environment.toolSpecs("user");
   const guidelines = guidelinesIn(environment, language, callerGuidelines);
   const system = userPrompt(wording.say, guidelines, task, scene.persona_config, language, setup.postscript);

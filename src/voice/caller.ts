@@ -15,16 +15,16 @@ export interface CallerOptions {
   /** The caller's system prompt and tools. */
   brief: Omit<Prompt, "history">;
   reminder?: string;
-  /** Decides what to say. With neither text nor a call, the caller goes on listening. */
+  /** The model that decides what to say. If it returns neither text nor a tool call, the caller keeps listening. */
   speaker: Participant;
-  /** Answers whether to cut in or to say a continuer. It keeps its own account of what that costs. */
+  /** The model that decides whether to interrupt or to backchannel. It records its own cost. */
   listener: Participant;
   interrupts: boolean;
-  /** What it may say while listening. Empty if it never does. */
+  /** The phrases that the caller may say while listening. Empty if it never backchannels. */
   backchannels: readonly string[];
-  /** Words the question whether to say one, if not as usual. */
+  /** Replaces the default prompt that asks whether to backchannel. */
   backchannelQuestion?: ((conversation: string) => string) | undefined;
-  /** Whether it reads text that comes with no sound, such as the greeting. */
+  /** Whether the caller reads text that has no audio, such as the greeting. */
   readsSilentText?: boolean;
   voice: Voice;
   /** Absent where spelling is not measured. */
@@ -40,8 +40,8 @@ export interface CallerTick {
   mulaw: Uint8Array;
 }
 
-/** What the caller does in a tick, before the line has its way with it. */
-interface Doing {
+/** What the caller does in a tick, before channel effects are applied. */
+interface CallerOutput {
   action?: Action;
   piece?: Piece;
   calls?: ToolCall[];
@@ -51,7 +51,7 @@ interface Doing {
 /** The simulated customer on a call. It never hears audio: it reads the agent's words as they are played. */
 export class Caller {
   readonly #options: CallerOptions;
-  readonly #moments: TickView[] = [{}];
+  readonly #views: TickView[] = [{}];
   #floor = OPEN_FLOOR;
   #queue: Piece[] = [];
   #saying: Saying = null;
@@ -63,9 +63,9 @@ export class Caller {
   /** `heard` and `results` are from the tick before. */
   async step(heard: Chunk, results: ToolResult[]): Promise<CallerTick> {
     this.#floor = afterHearing(this.#floor, heard.contains_speech);
-    this.#moments.at(-1)?.tools?.push(...results);
-    const doing = results.length > 0 ? await this.#respond(heard, "report") : await this.#takeTurn(heard);
-    const { action, piece, calls = [], generation } = doing;
+    this.#views.at(-1)?.tools?.push(...results);
+    const output = results.length > 0 ? await this.#respond(heard, "report") : await this.#takeTurn(heard);
+    const { action, piece, calls = [], generation } = output;
     if (this.#queue.length === 0) this.#saying = null;
     this.#floor = afterDoing(this.#floor, piece ? "speech" : calls.length > 0 ? "call" : "nothing");
 
@@ -78,11 +78,11 @@ export class Caller {
       ...(droppedMs > 0 && { channel_effects: { frame_drops_enabled: true, frame_drop_ms: droppedMs } }),
     };
     const turn = { role: "user", content: null, tool_calls: calls, raw_data: generation?.raw_data } as const;
-    this.#moments.push({ own: chunk, other: heard, ...(calls.length > 0 && { tools: [turn] }) });
+    this.#views.push({ own: chunk, other: heard, ...(calls.length > 0 && { tools: [turn] }) });
     return { chunk, calls, mulaw };
   }
 
-  async #takeTurn(heard: Chunk): Promise<Doing> {
+  async #takeTurn(heard: Chunk): Promise<CallerOutput> {
     const move = nextMove(this.#floor, this.#saying, this.#options.timing);
     const action = move === "consider" ? await this.#consider(heard) : move;
     if (action === "generate_message") {
@@ -99,20 +99,20 @@ export class Caller {
     const { say, listener, interrupts, backchannels, backchannelQuestion } = this.#options;
     if (!interrupts && backchannels.length === 0) return "wait";
     const entries = this.#entries(heard);
-    // As in the reference, a question that fails is answered no.
+    // As in the reference, a failed model request counts as "no".
     const agrees = (question: "interrupt" | "backchannel", worded?: typeof backchannelQuestion) =>
       listener(listenerPrompt(say, question, entries, worded)).then(
         (reply) => reply.content?.trim().toUpperCase() === "YES",
         () => false,
       );
-    const [cutsIn, murmurs] = await Promise.all([
+    const [interrupt, backchannel] = await Promise.all([
       interrupts && agrees("interrupt"),
       backchannels.length > 0 && agrees("backchannel", backchannelQuestion),
     ]);
-    return cutsIn ? "generate_message" : murmurs ? "backchannel" : "wait";
+    return interrupt ? "generate_message" : backchannel ? "backchannel" : "wait";
   }
 
-  async #respond(heard: Chunk, saying: "turn" | "report"): Promise<Doing> {
+  async #respond(heard: Chunk, saying: "turn" | "report"): Promise<CallerOutput> {
     const { say, brief, speaker, timing, reminder } = this.#options;
     const history = callerHistory(say, this.#entries(heard, timing.notedSilence), timing.tickSeconds, reminder);
     const { content, tool_calls, ...generation } = await speaker({ ...brief, history });
@@ -142,6 +142,6 @@ export class Caller {
   #entries(heard: Chunk, notedSilence?: number): Entry[] {
     const now = heard.content.trim() ? [{ other: { ...heard, content: heard.content + STILL_SPEAKING } }] : [];
     const { timing, readsSilentText } = this.#options;
-    return linearise([...this.#moments, ...now], timing.gap, notedSilence, readsSilentText);
+    return linearise([...this.#views, ...now], timing.gap, notedSilence, readsSilentText);
   }
 }

@@ -14,7 +14,7 @@ import type { Tick } from "./tick.ts";
 const TALKING = "talking";
 const OVER_THE_AGENT = " while the agent speaks";
 
-/** What a tick has in common with the others of its row. Undefined for one that fits in any. */
+/** The key by which ticks are grouped into rows. Undefined for a tick that can join any row. */
 function kindOf({ tick_id, agent_chunk, user_chunk }: Tick): string | undefined {
   const action = tick_id === 0 ? "wait" : user_chunk.turn_taking_action?.action;
   if (!action) return agent_chunk.content || user_chunk.content ? TALKING : undefined;
@@ -24,15 +24,18 @@ function kindOf({ tick_id, agent_chunk, user_chunk }: Tick): string | undefined 
 
 const hasCalls = (tick: Tick | undefined): boolean => Boolean(tick?.user_tool_calls.length);
 
-/** A tick with the caller's tool calls has a row to itself, and one tick without the agent's words ends no row. */
+/**
+ * Groups ticks into rows. A tick with the caller's tool calls gets its own, and a one-tick pause of the agent does not
+ * end a row.
+ */
 function rowsOf(ticks: readonly Tick[]): Tick[][] {
   const kinds = ticks.map(kindOf);
   const rows: Tick[][] = [];
   let rowKind: string | undefined;
   for (const [at, tick] of ticks.entries()) {
     const kind = kinds[at];
-    const isBreath = rowKind === `${kind}${OVER_THE_AGENT}` && kinds[at + 1] === rowKind;
-    const isAlike = !kind || !rowKind || kind === rowKind || isBreath;
+    const isShortPause = rowKind === `${kind}${OVER_THE_AGENT}` && kinds[at + 1] === rowKind;
+    const isAlike = !kind || !rowKind || kind === rowKind || isShortPause;
     const row = isAlike && !hasCalls(tick) && !hasCalls(ticks[at - 1]) ? rows.at(-1) : undefined;
     if (row) row.push(tick);
     else rows.push([tick]);
@@ -68,7 +71,7 @@ const toolColumns = (resultLength: number | null) => ({
     row.flatMap((tick) => tick.user_tool_results.map(({ content }) => shortened(content, resultLength))).join("; "),
 });
 
-/** A call as its caller knows it, in the Markdown table that the reference shows its checker. */
+/** A voice call from the caller's point of view, as the Markdown table that the reference shows its checker. */
 export function tickTable(ticks: readonly Tick[], resultLength: number | null = null): string {
   const columns = Object.entries({ ...SPEECH_COLUMNS, ...(ticks.some(hasCalls) && toolColumns(resultLength)) });
   const line = (cellOf: (column: (typeof columns)[number]) => string): string =>
@@ -77,23 +80,23 @@ export function tickTable(ticks: readonly Tick[], resultLength: number | null = 
   return [line(([title]) => title), line(() => "---"), rows.join(`\n${line(() => "───")}\n`)].join("\n");
 }
 
-const Invention = z.object({
+const Hallucination = z.object({
   reasoning: z.string().default(""),
   user_message: z.string().nullish(),
   correct_behavior: z.string().nullish(),
 });
-type Invention = z.infer<typeof Invention>;
+type Hallucination = z.infer<typeof Hallucination>;
 
 const Answer = z.object({
   reasoning: z.string().default(""),
-  hallucinations: z.array(Invention).default([]),
+  hallucinations: z.array(Hallucination).default([]),
   summary: z.string().default(""),
 });
 
-/** An answer with no part left out. */
+/** An answer with every field present. */
 const WholeAnswer = z.object({
   reasoning: z.string(),
-  hallucinations: z.array(Invention.extend({ reasoning: z.string() })),
+  hallucinations: z.array(Hallucination.extend({ reasoning: z.string() })),
   summary: z.string(),
 });
 
@@ -103,7 +106,7 @@ export interface HallucinationCheck {
   /** Null, with the status `failed`, if the checker gave no verdict. */
   hallucination_found: boolean | null;
   review_status?: "failed";
-  errors: Invention[];
+  errors: Hallucination[];
   summary: string;
   cost: number | null;
 }
@@ -114,14 +117,14 @@ function promptAbout(say: Say, task: Task, conversation: string): Prompt {
   return { system: system.trim(), history: [{ role: "user", content: content.trim() }], tools: [], toolChoice: null };
 }
 
-/** As in the reference, an answer that cannot be read lets the call stand. */
+/** As in the reference, an answer that cannot be parsed counts as no hallucination. */
 function readHallucinations(text: string | null, cost: number | null): HallucinationCheck {
   const unread = { reasoning: "The checker's answer could not be read.", hallucinations: [], summary: "" };
   const { hallucinations, ...answer } = Answer.safeParse(objectIn(text)).data ?? unread;
   return { ...answer, hallucination_found: hallucinations.length > 0, errors: hallucinations, cost };
 }
 
-/** Asks the checker about a call, as the call's release does. With no verdict the call stands. */
+/** Checks a voice call for hallucinations, by its release's rules. Without a verdict the call is kept. */
 export async function checkFacts(
   checker: Participant,
   { wording, files }: Pick<World, "wording" | "files">,
@@ -129,7 +132,7 @@ export async function checkFacts(
 ): Promise<HallucinationCheck> {
   const { resultLength, corrections } = rulesOf(files).calls.factCheck;
   const prompt = promptAbout(wording.say, task, tickTable(ticks, resultLength));
-  const mend = wording.named("json_correction");
+  const correction = wording.named("json_correction");
   let cost: number | null = 0;
   const { value } = await askUntil(checker, {
     prompt,
@@ -143,13 +146,13 @@ export async function checkFacts(
       // Providers refuse a turn with no text, so after an empty answer the question is put again as it was.
       if (!content?.trim()) return undefined;
       const answer = { role: "assistant", content, tool_calls: null } as const;
-      return { ...asked, history: [...asked.history, answer, { role: "user", content: mend }] };
+      return { ...asked, history: [...asked.history, answer, { role: "user", content: correction }] };
     },
   });
   return value ?? { ...readHallucinations(null, cost), hallucination_found: null, review_status: "failed" };
 }
 
-/** What follows the caller's scenario when its last call was set aside. */
+/** The warning appended to the caller's scenario after an attempt was discarded for hallucinating. */
 export function warningOf({ errors }: HallucinationCheck, { wording }: Pick<World, "wording">): string {
   const lines = errors.map((error) => `- [hallucination] ${error.correct_behavior || error.reasoning.slice(0, 200)}`);
   return `\n\n${wording.named("invention_warning")}${lines.join("\n")}`;

@@ -3,14 +3,14 @@ import type { Chunk } from "./tick.ts";
 
 type Speech = Pick<Chunk, "role" | "content" | "contains_speech" | "utterance_ids">;
 
-/** One tick from one side's point of view. `tools` is its own calls with their results. */
+/** One tick from one side's point of view. `tools` holds that side's tool calls and their results. */
 export interface TickView {
   own?: Speech;
   other?: Speech;
   tools?: Message[];
 }
 
-/** A message, or so many ticks in which neither side spoke. */
+/** A message, or a number of ticks in which neither side spoke. */
 export type Entry = Message | { role: "silence"; ticks: number };
 
 interface Segment {
@@ -31,9 +31,9 @@ interface Placed {
 /** Whether a chunk is part of what was said. */
 type Counts = (chunk: Speech) => boolean;
 
-function segmentsOf(moments: readonly TickView[], side: Segment["side"], gap: number, counts: Counts): Segment[] {
+function segmentsOf(views: readonly TickView[], side: Segment["side"], gap: number, counts: Counts): Segment[] {
   const segments: Segment[] = [];
-  for (const [at, { [side]: chunk }] of moments.entries()) {
+  for (const [at, { [side]: chunk }] of views.entries()) {
     if (!chunk || !counts(chunk)) continue;
     const open = segments.at(-1);
     if (open && at - open.last <= gap) open.last = at;
@@ -42,9 +42,9 @@ function segmentsOf(moments: readonly TickView[], side: Segment["side"], gap: nu
   return segments;
 }
 
-function wordsOf(moments: readonly TickView[], { side, first, last }: Segment, counts: Counts): Turn[] {
+function wordsOf(views: readonly TickView[], { side, first, last }: Segment, counts: Counts): Turn[] {
   let said: { role: Side; content: string; utterance: string | undefined } | undefined;
-  for (const { [side]: chunk } of moments.slice(first, last + 1)) {
+  for (const { [side]: chunk } of views.slice(first, last + 1)) {
     if (!chunk || !counts(chunk)) continue;
     const ids = chunk.contains_speech ? chunk.utterance_ids : [said?.utterance];
     const utterance = ids?.at(-1);
@@ -54,11 +54,11 @@ function wordsOf(moments: readonly TickView[], { side, first, last }: Segment, c
   return said ? [{ role: said.role, content: said.content, tool_calls: null }] : [];
 }
 
-function silencesIn(moments: readonly TickView[], least: number): Placed[] {
+function silencesIn(views: readonly TickView[], least: number): Placed[] {
   const placed: Placed[] = [];
-  for (let at = 0, start = 0; at <= moments.length; at++) {
-    const { own, other } = moments[at] ?? {};
-    if (at < moments.length && !own?.contains_speech && !other?.contains_speech) continue;
+  for (let at = 0, start = 0; at <= views.length; at++) {
+    const { own, other } = views[at] ?? {};
+    if (at < views.length && !own?.contains_speech && !other?.contains_speech) continue;
     if (at - start >= least)
       placed.push({ at: start, rank: RANK.silence, entries: [{ role: "silence", ticks: at - start }] });
     start = at + 1;
@@ -73,19 +73,19 @@ const within = (inner: Segment, outer: Segment): boolean => inner.first >= outer
  * where the inner one ends; any other takes its place by where it starts.
  */
 export function linearise(
-  moments: readonly TickView[],
+  views: readonly TickView[],
   gap: number,
   notedSilence = Number.POSITIVE_INFINITY,
   keepsSilentText = false,
 ): Entry[] {
   const counts: Counts = (chunk) => chunk.contains_speech || (keepsSilentText && chunk.content !== "");
-  const [own, other] = [segmentsOf(moments, "own", gap, counts), segmentsOf(moments, "other", gap, counts)];
+  const [own, other] = [segmentsOf(views, "own", gap, counts), segmentsOf(views, "other", gap, counts)];
   const inner = new Set(own.filter((segment) => other.some((outer) => within(segment, outer))));
   for (const segment of other) if (own.some((outer) => !inner.has(outer) && within(segment, outer))) inner.add(segment);
 
-  const placed = silencesIn(moments, notedSilence);
+  const placed = silencesIn(views, notedSilence);
   const place = (at: number, rank: number, segment: Segment) =>
-    placed.push({ at, rank, entries: wordsOf(moments, segment, counts) });
+    placed.push({ at, rank, entries: wordsOf(views, segment, counts) });
   for (const outer of [...own, ...other].filter((segment) => !inner.has(segment))) {
     const late = outer.side === "own" ? RANK.own : RANK.resumed;
     let first = outer.first;
@@ -96,6 +96,6 @@ export function linearise(
     }
     place(first, first === outer.first ? RANK[outer.side] : late, { ...outer, first });
   }
-  for (const [at, { tools }] of moments.entries()) if (tools) placed.push({ at, rank: RANK.tools, entries: tools });
+  for (const [at, { tools }] of views.entries()) if (tools) placed.push({ at, rank: RANK.tools, entries: tools });
   return placed.sort((a, b) => a.at - b.at || a.rank - b.rank).flatMap(({ entries }) => entries);
 }

@@ -19,8 +19,8 @@ export interface OutOfTurnSound extends Span {
   insert: SpeechInsert["type"];
 }
 
-export const callerSpeaks = (tick: TickActivity | undefined): boolean => Boolean(tick?.user_chunk?.contains_speech);
-export const agentSpeaks = (tick: TickActivity | undefined): boolean => Boolean(tick?.agent_chunk?.contains_speech);
+const callerSpeaks = (tick: TickActivity | undefined): boolean => Boolean(tick?.user_chunk?.contains_speech);
+const agentSpeaks = (tick: TickActivity | undefined): boolean => Boolean(tick?.agent_chunk?.contains_speech);
 
 function insertsIn({ user_chunk: chunk }: TickActivity): SpeechInsert[] {
   return [chunk?.source_effects?.speech_insert ?? [], chunk?.speech_effects?.speech_insert ?? []].flat();
@@ -38,7 +38,7 @@ export function runsOf(ticks: readonly TickActivity[], test: (tick: TickActivity
   return runs;
 }
 
-export function callerSegments(ticks: readonly TickActivity[]): CallerSegment[] {
+function callerSegments(ticks: readonly TickActivity[]): CallerSegment[] {
   return runsOf(ticks, callerSpeaks).map(({ start, end }) => {
     const types = ticks
       .slice(start, end)
@@ -50,7 +50,7 @@ export function callerSegments(ticks: readonly TickActivity[]): CallerSegment[] 
 }
 
 /** Tics and asides that are marked while the caller is not speaking. */
-export function outOfTurnSounds(ticks: readonly TickActivity[]): OutOfTurnSound[] {
+function outOfTurnSounds(ticks: readonly TickActivity[]): OutOfTurnSound[] {
   const heard = (tick: TickActivity) => (callerSpeaks(tick) ? [] : insertsIn(tick));
   const distinct = new Map(ticks.flatMap(heard).map((insert) => [`${insert.type} ${insert.text}`, insert]));
   return [...distinct.values()].flatMap(({ type, text }) =>

@@ -9,7 +9,7 @@ import type { Scene } from "./scene.ts";
 import type { LanguageVoice } from "./speech/caller-voice.ts";
 import type { SpeechInsert } from "./tick.ts";
 
-/** A task's scene with the language's caller in it. The place and the line stay as they are. */
+/** A task's scene with the language's persona as its caller. The environment and channel effects do not change. */
 export function sceneIn(
   scene: Scene,
   language: LanguageContext | undefined,
@@ -23,7 +23,7 @@ export function sceneIn(
   const asides = inserts(voice.non_directed_phrases, "non_directed_phrase");
   const tics = inserts(voice.vocal_tics, "vocal_tic");
   const isOwn = rules.manner === "persona";
-  // In 2.0 a persona that cuts in does so even at `control`.
+  // In 2.0 a persona that interrupts does so even at `control`.
   const tendency = isOwn
     ? voice.interrupt_tendency
     : (scene.enable_interruptions && voice.interrupt_tendency) || manner.interrupt_tendency;
@@ -53,7 +53,7 @@ export function voiceIn(language: LanguageContext | undefined): LanguageVoice | 
   return { id: voice.voice_id, gender, variety, language: language.pack.language.replace(/-.*/, "") };
 }
 
-/** How the agent's voice is heard. Undefined for a neutral one. */
+/** The perceived gender of the agent's voice. Undefined for a neutral one. */
 function genderOf({ provider, openAiVoice, cascadedConfig }: AgentSettings): "female" | "male" | undefined {
   if (isCascaded({ provider })) return cascadeOf(cascadedConfig).speech === "deepgram" ? "female" : undefined;
   if (provider === "gemini" || provider === "xai") return "female";
@@ -71,24 +71,27 @@ export function genderNote(agent: AgentSettings, { files, wording }: Pick<World,
 /** A language's `backchannel_level`: how readily its callers show that they are listening. */
 export const BackchannelLevel = z.enum(["low", "medium", "high"]);
 
-const ENGLISH_CONTINUERS = ["uh-huh", "mm-hmm"];
+const ENGLISH_BACKCHANNELS = ["uh-huh", "mm-hmm"];
 const EXAMPLES_SHOWN = 2;
 
-/** The sentences that must come before a continuer, and about how many there are to one. */
+/** By level, the sentences that must precede a backchannel, and roughly how many sentences there are to each. */
 const SENTENCES = {
   low: { min_sentences_word: "two", target_per_n: "3-4" },
   medium: { min_sentences_word: "one", target_per_n: "2-3" },
   high: { min_sentences_word: "one", target_per_n: "1-2" },
 };
 
-/** A domain's own caller has those of the language's first persona. */
+/** The caller's backchannel phrases. A domain's own caller uses those of the language's first persona. */
 export function backchannelsIn(language: LanguageContext | undefined): readonly string[] {
   const personas = language?.pack.personas ?? {};
   const persona = language?.persona ?? personas[Object.keys(personas).sort()[0] ?? ""];
-  return persona?.voice?.backchannel_phrases ?? ENGLISH_CONTINUERS;
+  return persona?.voice?.backchannel_phrases ?? ENGLISH_BACKCHANNELS;
 }
 
-/** Puts the question "Say a continuer now?" about the call so far. Undefined if neither language nor release has a level. */
+/**
+ * Builds the prompt that asks whether to backchannel now. Undefined if neither the language nor the release sets a
+ * level.
+ */
 export function backchannelQuestion(
   language: LanguageContext | undefined,
   { files, wording }: Pick<World, "files" | "wording">,
@@ -96,7 +99,7 @@ export function backchannelQuestion(
   const level =
     BackchannelLevel.safeParse(language?.pack.voice?.backchannel_level).data ?? rulesOf(files).calls.backchannelLevel;
   if (!level) return undefined;
-  // The release fills its template twice, so the last hole has its braces doubled.
+  // The release fills its template twice, so the last placeholder has its braces doubled.
   const template = wording.named("continuer_question").replace(/\{(\{\w+\})\}/g, "$1");
   const examples = backchannelsIn(language).slice(0, EXAMPLES_SHOWN);
   const values = {

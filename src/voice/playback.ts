@@ -2,10 +2,10 @@ import { type AgentEvent, CallDropped } from "./agent.ts";
 import { PADDING, TELEPHONE_RATE } from "./audio/pcm.ts";
 import type { Chunk } from "./tick.ts";
 
-const BYTES_A_MS = TELEPHONE_RATE / 1000;
+const BYTES_PER_MS = TELEPHONE_RATE / 1000;
 /** Some 15 minutes of speech. Calls share an isolate's memory, and only a runaway server gets so far ahead. */
-const LARGEST_HOARD = 8 * 1024 * 1024;
-/** What an item or a piece of audio takes beside its contents, so that a flood of empty ones counts too. */
+const MAX_BUFFERED_BYTES = 8 * 1024 * 1024;
+/** The memory that an item or audio piece takes beside its contents, so that a flood of empty ones is bounded too. */
 const OVERHEAD = 128;
 
 interface Item {
@@ -45,7 +45,7 @@ export class Playback {
       if (event.type === "transcript") this.#transcribe(this.#item(event.item), event.text);
       if (event.type === "audio") this.#receive(this.#item(event.item), event.mulaw);
       if (event.type === "barge_in") cut = this.#cutOff(event.atMs) ?? cut;
-      if (this.#queuedBytes + this.#itemBytes > LARGEST_HOARD)
+      if (this.#queuedBytes + this.#itemBytes > MAX_BUFFERED_BYTES)
         throw new CallDropped("The agent has sent over 8 MiB of speech and text that could not be played yet.");
     }
     const mulaw = new Uint8Array(this.#tickBytes).fill(PADDING);
@@ -57,7 +57,7 @@ export class Playback {
       item.played += piece.length;
       sounding.add(item.id);
     }
-    this.#sentMs += this.#tickBytes / BYTES_A_MS;
+    this.#sentMs += this.#tickBytes / BYTES_PER_MS;
 
     const vad_events = events.flatMap((event) =>
       event.type === "barge_in" ? event.signal : event.type === "speech_stopped" ? event.type : [],
@@ -69,7 +69,7 @@ export class Playback {
       ...(filled > 0 && { utterance_ids: [...sounding] }),
       ...(vad_events.length > 0 && { raw_data: { vad_events, was_truncated: Boolean(cut) } }),
     };
-    return { chunk, mulaw, truncated: cut && { item: cut.id, playedMs: Math.floor(cut.played / BYTES_A_MS) } };
+    return { chunk, mulaw, truncated: cut && { item: cut.id, playedMs: Math.floor(cut.played / BYTES_PER_MS) } };
   }
 
   #item(id: string): Item {
@@ -108,7 +108,7 @@ export class Playback {
   #cutOff(atMs: number | undefined): Item | undefined {
     const playing = this.#queue[0]?.item;
     for (const { item } of this.#queue) item.cutOff = true;
-    const offset = atMs === undefined ? this.#tickBytes : Math.round((atMs - this.#sentMs) * BYTES_A_MS);
+    const offset = atMs === undefined ? this.#tickBytes : Math.round((atMs - this.#sentMs) * BYTES_PER_MS);
     this.#queue = this.#take(Math.min(offset, this.#tickBytes));
     this.#queuedBytes = this.#queue.reduce((sum, { mulaw }) => sum + OVERHEAD + mulaw.length, 0);
     return playing;

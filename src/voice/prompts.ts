@@ -33,7 +33,7 @@ export function voiceAgentPrompt(
   return (style.xml ? say`<role>\n${role}\n</role>\n<policy>\n${policy}\n</policy>` : say`${role}\n\n${policy}`).trim();
 }
 
-/** The call so far as the caller's model reads it. */
+/** The voice call so far, as the history of the caller's model. */
 export function callerHistory(
   say: Say,
   entries: readonly Entry[],
@@ -52,7 +52,10 @@ function silenceNote(say: Say, seconds: number): string {
   return say`[Nobody spoke for ${fixed(seconds, 1)} seconds]`;
 }
 
-/** A question that a listening caller puts to itself. Only the answer YES counts. `worded` replaces the usual wording. */
+/**
+ * The prompt that asks whether to interrupt or to backchannel. Only the answer YES counts. `worded` replaces the
+ * default wording.
+ */
 export function listenerPrompt(
   say: Say,
   question: "interrupt" | "backchannel",

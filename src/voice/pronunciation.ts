@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { Complication } from "../core/results.ts";
 
-/** The inside of Python's `\w`, which has no marks. */
+/** The character class of Python's `\w`, which excludes combining marks. */
 export const WORD: string = String.raw`\p{L}\p{N}_`;
 
 /** A pattern that matches just this text. */
-export const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const literally = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 const byCharacter = (pattern: RegExp, what: string) =>
   z.record(z.string().regex(pattern, `must be ${what}`), z.string().max(100).regex(/\S/, "must not be blank"));
@@ -52,7 +52,7 @@ export function spellerFor({ letter_names, digit_names, letter_name_tts }: Spell
       .replace(listOfNames, (list) => list.replace(/[^,\s](?:[^,]*[^,\s])?/g, hinted));
 }
 
-/** What is sent to be spoken. */
+/** Applies a task's scripted mispronunciation to the text that is synthesised. */
 export function asPronounced(text: string, complication?: Complication | null, unspaced = false): string {
   const { mispronunciation, params } = complication ?? {};
   if (!mispronunciation) return text;

@@ -43,7 +43,7 @@ export const SpeechEffects = z.object({
 });
 export type SpeechEffects = z.infer<typeof SpeechEffects>;
 
-/** Who calls, from where, and over what line: one level of a task's entry in `tasks_voice.json`. */
+/** The caller's persona, acoustic environment and channel effects: one level of a task's entry in `tasks_voice.json`. */
 export const Scene = z.object({
   persona_name: z.string().min(1).max(100),
   environment: z.string().nullish(),
@@ -93,7 +93,7 @@ export function sampleScene(taskId: string, level: SpeechComplexity): Scene {
   );
 }
 
-/** The same, as 2.0 draws it from the trial's seed: its own run has this voice, place and background. */
+/** Samples a scene from the trial's seed as release 2.0 does, so that the voice, place and background match its runs. */
 export async function trialScene(taskId: string, level: SpeechComplexity, trialSeed: number): Promise<Scene> {
   const seed = trialSeed + Number((await hashNumber(taskId)) % BigInt(MILLION));
   const random = new PythonRandom(seed + SpeechComplexity.options.indexOf(level) * MILLION);

@@ -53,7 +53,7 @@ export interface Tick {
 
 const seconds = (usual: number) => z.number().positive().max(7200).default(usual);
 
-/** The clock of a call and the caller's turn-taking, in seconds, by the names of the reference's flags. */
+/** The tick length and the caller's turn-taking thresholds, in seconds, named as the reference's flags are. */
 export const TimingSettings = z.object({
   tick_duration: z.number().min(0.02).max(1).default(DEFAULT_TICK_SECONDS),
   max_steps_seconds: seconds(DEFAULT_TIMING.max_steps_seconds),
@@ -67,7 +67,7 @@ export const TimingSettings = z.object({
 });
 export type TimingSettings = z.infer<typeof TimingSettings>;
 
-/** The same, in ticks. */
+/** `TimingSettings` converted to ticks. */
 export interface Timing {
   tickSeconds: number;
   maxTicks: number;

@@ -1,6 +1,6 @@
 import type { Timing } from "./tick.ts";
 
-/** Who has had the floor, in ticks, as the caller knows it. */
+/** The caller's counters of who has been speaking or silent, in ticks. */
 export interface Floor {
   ticks: number;
   agentSilence: number;
@@ -37,7 +37,7 @@ export function afterDoing(floor: Floor, did: "speech" | "call" | "nothing"): Fl
   return { ...floor, ownSilence: did === "speech" ? 0 : floor.ownSilence, ownStretch: floor.ownStretch + 1 };
 }
 
-/** `consider` means that the caller, listening, asks itself whether to cut in or to say a continuer. */
+/** `consider` means that the listening caller asks its model whether to interrupt or to backchannel. */
 export function nextMove(
   floor: Floor,
   saying: Saying,

@@ -22,9 +22,9 @@ export interface Voice {
   spell?: ((text: string) => string) | undefined;
 }
 
-/** A rate of tics becomes a chance for each utterance, as if there were so many of them a minute. */
-const UTTERANCES_A_MINUTE = 10;
-const LIKELIEST_TIC = 0.5;
+/** The assumed utterance rate, which converts tics per minute into a probability for each utterance. */
+const UTTERANCES_PER_MINUTE = 10;
+const MAX_TIC_PROBABILITY = 0.5;
 
 /** Synthesises what the caller says, and cuts it into ticks with the words, respellings and any tic spread evenly over them. */
 export async function utter(
@@ -33,14 +33,16 @@ export async function utter(
   { synthesise, effects, random, tickSamples, pronounce, spell }: Voice,
 ): Promise<Piece[]> {
   const tics = effects.enable_vocal_tics ? effects.vocal_tics : [];
-  const ticChance = Math.min(effects.speech_insert_events_per_minute / UTTERANCES_A_MINUTE, LIKELIEST_TIC);
+  const ticChance = Math.min(effects.speech_insert_events_per_minute / UTTERANCES_PER_MINUTE, MAX_TIC_PROBABILITY);
   const tic = tics.length > 0 && random.bool(ticChance) ? random.pick(tics) : null;
   const muffled = effects.enable_dynamic_muffling && random.bool(effects.muffle_probability);
   const pronounced = pronounce?.(text) ?? text;
   const words = pronounced.trim().split(/\s+/);
   // As in the reference, an utterance too short to take its tic is marked with it all the same.
-  const roomy = tic && words.length >= Math.max(2, effects.min_words_for_vocal_tics);
-  const withTic = roomy ? words.toSpliced(random.integer(1, words.length - 1), 0, tic.text).join(" ") : pronounced;
+  const hasRoomForTic = tic && words.length >= Math.max(2, effects.min_words_for_vocal_tics);
+  const withTic = hasRoomForTic
+    ? words.toSpliced(random.integer(1, words.length - 1), 0, tic.text).join(" ")
+    : pronounced;
   const script = spell?.(withTic) ?? withTic;
   const spoken = await synthesise(script);
   const samples = muffled ? muffleMiddle(spoken, effects) : spoken;

@@ -1,6 +1,6 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { evaluate } from "../../domains/shared/expression.ts";
+import { evaluate } from "../../domains/shared/calculate.ts";
 
 describe("expressions have Python's value", () => {
   test.each([

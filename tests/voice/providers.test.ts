@@ -366,8 +366,8 @@ describe("what a release tells a provider", () => {
     const [ears, mouth] = [await speechStandIn(), await speechStandIn()];
     servers.push(ears, mouth);
     const [access, voiceAccess] = [ears, mouth].map(({ url }) => ({ url: `${url}/v1`, key: KEY }));
-    const think = async () => ({ content: "找到了。请稍等。", tool_calls: [], cost: 0 });
-    const options = { access, voiceAccess, openSocket, signal, think, paced: false };
+    const textModel = async () => ({ content: "找到了。请稍等。", tool_calls: [], cost: 0 });
+    const options = { access, voiceAccess, openSocket, signal, textModel, paced: false };
     const settings = resolveAgentSettings({ provider: "cascaded" });
     const line = lineTo(await connectAgent(settings, { ...brief, language: "zh", rules: SECOND }, options));
     await line.until(() => line.ticks === 5);
@@ -419,8 +419,13 @@ describe.each(["default", "openai"])("the cascade %s", (cascadedConfig) => {
     const server = await speechStandIn();
     servers.push(server);
     const prompts: Prompt[] = [];
-    const think = async (prompt) => ({ content: null, tool_calls: [], cost: 1, ...replies[prompts.push(prompt) - 1] });
-    const options = { access: { url: `${server.url}/v1`, key }, openSocket, signal, think, paced: false };
+    const textModel = async (prompt) => ({
+      content: null,
+      tool_calls: [],
+      cost: 1,
+      ...replies[prompts.push(prompt) - 1],
+    });
+    const options = { access: { url: `${server.url}/v1`, key }, openSocket, signal, textModel, paced: false };
     const line = lineTo(
       await connectAgent(resolveAgentSettings({ provider: "cascaded", cascadedConfig }), brief, options),
     );
@@ -467,8 +472,15 @@ test("a cascade's call stands still while its voice waits for a slot", async () 
     order.push("granted");
     return () => order.push("released");
   };
-  const think = async () => ({ content: "Yes?", tool_calls: [] });
-  const options = { access: { url: `${server.url}/v1`, key: KEY }, openSocket, signal, think, limiter, paced: false };
+  const textModel = async () => ({ content: "Yes?", tool_calls: [] });
+  const options = {
+    access: { url: `${server.url}/v1`, key: KEY },
+    openSocket,
+    signal,
+    textModel,
+    limiter,
+    paced: false,
+  };
   const line = lineTo(await connectAgent(resolveAgentSettings({ provider: "cascaded" }), brief, options));
   await line.until(() => line.ticks === 5);
   await line.speak();
@@ -496,7 +508,7 @@ test("packets go 20 ms apart, a small delay is made up, and a long one is not", 
   };
   const clock = { now: () => now, sleep };
   const agent = inRealTime(
-    { answer() {}, close() {}, collect: () => [], hear: () => void sent.push(now) },
+    { sendToolResults() {}, close() {}, poll: () => [], sendAudio: () => void sent.push(now) },
     signal,
     clock,
   );

@@ -3,9 +3,8 @@ import { allSet, isOneOf, missingArguments, toFloat } from "../kit/arguments.ts"
 import { TODAY } from "../kit/clock.ts";
 import { cents, dollars } from "../kit/format.ts";
 import { digest } from "../kit/ids.ts";
-import { accountId, choice, number, userId } from "../kit/parameters.ts";
 import { accountById, balanceOf, classOf, fieldOr, requireOpen, rowOf } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { accountId, choice, discoverable, number, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 const STATEMENT_LINES = {

@@ -3,9 +3,8 @@ import { handedOver } from "../discovery/handing-over.ts";
 import { allSet, toFloat } from "../kit/arguments.ts";
 import { cents, dollars } from "../kit/format.ts";
 import { indented } from "../kit/json.ts";
-import { accountId, number, text } from "../kit/parameters.ts";
 import { accountById, balanceOf, isOpen, requireOpen, rowOf } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { accountId, discoverable, number, text } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 export const transferFunds: BankTool = discoverable({

@@ -4,9 +4,8 @@ import { isOneOf, isSet, requireAll } from "../kit/arguments.ts";
 import { daysSince, TODAY } from "../kit/clock.ts";
 import { cents } from "../kit/format.ts";
 import { digest } from "../kit/ids.ts";
-import { accountId, choice, text, userId } from "../kit/parameters.ts";
 import { accountById, balanceOf, fieldOr, insert, isOpen, rowsWhere } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { accountId, choice, discoverable, text, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 const TYPES = ["checking", "savings", "business_checking", "business_savings"] as const;

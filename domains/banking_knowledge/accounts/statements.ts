@@ -1,9 +1,8 @@
 import { requireArgument } from "../kit/arguments.ts";
 import { newestFirst, timeOf } from "../kit/clock.ts";
 import { listed, printRows } from "../kit/listings.ts";
-import { accountId, userId } from "../kit/parameters.ts";
 import { accountById, entriesWhere } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { accountId, discoverable, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 export const getAllAccounts: BankTool = discoverable({

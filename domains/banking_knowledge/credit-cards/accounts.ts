@@ -6,9 +6,8 @@ import { TODAY } from "../kit/clock.ts";
 import { digest, digitsOf } from "../kit/ids.ts";
 import { indented } from "../kit/json.ts";
 import { lookUp, requireCreditCard } from "../kit/listings.ts";
-import { creditCardId, number, text, userId } from "../kit/parameters.ts";
 import { insert } from "../kit/records.ts";
-import { tool } from "../kit/tool.ts";
+import { creditCardId, number, text, tool, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { CARDS } from "./products.ts";
 

@@ -2,13 +2,11 @@ import { refusal } from "../../../src/core/index.ts";
 import { allSet, isOneOf, requireAll, requireReason } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { titled } from "../kit/format.ts";
-import { historyTool } from "../kit/history.ts";
 import { newId } from "../kit/ids.ts";
 import { indented } from "../kit/json.ts";
-import { requireCreditCard } from "../kit/listings.ts";
-import { choice, creditCardId, text, userId } from "../kit/parameters.ts";
+import { historyTool, requireCreditCard } from "../kit/listings.ts";
 import { insert, rowOf } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { choice, creditCardId, discoverable, text, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 const CLOSURE_REASONS = [

@@ -3,11 +3,10 @@ import { type Fields, refusal, type Value } from "../../../src/core/index.ts";
 import { allSet, isOneOf, missingArguments, mustBeFloat, requireAll, toFloat } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { cents, dollars } from "../kit/format.ts";
-import { historyTool } from "../kit/history.ts";
 import { newId } from "../kit/ids.ts";
-import { choice, creditCardId, userId } from "../kit/parameters.ts";
+import { historyTool } from "../kit/listings.ts";
 import { cardAmount, creditCardOf, insert, noCreditCard, rowOf, rowsWhere } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { choice, creditCardId, discoverable, userId } from "../kit/tool.ts";
 import type { BankDb, BankTool } from "../state.ts";
 
 const holder = { credit_card_account_id: creditCardId, user_id: userId };

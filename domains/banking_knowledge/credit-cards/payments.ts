@@ -3,9 +3,8 @@ import { refusal } from "../../../src/core/index.ts";
 import { allSet, isSet, toFloat, toInteger } from "../kit/arguments.ts";
 import { newestFirst } from "../kit/clock.ts";
 import { cents, dollars } from "../kit/format.ts";
-import { creditCardId, number, text, userId } from "../kit/parameters.ts";
 import { balanceOf, cardAmount, creditCardOf, rowOf, rowsWhere } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { creditCardId, discoverable, number, text, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 export const payCreditCard: BankTool = discoverable({

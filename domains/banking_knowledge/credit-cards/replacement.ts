@@ -3,12 +3,10 @@ import { refusal } from "../../../src/core/index.ts";
 import { allSet, isSet, requireReason } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { labelled, titled } from "../kit/format.ts";
-import { historyTool } from "../kit/history.ts";
 import { newId } from "../kit/ids.ts";
-import { requireCreditCard } from "../kit/listings.ts";
-import { choice, creditCardId, shippingAddress, userId } from "../kit/parameters.ts";
+import { historyTool, requireCreditCard } from "../kit/listings.ts";
 import { insert, rowOf } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { choice, creditCardId, discoverable, shippingAddress, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 const REASONS = ["fraud_suspected", "lost", "stolen", "damaged", "expired", "other"];

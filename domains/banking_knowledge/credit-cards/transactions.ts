@@ -5,9 +5,8 @@ import { cents, dollars, titled } from "../kit/format.ts";
 import { newId, textSeed } from "../kit/ids.ts";
 import { indented } from "../kit/json.ts";
 import { lookUp, requireCreditCard } from "../kit/listings.ts";
-import { choice, creditCardId, number, text, transactionId, userId } from "../kit/parameters.ts";
 import { insert, requireKey, rowOf } from "../kit/records.ts";
-import { discoverable, tool } from "../kit/tool.ts";
+import { choice, creditCardId, discoverable, number, text, tool, transactionId, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { CARDS } from "./products.ts";
 

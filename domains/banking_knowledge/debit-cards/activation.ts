@@ -2,9 +2,8 @@ import { type Fields, refusal, type Say } from "../../../src/core/index.ts";
 import { allSet, hasDigits, isOneOf } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { labelled, titled } from "../kit/format.ts";
-import { debitCardId, lastFourDigits, text } from "../kit/parameters.ts";
 import { debitCardById, entriesWhere, fieldOr } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { debitCardId, discoverable, lastFourDigits, text } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { isAccountShut, requireFourDigits, requireGoodPin, requireNotActive, requireSameDigits } from "./checks.ts";
 

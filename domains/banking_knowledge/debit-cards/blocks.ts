@@ -2,9 +2,8 @@ import { type Fields, refusal, type Say, type Value } from "../../../src/core/in
 import { isOneOf, isSet, requireArgument } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { labelled } from "../kit/format.ts";
-import { choice, debitCardId, flag } from "../kit/parameters.ts";
 import { debitCardById } from "../kit/records.ts";
-import { discoverable, type Reply } from "../kit/tool.ts";
+import { choice, debitCardId, discoverable, flag, type Reply } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { requireCardId } from "./checks.ts";
 

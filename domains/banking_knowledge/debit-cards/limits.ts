@@ -3,9 +3,8 @@ import { type Fields, Float, find, float, refusal, str, type Value } from "../..
 import { isOneOf, isSet, toFloat } from "../kit/arguments.ts";
 import { daysSince, TODAY } from "../kit/clock.ts";
 import { labelled } from "../kit/format.ts";
-import { choice, debitCardId } from "../kit/parameters.ts";
 import { debitCardById, rowOf } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { choice, debitCardId, discoverable } from "../kit/tool.ts";
 import type { BankDb, BankTool } from "../state.ts";
 import { requireCardId } from "./checks.ts";
 

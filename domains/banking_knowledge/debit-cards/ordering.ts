@@ -3,9 +3,8 @@ import { allSet, asText, isOneOf, toFloat } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { cents, dollars, labelled } from "../kit/format.ts";
 import { digest, digitsOf, newId } from "../kit/ids.ts";
-import { accountId, choice, number, shippingAddress, userId } from "../kit/parameters.ts";
 import { accountById, insert, rowOf, rowsWhere } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { accountId, choice, discoverable, number, shippingAddress, userId } from "../kit/tool.ts";
 import type { BankDb, BankTool } from "../state.ts";
 import { itemized, readFees } from "./fees.ts";
 

@@ -2,9 +2,8 @@ import { refusal, type Say, type Value } from "../../../src/core/index.ts";
 import { allSet, hasDigits } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { labelled } from "../kit/format.ts";
-import { debitCardId, lastFourDigits, text } from "../kit/parameters.ts";
 import { debitCardById } from "../kit/records.ts";
-import { discoverable, type Reply } from "../kit/tool.ts";
+import { debitCardId, discoverable, lastFourDigits, type Reply, text } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { requireFourDigits, requireGoodPin, requireSameDigits } from "./checks.ts";
 
@@ -47,7 +46,7 @@ export const changePin: BankTool = discoverable({
   description: "Sets a new PIN for a customer who knows their present one.",
   kind: "write",
   parameters: { card_id: debitCardId, current_pin: text("The PIN in use now."), new_pin: newPin },
-  // No PIN is stored, so any four digits pass for the present one.
+  // No PIN is stored, so any four digits pass for the current one.
   run({ card_id: id, current_pin, new_pin }, { db, say }) {
     if (!allSet(id, current_pin, new_pin))
       throw refusal`Error: A change needs the card, its present PIN and the new one.`;

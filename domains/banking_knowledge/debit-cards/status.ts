@@ -3,9 +3,8 @@ import { allSet, asText, isOneOf, isSet, requireReason } from "../kit/arguments.
 import { newestFirst, TODAY } from "../kit/clock.ts";
 import { labelled, titled } from "../kit/format.ts";
 import { indented } from "../kit/json.ts";
-import { accountId, choice, debitCardId } from "../kit/parameters.ts";
 import { accountById, classOf, debitCardById, entriesWhere } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { accountId, choice, debitCardId, discoverable } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { isAccountShut, requireCardId, requireNotActive } from "./checks.ts";
 

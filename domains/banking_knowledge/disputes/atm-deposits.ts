@@ -1,9 +1,8 @@
 import { find, refusal, type Say } from "../../../src/core/index.ts";
 import { requireArgument } from "../kit/arguments.ts";
 import { cents } from "../kit/format.ts";
-import { transactionId } from "../kit/parameters.ts";
 import { fieldOr, rowOf } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { discoverable, transactionId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 /** The only deposits that have images. The reference keeps them in its code, not in the database. */

@@ -3,11 +3,10 @@ import { handedOver } from "../discovery/handing-over.ts";
 import { isOneOf, isSet, requireAll } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { dollars, labelled, titled } from "../kit/format.ts";
-import { historyTool } from "../kit/history.ts";
 import { indented } from "../kit/json.ts";
-import { choice, flag, lastFourDigits, number, text, transactionId, userId } from "../kit/parameters.ts";
+import { historyTool } from "../kit/listings.ts";
 import { insert } from "../kit/records.ts";
-import { discoverable } from "../kit/tool.ts";
+import { choice, discoverable, flag, lastFourDigits, number, text, transactionId, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { disputeId, fileDispute, requireCardAction } from "./filing.ts";
 

@@ -2,9 +2,19 @@ import { refusal } from "../../../src/core/index.ts";
 import { asNumber, isOneOf, isSet, requireAll } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
 import { cents, dollars, labelled, titled } from "../kit/format.ts";
-import { historyTool } from "../kit/history.ts";
-import { accountId, choice, debitCardId, flag, number, text, transactionId, userId } from "../kit/parameters.ts";
-import { discoverable, type Sent } from "../kit/tool.ts";
+import { historyTool } from "../kit/listings.ts";
+import {
+  accountId,
+  choice,
+  debitCardId,
+  discoverable,
+  flag,
+  number,
+  type Sent,
+  text,
+  transactionId,
+  userId,
+} from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 import { fileDispute, requireCardAction } from "./filing.ts";
 

@@ -1,6 +1,6 @@
 import type { Value } from "../../../src/core/index.ts";
 
-/** The benchmark's clock stands still. */
+/** The benchmark's current time, which is fixed. */
 export const TODAY = "11/14/2025";
 const NOW = Date.UTC(2025, 10, 14, 3, 40);
 const DAY = 86_400_000;

@@ -1,7 +1,9 @@
 import { equals, type Fields, find, type Say, str, type Value } from "../../../src/core/index.ts";
-import type { BankContext, TableName } from "../state.ts";
+import type { BankContext, BankTool, TableName } from "../state.ts";
+import { requireArgument } from "./arguments.ts";
 import { BadJson, readJson } from "./json.ts";
 import { noCreditCard } from "./records.ts";
+import { creditCardId, discoverable, userId } from "./tool.ts";
 
 type Test = (stored: Value, wanted: Value) => boolean;
 
@@ -70,4 +72,29 @@ export function listed(context: BankContext, table: TableName, field: string, va
 /** Checks that a credit card account exists, whoever holds it. */
 export function requireCreditCard(context: BankContext, id: Value): void {
   if (!listed(context, "credit_card_accounts", "account_id", id)) throw noCreditCard(id);
+}
+
+const OWNERS = { user_id: userId, credit_card_account_id: creditCardId };
+
+interface History {
+  name: string;
+  description: string;
+  table: TableName;
+  of: keyof typeof OWNERS;
+  words(say: Say, id: Value): { opening: string; heading: string; none: string };
+}
+
+/** A tool that lists one table's rows for a customer or a credit card. */
+export function historyTool({ name, description, table, of, words }: History): BankTool {
+  return discoverable({
+    name,
+    description,
+    kind: "read",
+    parameters: { [of]: OWNERS[of] },
+    run({ [of]: id = null }, context) {
+      requireArgument(of, id);
+      const { opening, heading, none } = words(context.say, id);
+      return [opening, "", `Executed: ${name}`, heading, listed(context, table, of, id) ?? none];
+    },
+  });
 }

@@ -1,7 +1,6 @@
 import type { Domain } from "../../../src/core/index.ts";
 import { CONFIGS, configOf } from "./configs.ts";
-import { findings } from "./findings.ts";
-import { DOCUMENTS_FOLDER } from "./library.ts";
+import { DOCUMENTS_FOLDER, findings } from "./library.ts";
 import map from "./official.json" with { type: "json" };
 import { PROMPTS_FOLDER, policy } from "./policy.ts";
 

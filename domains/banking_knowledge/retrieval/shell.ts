@@ -31,7 +31,10 @@ export function folderOf({ files, wording: { say } }: Setting): ReadonlyMap<stri
   return add("INDEX.md", head + documents.map(({ id, title }) => `- **${stem(id)}.md** - ${title}\n`).join(""));
 }
 
-/** What the reference takes for a way out of the folder. Our folder has none, but a model must meet the same refusals. */
+/**
+ * The commands that the reference treats as escaping the folder. Ours cannot be escaped, but a model must meet the same
+ * refusals.
+ */
 function wayOut(say: Say, command: string): string | undefined {
   const unquoted = command.replace(/'[^']*'/g, '""').replace(/"[^"]*"/g, '""');
   const path = /(?<![^\s;|&])\/[a-zA-Z][^\s;|&]*/.exec(unquoted)?.[0];
@@ -62,7 +65,7 @@ async function execute(
   return output ?? { exitCode: 124, stdout: "", stderr: say`Stopped after ${SECONDS} seconds` };
 }
 
-/** A writable shell `mutates`, so that its commands are run again when a simulation is taken up again. */
+/** A writable shell `mutates`, so that its commands are replayed when a simulation resumes. */
 function shellTool(writable: boolean): Tool {
   return tool({
     name: "shell",

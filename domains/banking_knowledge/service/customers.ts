@@ -1,9 +1,8 @@
 import { refusal, str } from "../../../src/core/index.ts";
 import { asText } from "../kit/arguments.ts";
 import { lookUp } from "../kit/listings.ts";
-import { text, userId } from "../kit/parameters.ts";
 import { insert, rowOf } from "../kit/records.ts";
-import { tool } from "../kit/tool.ts";
+import { text, tool, userId } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 export const getCurrentTime: BankTool = tool({

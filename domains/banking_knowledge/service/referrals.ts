@@ -4,9 +4,8 @@ import { TODAY } from "../kit/clock.ts";
 import { digest, textSeed } from "../kit/ids.ts";
 import { indented } from "../kit/json.ts";
 import { lookUp } from "../kit/listings.ts";
-import { text, userId } from "../kit/parameters.ts";
 import { insert } from "../kit/records.ts";
-import { tool } from "../kit/tool.ts";
+import { text, tool, userId } from "../kit/tool.ts";
 import type { BankDb, BankTool } from "../state.ts";
 
 function refer(db: BankDb, referral_id: string, referrer_id: Value, referred_account_type: Value): boolean {

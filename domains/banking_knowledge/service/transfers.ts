@@ -2,9 +2,8 @@ import { z } from "zod";
 import { refusal } from "../../../src/core/index.ts";
 import { isOneOf } from "../kit/arguments.ts";
 import { TODAY } from "../kit/clock.ts";
-import { text } from "../kit/parameters.ts";
 import { insert } from "../kit/records.ts";
-import { discoverable, tool } from "../kit/tool.ts";
+import { discoverable, text, tool } from "../kit/tool.ts";
 import type { BankTool } from "../state.ts";
 
 const REASONS = [
@@ -62,7 +61,7 @@ export const requestHumanAgent: BankTool = tool({
   },
 });
 
-/** Tools that only answer: three steps that come before a transfer, and the policy's example. */
+/** Tools that only return text: three steps that come before a transfer, and the policy's example. */
 export const scriptedTools: BankTool[] = [
   discoverable({
     name: "initial_transfer_to_human_agent_0218",

@@ -23,7 +23,7 @@ const SPELLED: Record<string, string> = {
 const BARE_PERIOD = /(?<!\p{Nd})\.(?!\p{Nd})/gu;
 const LETTER_MEETS_DIGIT = /(?<=\p{Nd})(?=[\p{L}\p{Nl}\p{No}])|(?<=[\p{L}\p{Nl}\p{No}])(?=\p{Nd})/gu;
 
-/** Forgives what cannot be heard: case, accents and separators. */
+/** Ignores what cannot be heard: case, accents and separators. */
 export function foldName(text: string): string {
   const plain = Array.from(caseFolded(unaccented(text)), (character) => SPELLED[character] ?? character).join("");
   return collapsed(plain.replace(BARE_PERIOD, "").replace(LETTER_MEETS_DIGIT, " "));

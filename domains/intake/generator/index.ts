@@ -10,7 +10,7 @@ import { ORGANISATIONS } from "./words.ts";
 const BANK_SIZE = 40;
 const TASKS_PER_CELL = 10;
 
-/** Each part has its own stream, so that a change to one family moves no other. */
+/** Each part has its own random stream, so that a change to one family affects no other. */
 const streamFor = (...keys: (string | number)[]) => new PythonRandom(BigInt(`0x${fingerprint(keys.join("|"))}`));
 
 /** A family's values. No two of them fold alike. */

@@ -3,8 +3,7 @@ import { fixed, float, inLocalCurrency, refusal } from "../../../src/core/index.
 import { type TelecomTool, tool } from "../kit.ts";
 import { charge, nextBill } from "./bills.ts";
 import { CYCLE_END } from "./calendar.ts";
-import { customersLine } from "./parameters.ts";
-import { customerById, ownedLine, planById } from "./records.ts";
+import { customerById, customersLine, ownedLine, planById } from "./records.ts";
 
 export const getDataUsage: TelecomTool = tool({
   name: "get_data_usage",

@@ -3,8 +3,7 @@ import { Float, refusal } from "../../../src/core/index.ts";
 import { fingerprint } from "../../../src/core/wording.ts";
 import { type TelecomTool, tool } from "../kit.ts";
 import { type BillingPeriod, NEXT_MONTH, TODAY } from "./calendar.ts";
-import { customerId } from "./parameters.ts";
-import { billById, billsOf, customerById, firstBill } from "./records.ts";
+import { billById, billsOf, customerById, customerId, firstBill } from "./records.ts";
 import { Bill, type CarrierDb, type Customer } from "./state.ts";
 
 export function openBill(

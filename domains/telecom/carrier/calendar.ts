@@ -1,4 +1,4 @@
-/** The carrier's clock stands still. */
+/** The carrier's current date, which is fixed. */
 export const TODAY = "2025-02-25";
 export const CYCLE_END = "2025-02-28";
 

@@ -2,8 +2,7 @@ import { z } from "zod";
 import { inLocalCurrency, localFee, refusal } from "../../../src/core/index.ts";
 import { type TelecomTool, tool } from "../kit.ts";
 import { TODAY } from "./calendar.ts";
-import { customersLine } from "./parameters.ts";
-import { ownedLine } from "./records.ts";
+import { customersLine, ownedLine } from "./records.ts";
 import { Line } from "./state.ts";
 
 const ChangedLine = z.object({ message: z.string(), line: Line });

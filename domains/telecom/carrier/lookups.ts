@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { comparable, dump, dumps, refusal, type Value } from "../../../src/core/index.ts";
 import { type TelecomTool, textOf, tool } from "../kit.ts";
-import { customerId } from "./parameters.ts";
-import { billById, customerById, customerByPhone, deviceById, lineById, planById } from "./records.ts";
+import { billById, customerById, customerByPhone, customerId, deviceById, lineById, planById } from "./records.ts";
 import { Bill, type CarrierDb, Customer, Device, Line, Plan } from "./state.ts";
 
 /** A date and time is stored with a `T` between them, and shown with a space. */

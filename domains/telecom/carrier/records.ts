@@ -1,6 +1,10 @@
+import { z } from "zod";
 import { foldsLookUps, refusal, type Setting } from "../../../src/core/index.ts";
 import { textOf } from "../kit.ts";
 import type { Bill, CarrierDb, Customer, Device, Line, Plan } from "./state.ts";
+
+export const customerId = z.string().describe("The customer's id.");
+export const customersLine = { customer_id: customerId, line_id: z.string().describe("One of that customer's lines.") };
 
 export function customerById(db: CarrierDb, id: string): Customer {
   const customer = db.customers.find(({ customer_id }) => customer_id === id);

@@ -4,8 +4,16 @@ import { type TelecomFunction, taskFunction } from "../kit.ts";
 import { charge, openBill } from "./bills.ts";
 import { LAST_MONTH } from "./calendar.ts";
 import { suspend } from "./lines.ts";
-import { customerId, customersLine } from "./parameters.ts";
-import { billById, customerById, firstBill, lineById, ownedLine, planById } from "./records.ts";
+import {
+  billById,
+  customerById,
+  customerId,
+  customersLine,
+  firstBill,
+  lineById,
+  ownedLine,
+  planById,
+} from "./records.ts";
 
 /** What a task does to the carrier's records before the conversation. */
 export const carrierSetUp: TelecomFunction[] = [

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 
-/** A stretch where two texts differ. One side is empty if characters were added or left out. */
+/** A span in which two strings differ. One side is empty for an insertion or a deletion. */
 export const CharacterEdit = z.object({
   position: z.int().describe("In the expected text, counted from 1."),
   expected: z.string(),
@@ -11,14 +11,18 @@ export type CharacterEdit = z.infer<typeof CharacterEdit>;
 
 const MAX_COMPARED_LENGTH = 200;
 
-/** The fewest edits between a text and a near miss of it. None for texts that differ in more than half, or other values. */
+/**
+ * The minimal edits from `expected` to `actual`. Empty unless both are strings that differ in at most half their
+ * length.
+ */
 export function characterEdits(expected: unknown, actual: unknown): CharacterEdit[] {
   if (typeof expected !== "string" || typeof actual !== "string") return [];
   const longer = Math.max(expected.length, actual.length);
   if (longer > MAX_COMPARED_LENGTH || distance(expected, actual) > longer / 2) return [];
   const [wanted, given] = [[...expected], [...actual]];
-  const edits = (left: number, right: number) => distance(wanted.slice(left).join(""), given.slice(right).join(""));
-  const slips: CharacterEdit[] = [];
+  const remainingDistance = (left: number, right: number) =>
+    distance(wanted.slice(left).join(""), given.slice(right).join(""));
+  const edits: CharacterEdit[] = [];
   let open: CharacterEdit | undefined;
   for (let [left, right] = [0, 0]; left < wanted.length || right < given.length; ) {
     if (wanted[left] === given[right]) {
@@ -27,19 +31,23 @@ export function characterEdits(expected: unknown, actual: unknown): CharacterEdi
     }
     if (!open) {
       open = { position: left + 1, expected: "", actual: "" };
-      slips.push(open);
+      edits.push(open);
     }
-    const [swapped, dropped, added] = [edits(left + 1, right + 1), edits(left + 1, right), edits(left, right + 1)];
+    const [swapped, dropped, added] = [
+      remainingDistance(left + 1, right + 1),
+      remainingDistance(left + 1, right),
+      remainingDistance(left, right + 1),
+    ];
     const isAdded = left === wanted.length || (right < given.length && added < Math.min(swapped, dropped));
     const isDropped = !isAdded && (right === given.length || dropped < swapped);
     if (!isAdded) open.expected += wanted[left++];
     if (!isDropped) open.actual += given[right++];
   }
-  return slips;
+  return edits;
 }
 
-export function describeEdits(slips: readonly CharacterEdit[]): string {
-  const described = slips.map(({ position, expected, actual }) => {
+export function describeEdits(edits: readonly CharacterEdit[]): string {
+  const described = edits.map(({ position, expected, actual }) => {
     const [wanted, given] = [JSON.stringify(expected), JSON.stringify(actual)];
     return `at ${position}, ${expected && actual ? `${given} for ${wanted}` : actual ? `${given} added` : `${wanted} left out`}`;
   });

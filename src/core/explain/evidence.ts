@@ -33,8 +33,8 @@ function confirmedAndStopped(messages: readonly Message[], missing: Evidence["mi
   return cutOff && AGREEMENT.test(answer) && QUESTION.test(asked);
 }
 
-/** Signs that a failure is not the agent's doing. They never change the reward. */
-export function flagsFor(outcome: Outcome, evidence: Omit<Evidence, "flags">, reference: Write[]): Flag[] {
+/** Signs that a failure was not caused by the agent. They never change the reward. */
+function flagsFor(outcome: Outcome, evidence: Omit<Evidence, "flags">, reference: Write[]): Flag[] {
   const { messages, reason } = outcome;
   const flags = providerFlags(outcome, evidence);
   if (reason === "user_stop" && confirmedAndStopped(messages, evidence.missing_calls)) {
@@ -66,7 +66,7 @@ export function flagsFor(outcome: Outcome, evidence: Omit<Evidence, "flags">, re
   return flags;
 }
 
-/** Reference actions that the reward asks for by name, whether or not they write. */
+/** The reference actions that the `ACTION` check requires and the conversation lacks, whether or not they write. */
 function unmatchedActions(
   { messages }: Outcome,
   rewardInfo: RewardInfo,
@@ -104,7 +104,7 @@ function narrowed(difference: Difference): Difference {
   return only && others.length === 0 ? only : difference;
 }
 
-/** Gathers what went wrong, keeping to the checks that the reward turns on. It needs no model. */
+/** Collects the evidence of a failure, from only those checks that count toward the reward. It calls no model. */
 export async function gatherEvidence(outcome: Outcome, rewardInfo: RewardInfo): Promise<Evidence> {
   const { task, environment, messages } = outcome;
   const graded = Boolean(rewardInfo.reward_basis);

@@ -41,17 +41,17 @@ function alike(a: CallRef, b: CallRef): boolean {
   return left.tool === right.tool && argumentDifferences(left.args, right.args).length === 0;
 }
 
-/** The turn after the last call, before `end`, that the other conversation made too. */
+/** The turn after the last tool call that the other conversation also made before `end`. */
 function afterLastShared(calls: CallRef[], others: CallRef[], end: number, length: number): number {
   const shared = calls.findLast((call) => others.some((other) => (other.turn ?? 0) < end && alike(call, other)));
   return Math.min((shared?.turn ?? -1) + 2, length - 1);
 }
 
 /**
- * Where a failed conversation first left the course of a passing one. Two conversations differ in their words and
- * look-ups from the start, so it is the first write that only one of them makes.
+ * Where a failed conversation diverges from a passing one: the first write that only one of them makes. Their wording
+ * and look-ups differ from the start, so those do not count.
  */
-export function findDivergence(
+function findDivergence(
   environment: Environment,
   failed: readonly Message[],
   passing: readonly Message[],

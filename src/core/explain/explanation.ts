@@ -61,7 +61,7 @@ export const Flag = z.object({
 });
 export type Flag = z.infer<typeof Flag>;
 
-export const FieldDifference = z.object({
+const FieldDifference = z.object({
   path: z.array(z.string()).describe("Begins with `agent` or `user`."),
   expected: z.unknown().optional().describe("Absent if there should be no such field."),
   actual: z.unknown().optional(),
@@ -70,7 +70,7 @@ export const FieldDifference = z.object({
   written_by: CallRef.nullable(),
   expected_from: CallRef.nullable(),
 });
-export type FieldDifference = z.infer<typeof FieldDifference>;
+type FieldDifference = z.infer<typeof FieldDifference>;
 
 export const WrongCall = z.object({
   call: CallRef,
@@ -79,11 +79,11 @@ export const WrongCall = z.object({
 });
 export type WrongCall = z.infer<typeof WrongCall>;
 
-export const MissingCall = z.object({
+const MissingCall = z.object({
   expected: CallRef,
   attempt: z.object({ call: CallRef, reply: z.string() }).nullable().describe("A try at it that changed nothing."),
 });
-export type MissingCall = z.infer<typeof MissingCall>;
+type MissingCall = z.infer<typeof MissingCall>;
 
 export const Divergence = z.object({
   index: z.int().describe("The passing trial."),
@@ -112,7 +112,7 @@ export const Explanation = z
   .meta({ id: "Explanation" });
 export type Explanation = z.infer<typeof Explanation>;
 
-/** What the conversation and its grading show, before it is put into words. */
+/** The facts of an explanation, before a cause and a headline are chosen. */
 export type Evidence = Omit<Explanation, "headline" | "cause" | "parting">;
 
 const TITLES: Record<CauseKind, string> = {

@@ -5,10 +5,10 @@ import { touches, type Write } from "./trace.ts";
 
 type Calls = Pick<Evidence, "wrong_calls" | "missing_calls" | "extra_calls">;
 
-type Slips = WrongCall["arguments"];
+type ArgumentDifferences = WrongCall["arguments"];
 
 /** Narrows a difference to the items or fields that hold it. A list in another order stays whole. */
-function narrowed(name: string, expected: Value | undefined, actual: Value | undefined): Slips {
+function narrowed(name: string, expected: Value | undefined, actual: Value | undefined): ArgumentDifferences {
   if (equals(expected ?? null, actual ?? null)) return [];
   if (isFields(expected) && isFields(actual)) return argumentDifferences(expected, actual, `${name}.`);
   const aligned = Array.isArray(expected) && Array.isArray(actual) && expected.length === actual.length;
@@ -16,7 +16,7 @@ function narrowed(name: string, expected: Value | undefined, actual: Value | und
   return expected.flatMap((item, index) => narrowed(`${name}[${index}]`, item, actual[index]));
 }
 
-export function argumentDifferences(expected: Fields, actual: Fields, prefix = ""): Slips {
+export function argumentDifferences(expected: Fields, actual: Fields, prefix = ""): ArgumentDifferences {
   const names = [...new Set([...Object.keys(expected), ...Object.keys(actual)])];
   return names.flatMap((name) => narrowed(prefix + name, find(expected, name), find(actual, name)));
 }
@@ -34,17 +34,17 @@ function sharedPaths(a: Write, b: Write): number {
   return a.paths.filter((path) => touches(b, path)).length;
 }
 
-/** How alike two calls of one tool are: first by whether they write the same fields, then by their arguments. */
-function likeness(expected: Write, actual: Write): number {
+/** The similarity of two calls of one tool: first by whether they write the same fields, then by their arguments. */
+function similarity(expected: Write, actual: Write): number {
   const differing = argumentDifferences(expected.args, actual.args).length;
   return (differing === 0 ? 1000 : 0) + (sharedPaths(expected, actual) > 0 ? 100 : 0) - differing;
 }
 
-/** Matches each expected write with the call that was most like it, best matches first. */
+/** Matches each expected write with the most similar actual one, best matches first. */
 function pair(expected: Write[], actual: Write[]): Map<Write, Write> {
   const candidates = expected
     .flatMap((want) =>
-      actual.filter((got) => got.tool === want.tool).map((got) => ({ want, got, score: likeness(want, got) })),
+      actual.filter((got) => got.tool === want.tool).map((got) => ({ want, got, score: similarity(want, got) })),
     )
     .sort((a, b) => b.score - a.score);
   const pairs = new Map<Write, Write>();
@@ -57,7 +57,9 @@ function pair(expected: Write[], actual: Write[]): Map<Write, Write> {
   return pairs;
 }
 
-/** The calls to blame for the `differing` paths. A call that differs from the reference to no effect is left out. */
+/**
+ * The tool calls responsible for the `differing` paths. One that differs from the reference with no effect is left out.
+ */
 export function blameCalls(reference: Write[], conversation: Write[], differing: string[][]): Calls {
   const effective = (writes: Write[]) => writes.filter((write) => write.paths.length > 0);
   const matters = (write: Write) => differing.some((path) => touches(write, path));

@@ -15,7 +15,7 @@ export type ProviderFault = z.infer<typeof ProviderFault>;
 
 const StoredInfo = z.object({ provider_faults: z.array(ProviderFault) });
 
-/** Those in a trial's `info`. A text trial has none, and nor has a call from the reference. */
+/** The provider faults in a trial's `info`. Text trials and voice calls imported from the reference have none. */
 export function providerFaultsIn(info: unknown): ProviderFault[] {
   return StoredInfo.safeParse(info).data?.provider_faults ?? [];
 }
@@ -31,7 +31,10 @@ export function describeFault({ kind, reason, tick_id, tool_call }: ProviderFaul
 
 type Calls = Pick<Evidence, "wrong_calls" | "extra_calls" | "missing_calls">;
 
-/** A fault excuses neither a wrong write that the agent chose, nor a failure after the agent has made the call again. */
+/**
+ * Whether a provider fault could have caused the failure. It does not excuse a wrong write that the agent chose, nor a
+ * failure after the agent has repeated the tool call.
+ */
 function mayExplain({ kind, tool_call }: ProviderFault, { messages, reason }: Outcome, evidence: Calls): boolean {
   const isSameTool = ({ name }: { name: string }): boolean => name === tool_call?.name;
   const wrong = evidence.wrong_calls.map(({ call }) => call);

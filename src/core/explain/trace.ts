@@ -5,7 +5,7 @@ import { referenceActions, type Task } from "../tasks.ts";
 import { type Fields, isFields, type Value } from "../values/value.ts";
 import type { CallRef } from "./explanation.ts";
 
-/** A call that could write, and what it did. */
+/** A mutating tool call, and what it changed. */
 export interface Write {
   ref: CallRef;
   /** The tool, or the one that it dispatches to. */
@@ -53,7 +53,7 @@ async function trace(environment: Environment, calls: [ToolCall, number | null][
   return { writes, state: environment.state };
 }
 
-/** Makes a conversation's calls again from the task's initial state, noting what each one changes. */
+/** Replays a conversation's tool calls from the task's initial state, recording what each one changes. */
 export function traceConversation(environment: Environment, task: Task, messages: readonly Message[]): Promise<Trace> {
   const history = task.initial_state?.message_history?.length ?? 0;
   const calls = messages.flatMap((message, turn) =>
@@ -80,18 +80,18 @@ export function touches(write: Write, path: string[]): boolean {
   return write.paths.some((written) => overlaps(written, path));
 }
 
-/** An escaped backslash, or a run of escaped characters. */
+/** Matches an escaped backslash, or a run of Unicode escapes. */
 const ESCAPES = /\\\\|(?:\\u[\da-fA-F]{4})+/g;
-const SHOWS_ITSELF = /^[^\p{ASCII}\p{C}\p{Z}]+$/u;
+const VISIBLE_NON_ASCII = /^[^\p{ASCII}\p{C}\p{Z}]+$/u;
 
-/** The same JSON for a person to read: the letters of every script as they are, and what is invisible still escaped. */
+/** Unescapes the visible non-ASCII characters of JSON text, for display. Invisible characters stay escaped. */
 export function readableJson(json: string): string {
   return json.replace(ESCAPES, (run) => {
     let at = 0;
     return Array.from(JSON.parse(`"${run}"`) as string, (character) => {
       const escaped = run.slice(at, at + 6 * character.length);
       at += escaped.length;
-      return SHOWS_ITSELF.test(character) ? character : escaped;
+      return VISIBLE_NON_ASCII.test(character) ? character : escaped;
     }).join("");
   });
 }

@@ -6,14 +6,14 @@ import { handedOver } from "./evidence.ts";
 import type { CallRef, CauseKind, Evidence } from "./explanation.ts";
 import { readableJson, unwrap } from "./trace.ts";
 
-/** The one reason that a failure is filed under. */
+/** The primary cause of a failure, by which failures are grouped. */
 export interface MainReason {
   kind: CauseKind;
   subject: string | null;
   headline: string;
 }
 
-const LONGEST_VALUE = 120;
+const MAX_VALUE_LENGTH = 120;
 const ENDINGS: Partial<Record<TerminationReason, string>> = {
   max_steps: "The conversation reached the step limit",
   too_many_errors: "Too many tool calls failed",
@@ -23,7 +23,8 @@ const ENDINGS: Partial<Record<TerminationReason, string>> = {
   context_window_exceeded: "The conversation outgrew the agent's context window",
 };
 
-const shortened = (text: string): string => (text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text);
+const shortened = (text: string): string =>
+  text.length > MAX_VALUE_LENGTH ? `${text.slice(0, MAX_VALUE_LENGTH)}…` : text;
 const shown = (value: unknown): string => (value === undefined ? "nothing" : shortened(readableJson(dumps(value))));
 const toolOf = (call: CallRef): string => unwrap(call).tool;
 const actor = (call: CallRef): string => (call.requestor === "user" ? "The user" : "The agent");
@@ -58,11 +59,11 @@ function badWrite({ wrong_calls, extra_calls, missing_calls, fields }: Evidence)
   const [wrong] = wrong_calls;
   const [extra] = extra_calls;
   if (wrong && (wrong.call.turn ?? 0) <= (extra?.turn ?? Number.POSITIVE_INFINITY)) {
-    const slips = wrong.arguments
+    const mistakes = wrong.arguments
       .slice(0, 2)
       .map(({ name, actual, expected }) => `${name} ${shown(actual)} instead of ${shown(expected)}`);
     const onlyOrder = fields.length > 0 && fields.every((field) => field.only_order);
-    const headline = `${actor(wrong.call)} called ${toolOf(wrong.call)} with ${slips.join(", and ")}${onlyOrder ? ": only the order differs" : ""}.`;
+    const headline = `${actor(wrong.call)} called ${toolOf(wrong.call)} with ${mistakes.join(", and ")}${onlyOrder ? ": only the order differs" : ""}.`;
     return { kind: onlyOrder ? "list_order" : "wrong_arguments", subject: toolOf(wrong.call), headline };
   }
   if (!extra) return undefined;
@@ -141,7 +142,7 @@ function providerFault({ flags }: Evidence, ended: MainReason | undefined): Main
   };
 }
 
-/** The earliest bad write comes first, since later slips often follow from it. */
+/** The earliest bad write takes precedence, since later mistakes often follow from it. */
 export function mainReason(outcome: Outcome, evidence: Evidence): MainReason {
   const byState = evidence.fields.length > 0 || evidence.failed_assertions.length === 0;
   // Assertions pass many end states, so there an unexpected write counts only if nothing is missing.

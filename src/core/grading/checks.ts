@@ -19,7 +19,7 @@ interface Expected {
 /** Forks of an environment share its setting, so the trials of one task that are regraded together share this. */
 const expectations = new WeakMap<Setting, Expected>();
 
-/** The state that the task's reference actions lead to. One that fails is passed over, as in the reference. */
+/** The state that the task's reference actions lead to. An action that fails is skipped, as in the reference. */
 export async function expectedOutcome(environment: Environment): Promise<Expected> {
   const { setting } = environment;
   const known = expectations.get(setting);
@@ -54,7 +54,7 @@ export function stateDifferences(expected: State, actual: State): Difference[] {
 }
 
 /** Without `compare_args`, the reference compares only the arguments that the call gave. */
-export function matchesAction(action: Action, name: string, args: Fields): boolean {
+function matchesAction(action: Action, name: string, args: Fields): boolean {
   const compared = action.compare_args ?? Object.keys(args);
   return name === action.name && compared.every((key) => equals(find(args, key), find(action.arguments, key)));
 }

@@ -13,7 +13,7 @@ export interface Outcome {
   environment: Environment;
   messages: readonly Message[];
   reason: TerminationReason;
-  /** Of a voice call. They bear on how a failure is explained, and never on the reward. */
+  /** The provider faults of a voice call. They affect how a failure is explained, and never the reward. */
   providerFaults?: readonly ProviderFault[] | undefined;
 }
 
@@ -30,7 +30,7 @@ const NO_CHECKS = {
   reward_breakdown: null,
 };
 
-/** The assertions to put to a judge before `grade`. None if the reward does not turn on them. */
+/** The assertions that a judge must decide before `grade`. Empty if the reward does not depend on them. */
 export function assertionsToJudge({ task, reason }: Pick<Outcome, "task" | "reason">): string[] {
   return endedWell(reason) ? judgedAssertions(task) : [];
 }

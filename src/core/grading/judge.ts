@@ -16,8 +16,8 @@ export function judgePrompt(say: Say, assertions: string[], messages: readonly M
   return { system, history: [{ role: "user", content }], tools: [], toolChoice: null };
 }
 
-/** However a judge spells it. */
-export const YesOrNo = z.union([z.boolean(), z.stringbool(), z.literal([0, 1]).transform(Boolean)]);
+/** A boolean in any of the forms that a judge may write. */
+const YesOrNo = z.union([z.boolean(), z.stringbool(), z.literal([0, 1]).transform(Boolean)]);
 
 const AssertionsAnswer = z.object({
   results: z.array(
@@ -33,7 +33,7 @@ type Result = z.infer<typeof AssertionsAnswer>["results"][number];
 
 const COMMON_WORDS = new Set(["agent", "user", "customer", "should", "that", "with", "does"]);
 
-/** The first letters of each telling word, so that "refunds" and "refunded" are alike. */
+/** Crude stems of the significant words, so that "refunds" and "refunded" match. */
 function stemsOf(text: string): string[] {
   const words = text.toLowerCase().match(/[\p{L}\p{N}]{4,}/gu) ?? [];
   return words.filter((word) => !COMMON_WORDS.has(word)).map((word) => word.slice(0, 4));
@@ -45,7 +45,10 @@ function isAboutOther({ expectedOutcome }: Result, assertion: string): boolean {
   return ours.length > 0 && theirs.length > 0 && !theirs.some((stem) => ours.includes(stem));
 }
 
-/** One result for each assertion: the one that quotes it or else, as a judge may reword, the next that quotes none. */
+/**
+ * Pairs each assertion with the result that quotes it or, since a judge may reword it, with the next result that quotes
+ * none.
+ */
 function paired(results: Result[], assertions: string[]): Result[] | undefined {
   const rest = [...results];
   const quoted = assertions.map((assertion) => {
@@ -57,7 +60,7 @@ function paired(results: Result[], assertions: string[]): Result[] | undefined {
     quoted.some((other) => other && other.expectedOutcome === result.expectedOutcome),
   );
   if (repeats || (open.length > 0 && rest.length !== open.length)) return undefined;
-  // Only a judge that quotes some assertions can be seen to have put one of its own in the place of another.
+  // A substituted assertion can be detected only if the judge quotes at least one of the others.
   if (open.length < assertions.length && open.some((text, at) => rest[at] && isAboutOther(rest[at], text)))
     return undefined;
   return quoted.flatMap((result) => result ?? rest.splice(0, 1));
@@ -73,21 +76,21 @@ export function readVerdicts(text: string | null, assertions: string[]): Verdict
   }));
 }
 
-/** Why a trial is unscored, from the last of a judge's unusable answers. */
+/** The message for a trial that is unscored because the judge gave no usable answer. */
 export function noVerdictMessage(last: string | null, subject: string, asks: number): string {
   const why = objectIn(last) === undefined ? " Its last answer held no readable JSON." : "";
   return `The judge did not give a verdict on ${subject} in ${asks} tries.${why}`;
 }
 
-/** How the justification of a check begins if a model made it. */
+/** The prefix of a justification that a model wrote. */
 export const BY_JUDGE = "[llm_judge] ";
 
-/** The facts to put to the semantic judge, one call each. None if the reward does not turn on them. */
+/** The facts for the semantic judge, one model request each. Empty if the reward does not depend on them. */
 export function factsToJudge({ task, reason }: Pick<Outcome, "task" | "reason">): string[] {
   return endedWell(reason) ? judgedFacts(task) : [];
 }
 
-/** The judge reads no tool traffic, and of a call only what the agent said. */
+/** The judge sees no tool calls or results, and of a voice call only what the agent said. */
 export function factPrompt(
   { environment, messages }: Pick<Outcome, "environment" | "messages">,
   fact: string,
@@ -109,13 +112,13 @@ const FactAnswer = z.strictObject({
   met: YesOrNo,
 });
 
-/** Undefined for any other answer than a ruling, which must never count as the agent's failure. */
+/** Undefined for an answer that is not a valid verdict, which must never count as the agent's failure. */
 export function readFact(text: string | null, info: string): CommunicateCheck | undefined {
   const { data } = FactAnswer.safeParse(objectIn(text, "met"));
   return data && { info, met: data.met, justification: BY_JUDGE + data.reasoning };
 }
 
-/** A judge's earlier rulings on these facts. Undefined unless it has ruled on each. */
+/** A judge's stored verdicts on these facts. Undefined unless every fact has one. */
 export function storedFacts(facts: string[], stored: CommunicateCheck[]): CommunicateCheck[] | undefined {
   const ruled = stored.filter(({ justification }) => justification.startsWith(BY_JUDGE));
   const found = facts.flatMap((fact) => ruled.find(({ info }) => info === fact) ?? []);

@@ -31,8 +31,8 @@ const OUR_UNITS: Record<"text" | "voice", Phrases> = {
 /** A sentence in quoted capitals, which is how a policy dictates the announcement of a transfer. */
 const TRANSFER_ANNOUNCEMENT = /(?<=['"])[A-Z ]*\bTRANSFERRED\b[A-Z .]*(?=['"])/g;
 
-/** How a scenario has its customer answer the telephone. */
-const ENGLISH_PICK_UP = '"Hello?"';
+/** The words with which an English scenario has its customer answer the telephone. */
+const ENGLISH_PHONE_GREETING = '"Hello?"';
 
 const joined = (parts: (string | false | null | undefined)[], between: string): string =>
   parts.filter(Boolean).join(between);
@@ -104,7 +104,7 @@ export class LanguageContext {
     const { caller_greeting, display_name } = this.pack;
     if (!this.#parts.opener || !(caller_greeting || this.foreign)) return english;
     const usual = `the usual words for answering the telephone in ${display_name}`;
-    return english.replace(ENGLISH_PICK_UP, () => (caller_greeting ? `"${caller_greeting}"` : usual));
+    return english.replace(ENGLISH_PHONE_GREETING, () => (caller_greeting ? `"${caller_greeting}"` : usual));
   }
 
   /** A domain's policy, as the agent is shown it. */
@@ -122,7 +122,9 @@ export class LanguageContext {
     return `${policy}\n\n${joined(clauses, "\n")}${onTools}`;
   }
 
-  /** The simulator's guidelines, with a hole for the persona: the release's own if it has them, or else `usual`. */
+  /**
+   * The simulator's guidelines, with a placeholder for the persona: the release's own if it has them, or else `usual`.
+   */
   guidelines(usual: string, withTools: boolean): string {
     const { wording, mode } = this.#parts;
     const examples = mode === "voice" ? this.persona?.voice?.voice_examples : {};
@@ -130,7 +132,7 @@ export class LanguageContext {
     const directive = this.#toCustomer("directive");
     const language_directive = directive && `${directive}\n\n`;
     const values = { ...examples, language_directive, spellout_section: this.#spelling };
-    // A user's own persona may have only some of the examples that the release's guidelines have holes for.
+    // A user's own persona may have only some of the examples that the release's guidelines have placeholders for.
     if (scaffold && placeholdersIn(scaffold).every((hole) => Object.hasOwn(values, hole)))
       return fill(scaffold, values);
     const listed = Object.entries(examples ?? {}).map(([name, text]) => `- ${name.replaceAll("_", " ")}: ${text}`);
@@ -143,7 +145,7 @@ export class LanguageContext {
     return release?.region && pack === release.pack ? guidelines : this.extend(guidelines);
   }
 
-  /** Guidelines that know nothing of languages, followed by what they lack. */
+  /** Appends the language directive, spelling section and persona to guidelines that have none of them. */
   extend(guidelines: string): string {
     if (!this.persona) return guidelines;
     const rest = guidelines.replaceAll(PERSONA_PLACEHOLDER, "").trimEnd();
@@ -157,7 +159,7 @@ export class LanguageContext {
     return (this.#parts.mode === "voice" && this.pack.voice?.spellout_section?.trimEnd()) || "";
   }
 
-  /** The paragraphs that fill the persona's hole. */
+  /** The paragraphs that fill the persona's placeholder. */
   get manner(): string[] {
     const { pack, binding, release, mode } = this.#parts;
     const { persona } = this;
@@ -175,7 +177,7 @@ export class LanguageContext {
     return paragraphs.filter((paragraph): paragraph is string => Boolean(paragraph));
   }
 
-  /** What follows the scenario. Empty in English. */
+  /** The language reminder that follows the scenario. Empty in English. */
   get reminder(): string {
     return this.#toCustomer("reminder");
   }

@@ -23,7 +23,7 @@ export function caseFolded(text: string): string {
   });
 }
 
-/** What 2.0's look-ups compare: no case and no accents. */
+/** Removes case and accents, as release 2.0's look-ups do before comparing. */
 export function fold(text: string): string {
   return caseFolded(unaccented(text.trim()));
 }
@@ -37,16 +37,19 @@ export function searchKey(text: string): string {
   return fold(text.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "")).normalize("NFC");
 }
 
-type Where = Pick<Setting, "files">;
+type HasFiles = Pick<Setting, "files">;
 
-export const foldsLookUps = ({ files }: Where): boolean => rulesOf(files).lookups === "folded";
+export const foldsLookUps = ({ files }: HasFiles): boolean => rulesOf(files).lookups === "folded";
 
 /** A name or an email address in the form that this release compares. */
-export function comparable(setting: Where, text: string): string {
+export function comparable(setting: HasFiles, text: string): string {
   return foldsLookUps(setting) ? fold(text) : text.toLowerCase();
 }
 
-/** The key that a customer means: the exact one, the trimmed one, or the only one that folds alike. Else as sent. */
+/**
+ * Resolves an id to a table's key: an exact match, then a trimmed one, then a unique folded one. Otherwise returns the
+ * id as sent.
+ */
 export function storedKey<Sent>(table: object, sent: Sent): Sent | string {
   if (typeof sent !== "string" || Object.hasOwn(table, sent)) return sent;
   if (Object.hasOwn(table, sent.trim())) return sent.trim();

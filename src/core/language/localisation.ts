@@ -60,15 +60,15 @@ export function regionOf({ files }: { files: Files }): Region | null {
   return localisationOf(files)?.region ?? null;
 }
 
-type Where = Pick<Setting, "files">;
+type HasFiles = Pick<Setting, "files">;
 
 /** A fee that a tool fixes in dollars, in the currency of the data. */
-export function localFee(setting: Where, dollars: number): number {
+export function localFee(setting: HasFiles, dollars: number): number {
   return dollars * (regionOf(setting)?.scale ?? 1);
 }
 
 /** A tool's reply with the data's currency in the place of `$` and `USD`. `worth` converts each `$` amount. */
-export function inLocalCurrency(setting: Where, text: string, worth = (amount: number): number => amount): string {
+export function inLocalCurrency(setting: HasFiles, text: string, worth = (amount: number): number => amount): string {
   const currency = regionOf(setting)?.currency;
   if (!currency) return text;
   return text
@@ -97,7 +97,7 @@ function reworded(parameters: Fields, { domain, wording }: World): Fields {
   return { ...parameters, properties: Object.fromEntries(properties) };
 }
 
-/** A tool of either side as it is shown over regional data. Over any other, the same object. */
+/** Adapts a tool's spec to regional data. Without a region it returns the same object. */
 export function regionalSpec(world: World, spec: ToolSpec): ToolSpec {
   const region = regionOf(world);
   if (!region || region.plainTools) return spec;

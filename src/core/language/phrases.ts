@@ -1,4 +1,7 @@
-/** What prompts say about a language, in our words. A 2.0 pack has the release's, with the same names for the holes. */
+/**
+ * What prompts say about a language, in our words. A 2.0 pack has the release's, with the same names for the
+ * placeholders.
+ */
 export const OUR_PHRASES = {
   directive: `## Your language
 

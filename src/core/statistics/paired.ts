@@ -4,7 +4,10 @@ import { spread, sum, tQuantile, UPPER_TAIL } from "./sample.ts";
 /** The chance with which the detectable drop would be caught. */
 export const POWER = 0.8;
 
-/** That every task moved alike does not prove that all would, so the spread is at least that of one task flipping. */
+/**
+ * A floor for the sum of squares, equal to one task flipping. That all sampled tasks moved alike does not prove zero
+ * variance.
+ */
 const LEAST_SQUARES = 1;
 
 export interface PairedDifference extends ScoreEstimate {
@@ -14,7 +17,7 @@ export interface PairedDifference extends ScoreEstimate {
 }
 
 /** The standard error of the mean of two or more differences. */
-export function standardError(differences: readonly number[]): number {
+function standardError(differences: readonly number[]): number {
   const tasks = differences.length;
   return Math.sqrt(Math.max(spread(differences).squares, LEAST_SQUARES) / (tasks * (tasks - 1)));
 }

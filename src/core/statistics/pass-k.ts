@@ -13,18 +13,22 @@ export function allPass({ passed, trials }: Tally, k: number): number {
   return chance;
 }
 
+/** Each task's `allPass` for k = 1, 2, …, up to the fewest trials that any task has, or to `maxK`. */
+function allPassByK(scored: readonly Tally[], maxK = Number.POSITIVE_INFINITY): number[][] {
+  const rows: number[][] = [];
+  for (let k = 1; k <= maxK && scored.length > 0 && scored.every((tally) => tally.trials >= k); k++) {
+    const previous = rows.at(-1);
+    rows.push(
+      scored.map(({ passed, trials }, at) => ((previous?.[at] ?? 1) * Math.max(0, passed - k + 1)) / (trials - k + 1)),
+    );
+  }
+  return rows;
+}
+
 /** pass^k, the mean of `allPass` over tasks, for every k up to the fewest trials that any scored task has. */
 export function passHatK(tallies: readonly Tally[]): Record<string, number> {
   const scored = tallies.filter((tally) => tally.trials > 0);
-  const chances = scored.map(() => 1);
-  const result: Record<string, number> = {};
-  for (let k = 1; scored.length > 0 && scored.every((tally) => tally.trials >= k); k++) {
-    for (const [index, { passed, trials }] of scored.entries()) {
-      chances[index] = ((chances[index] ?? 0) * Math.max(0, passed - k + 1)) / (trials - k + 1);
-    }
-    result[k] = chances.reduce((sum, chance) => sum + chance, 0) / scored.length;
-  }
-  return result;
+  return Object.fromEntries(allPassByK(scored).map((chances, at) => [at + 1, sum(chances) / scored.length]));
 }
 
 /** A score with its 95% interval. One task alone has no interval. */
@@ -38,7 +42,7 @@ export interface ScoreEstimate {
  * The interval is Wilson's at the effective sample size, the number of independent trials that would vary as much as
  * these tasks do (at most `draws`). Unlike mean ± t·SE, it stays within 0 to 1 and keeps its width at either end.
  */
-function clustered(scores: readonly number[], draws: number, t: number): ScoreEstimate {
+function clusteredEstimate(scores: readonly number[], draws: number, t: number): ScoreEstimate {
   const tasks = scores.length;
   const { mean, squares } = spread(scores);
   if (tasks < 2) return { value: mean, interval: null };
@@ -50,21 +54,13 @@ function clustered(scores: readonly number[], draws: number, t: number): ScoreEs
   return { value: mean, interval: { low: mean > 0 ? centre - half : 0, high: mean < 1 ? centre + half : 1 } };
 }
 
-/** pass^k with its interval, for k from 1 to the fewest trials that any scored task has, or to `mostK`. */
-export function estimatePassHatK(tallies: readonly Tally[], mostK = Number.POSITIVE_INFINITY): ScoreEstimate[] {
+/** pass^k with its interval, for k from 1 to the fewest trials that any scored task has, or to `maxK`. */
+export function estimatePassHatK(tallies: readonly Tally[], maxK = Number.POSITIVE_INFINITY): ScoreEstimate[] {
   const scored = tallies.filter((tally) => tally.trials > 0);
   if (scored.length === 0) return [];
   const t = scored.length > 1 ? tQuantile(UPPER_TAIL, scored.length) : Number.NaN;
   const allTrials = sum(scored.map((tally) => tally.trials));
-  const estimates: ScoreEstimate[] = [];
-  let chances = scored.map(() => 1);
-  for (let k = 1; k <= mostK && scored.every((tally) => tally.trials >= k); k++) {
-    chances = scored.map(
-      ({ passed, trials }, at) => ((chances[at] ?? 0) * Math.max(0, passed - k + 1)) / (trials - k + 1),
-    );
-    estimates.push(clustered(chances, allTrials / k, t));
-  }
-  return estimates;
+  return allPassByK(scored, maxK).map((chances, at) => clusteredEstimate(chances, allTrials / (at + 1), t));
 }
 
 /** One minus a score. */

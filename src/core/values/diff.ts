@@ -44,7 +44,7 @@ export function applyChanges(draft: Fields, changes: readonly Change[]): Fields 
   return draft;
 }
 
-/** Lays `update` over `base`: objects merge key by key, and anything else is replaced. */
+/** Deep-merges `update` into `base`: objects merge key by key, and anything else is replaced. */
 export function merged(base: Value | undefined, update: Value): Value {
   if (!isFields(base) || !isFields(update)) return update;
   const keys = new Set([...Object.keys(base), ...Object.keys(update)]);

@@ -26,7 +26,7 @@ class Layer implements ProxyHandler<Fields> {
     return Object.hasOwn(this.base, key) && !this.removed.has(key);
   }
 
-  /** A member as it stands, not made editable. */
+  /** Reads a member without making it a draft. */
   peek(key: string): Value | undefined {
     return this.edits.has(key) ? this.edits.get(key) : this.inBase(key) ? this.base[key] : undefined;
   }
@@ -75,7 +75,10 @@ function isSealed(value: Value[] | Fields): boolean {
   return layer ? !layer.writable : Object.isFrozen(value);
 }
 
-/** Reads members only to look at them. Through a draft, each one read would be made editable and then compared. */
+/**
+ * A read-only accessor. Reading through a draft would make each member a draft too, which `commit` would then have to
+ * compare.
+ */
 export function peeker(fields: Fields): (key: string) => Value | undefined {
   const layer = layerOf(fields);
   return layer ? (key) => layer.peek(key) : (key) => fields[key];

@@ -120,7 +120,7 @@ export function build<S extends Schema>(schema: S, value: unknown): z.output<S> 
   }) as z.output<S>;
 }
 
-/** An object is told by its tag fields alone, since its other fields may hold whatever a model sent. */
+/** An object is matched by its literal fields alone, since its other fields may hold whatever a model sent. */
 function optionFor(options: readonly Schema[], value: unknown): Schema | undefined {
   return options.find((option) => {
     const def = definitionOf(option);
@@ -135,7 +135,7 @@ function optionFor(options: readonly Schema[], value: unknown): Schema | undefin
   });
 }
 
-/** Readies a record for printing: fields in the schema's order, absent ones null, and floats marked as floats. */
+/** Prepares a record for serialising: fields in the schema's order, absent ones null, and floats marked as floats. */
 export function dump(schema: Schema, value: unknown): Value {
   if (value === undefined || value === null) return null;
   const def = definitionOf(schema);

@@ -24,7 +24,7 @@ export function parseJson(text: string): Value {
   return value === undefined ? parseInJavaScript(text) : value;
 }
 
-/** Several times slower than `parseJson`, which leaves to it what the engine cannot read. */
+/** The slow path of `parseJson`, for text that `JSON.parse` cannot read faithfully. */
 export function parseInJavaScript(text: string): Value {
   let at = text.startsWith("\uFEFF") ? 1 : 0;
 
@@ -105,7 +105,7 @@ export function isPlainJson(value: Value): boolean {
 const MARK = String.raw`\u0000`;
 const STRING_REST = String.raw`[^"\\]*(?:\\.[^"\\]*)*"`;
 
-/** A stretch that `JSON.parse` reads as Python does. A pattern passes over it three times as fast as a loop. */
+/** Matches text that `JSON.parse` reads as Python does. A regular expression scans it three times as fast as a loop. */
 const ORDINARY = new RegExp(
   `(?:${[
     String.raw`[^"\d-]+`,
@@ -156,7 +156,10 @@ function withFloats(value: Value, levelsLeft: number): Value {
   return value;
 }
 
-/** What `parseJson` gives, at the engine's speed. Undefined for text that is faulty or that the engine would misread. */
+/**
+ * The fast path of `parseJson`, through `JSON.parse`. Undefined for text that is invalid or that `JSON.parse` would
+ * misread.
+ */
 export function parseNatively(text: string, maxDepth: number): Value | undefined {
   try {
     const marked = withMarks(text);

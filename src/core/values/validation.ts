@@ -72,8 +72,8 @@ function describe(mismatch: Mismatch, record: Value): string {
 }
 
 /**
- * Builds a record from a tool's arguments, as `build` does. The error names the schema's title and every field that
- * does not fit, in pydantic's layout, so that a model has as much to mend its call with as in the reference.
+ * Builds a record from a tool's arguments, as `build` does. The error names the schema's title and every invalid field,
+ * in pydantic's layout, so that a model has as much information to correct its call as in the reference.
  */
 export function validated<S extends z.ZodObject>(schema: S, fields: unknown): z.output<S> {
   const found: Mismatch[] = [];

@@ -10,7 +10,7 @@ import { parseLanguage } from "./parse.ts";
 
 export const Metadata = z.record(z.string(), TaskMetadata);
 
-export const Extension = z.object({
+const Extension = z.object({
   schema_version: z.literal(1).optional(),
   name: z.string(),
   language: z.string(),
@@ -43,7 +43,7 @@ const PACKS = "multilingual/";
 const EXTENSIONS = "multilingual_extensions/";
 
 /** A language that covers a domain. The binding's paths are relative to `folder`. */
-export interface Bound {
+export interface BoundLanguage {
   pack: LanguagePack;
   binding: Binding;
   folder: string;
@@ -57,7 +57,11 @@ async function isPinned(data: Source, path: string, pin: string): Promise<boolea
 }
 
 /** An extension named `NAME-…` revises `NAME`, and is preferred to it. */
-async function extensionFor(data: Source, language: string, domain: string): Promise<Omit<Bound, "pack"> | undefined> {
+async function extensionFor(
+  data: Source,
+  language: string,
+  domain: string,
+): Promise<Omit<BoundLanguage, "pack"> | undefined> {
   const paths = (await data.list(EXTENSIONS)).filter(
     (path) => path.replace(/^[^/]*/, "") === `/${language}/extension.json`,
   );
@@ -65,10 +69,12 @@ async function extensionFor(data: Source, language: string, domain: string): Pro
     paths.map(async (path) => ({ ...(await readAs(Extension, data, EXTENSIONS + path)), path: EXTENSIONS + path })),
   );
   const covering = all.filter(({ domains }) => find(domains, domain));
-  const [chosen, rival] = covering.filter(({ name }) => !covering.some((other) => other.name.startsWith(`${name}-`)));
+  const [chosen, conflicting] = covering.filter(
+    ({ name }) => !covering.some((other) => other.name.startsWith(`${name}-`)),
+  );
   const binding = chosen && find(chosen.domains, domain);
   if (!binding) return undefined;
-  if (rival) throw new SourceError(`${chosen.path} and ${rival.path} both add ${domain}.`);
+  if (conflicting) throw new SourceError(`${chosen.path} and ${conflicting.path} both add ${domain}.`);
   const packFile = `${PACKS}${language}/pack.yaml`;
   if (!(await isPinned(data, packFile, chosen.base_pack_sha256)))
     throw new SourceError(`${chosen.path} was written for another ${packFile}.`);
@@ -76,8 +82,8 @@ async function extensionFor(data: Source, language: string, domain: string): Pro
 }
 
 /** Each of a release's languages that covers a domain, by its own binding, its default one or an extension. */
-export async function readBindings(data: Source, domain: string): Promise<Bound[]> {
-  const bound: Bound[] = [];
+export async function readBindings(data: Source, domain: string): Promise<BoundLanguage[]> {
+  const bound: BoundLanguage[] = [];
   for (const path of (await data.list(PACKS)).filter((name) => /^[^/]+\/pack\.yaml$/.test(name)).sort()) {
     const pack = parseLanguage(PACKS + path, await requireText(data, PACKS + path));
     const folder = `${PACKS}${pack.language}/`;

@@ -9,7 +9,7 @@ import type { Contents } from "../build.ts";
 import { wordingFor } from "../pack.ts";
 import { type ReadPython, readPhrases } from "../python-text.ts";
 import { parseAs, readAs, type Source, SourceError } from "../source.ts";
-import { type Bound, Bundle, Metadata, readBindings } from "./bindings.ts";
+import { type BoundLanguage, Bundle, Metadata, readBindings } from "./bindings.ts";
 
 /** The contents of one pack: a domain in one language. */
 export interface LanguageVariant {
@@ -22,7 +22,7 @@ export interface LanguageVariant {
 /** A domain's data, and what is known of its tasks and its country. */
 type Scenario = Pick<Localisation, "tasks" | "region"> & { contents: Contents };
 
-/** Published tasks are all that can run, and their only split is `base`. */
+/** Replaces the tasks with a language's published ones, whose only split is `base`. */
 const withOnly = (contents: Contents, tasks: Task[]): Contents => ({
   ...contents,
   tasks,
@@ -71,7 +71,7 @@ async function regional(
 }
 
 /** A list of tasks takes the place of the domain's or, with the source `registry`, of those with the same ids. */
-async function listed(data: Source, { binding, folder }: Bound, english: Contents): Promise<Scenario> {
+async function listed(data: Source, { binding, folder }: BoundLanguage, english: Contents): Promise<Scenario> {
   const { tasks_file, task_metadata_file, source } = binding;
   const tasks = task_metadata_file ? await readAs(Metadata, data, folder + task_metadata_file) : {};
   const own = tasks_file ? await readAs(z.array(Task), data, folder + tasks_file) : [];
@@ -87,7 +87,7 @@ async function listed(data: Source, { binding, folder }: Bound, english: Content
 /** The English tasks under the ids of a bundle's, so that the two differ in their data alone. */
 async function relabelled(
   data: Source,
-  { binding, folder }: Bound,
+  { binding, folder }: BoundLanguage,
   english: Contents,
   local: Scenario,
 ): Promise<Scenario> {
@@ -103,7 +103,7 @@ async function relabelled(
   return { contents: withOnly(english, chosen), tasks, region: null };
 }
 
-function checkTasks({ pack, binding, folder }: Bound, { contents, tasks }: Scenario, domain: string): void {
+function checkTasks({ pack, binding, folder }: BoundLanguage, { contents, tasks }: Scenario, domain: string): void {
   const fault = (what: string): SourceError => new SourceError(`${folder}: ${domain} ${what}.`);
   const ids = contents.tasks.map(({ id }) => id);
   if (ids.length === 0 || new Set(ids).size < ids.length) throw fault("has no tasks, or two with one id");

@@ -54,8 +54,8 @@ const CATEGORIES: Record<string, { unicode: RegExp; ascii: RegExp }> = {
 };
 const CONTROLS: Record<string, number> = { a: 7, b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 };
 
-/** Nearly all text is ASCII, so those answers are remembered. */
-function remembered(test: CharTest): CharTest {
+/** Caches the results for ASCII, which is nearly all text. */
+function cached(test: CharTest): CharTest {
   const known = new Array<boolean | undefined>(128);
   return (code) => {
     if (code >= 128) return test(code);
@@ -68,7 +68,7 @@ function remembered(test: CharTest): CharTest {
 export function category(letter: string, flags: Flags): CharTest {
   const members = CATEGORIES[letter.toLowerCase()]?.[flags.includes("a") ? "ascii" : "unicode"] as RegExp;
   const wanted = letter === letter.toLowerCase();
-  return remembered((code) => members.test(String.fromCodePoint(code)) === wanted);
+  return cached((code) => members.test(String.fromCodePoint(code)) === wanted);
 }
 
 /** A code point in each of its cases, where the flags ignore case. */
@@ -85,7 +85,7 @@ function range(low: number, high: number, flags: Flags): CharTest {
 }
 
 export function literal(code: number, flags: Flags): CharTest {
-  return remembered(range(code, code, flags));
+  return cached(range(code, code, flags));
 }
 
 /** Reads what follows a backslash, where that stands for one character or a category. */
@@ -116,5 +116,5 @@ export function readSet(reader: Reader, flags: Flags): CharTest {
       parts.push(range(low, high, flags));
     } else parts.push(typeof low === "number" ? range(low, low, flags) : low);
   } while (!reader.take(/\]/y));
-  return remembered((code) => parts.some((part) => part(code)) !== negated);
+  return cached((code) => parts.some((part) => part(code)) !== negated);
 }

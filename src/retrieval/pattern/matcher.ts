@@ -8,7 +8,7 @@ export class StepLimitError extends Error {
   }
 }
 
-const MOST_PENDING = 200_000;
+const MAX_PENDING = 200_000;
 
 type Slots = readonly (number | undefined)[];
 
@@ -21,7 +21,7 @@ type Stretch = { start: number; end: number; failsFrom: number };
 /** The places at which a run may end, in the order in which they are tried. */
 type Ends = { first: number; last: number; step: 1 | -1; stretch: Stretch };
 
-/** A path to try if the present one fails. With `ends` it stands for each of them, and `at` is the one last tried. */
+/** A path to try if the current one fails. With `ends` it stands for each of them, and `at` is the one last tried. */
 type Path = { state: State; at: number; slots: Slots; ends?: Ends };
 
 /** A backtracking matcher with Python's order of preference, which counts its steps and so always ends. */
@@ -73,7 +73,7 @@ export class Matcher {
     const text = this.#text;
     const pending: Path[] = [];
     for (let state: State | undefined = first; ; ) {
-      if (++this.steps > this.#limit || pending.length > MOST_PENDING) throw new StepLimitError();
+      if (++this.steps > this.#limit || pending.length > MAX_PENDING) throw new StepLimitError();
       if (!state) {
         const path = this.#resume(pending);
         if (!path) return undefined;
@@ -156,7 +156,7 @@ export class Matcher {
     this.steps += end - at;
     const stretch = known && end >= joins ? known : { start: at, end, failsFrom: end + 1 };
     stretch.start = Math.min(stretch.start, at);
-    if (run.memorable) this.#stretches.set(run, stretch);
+    if (run.memoizable) this.#stretches.set(run, stretch);
 
     const low = Math.max(at + run.min, run.greed === "possessive" ? stretch.end : 0);
     const high = stretch.failsFrom - 1;

@@ -36,7 +36,7 @@ export function anchor(sign: string, flags: Flags): Anchor {
 const agreed = (widths: number[]): number => (new Set(widths).size === 1 ? (widths[0] as number) : Number.NaN);
 
 /** How many characters a node matches. NaN if that varies. */
-export function widthOf(node: Node): number {
+function widthOf(node: Node): number {
   switch (node.kind) {
     case "char":
       return 1;
@@ -66,7 +66,7 @@ export interface Pattern {
   refers: boolean;
 }
 
-const MOST_REPEATS = 2 ** 32 - 2;
+const MAX_REPEATS = 2 ** 32 - 2;
 const DEEPEST = 200;
 const QUANTIFIER = /(?:([*+?])|\{(?!\})(\d*)(,?)(\d*)\})([?+]?)/y;
 const NAME = /[\p{XID_Start}_]\p{XID_Continue}*/uy;
@@ -128,7 +128,7 @@ class Parser {
     const open = sign ? sign !== "?" : comma && !high;
     const max = open ? Number.POSITIVE_INFINITY : Number(sign ? 1 : comma ? high : low);
     // Python overflows here, which is not an invalid pattern, so the reference does not search it as text.
-    if (min > MOST_REPEATS || (!open && max > MOST_REPEATS)) throw new RangeError("A repeat count is too large.");
+    if (min > MAX_REPEATS || (!open && max > MAX_REPEATS)) throw new RangeError("A repeat count is too large.");
     if (max < min) this.#reader.fail("bad repeat");
     return { kind: "repeat", body, min, max, greed: mode === "?" ? "lazy" : mode ? "possessive" : "greedy" };
   }
@@ -209,7 +209,7 @@ export function parsePattern(source: string, ignoreCase: boolean): Pattern {
   return new Parser(source).pattern(ignoreCase);
 }
 
-/** The pattern that matches a text as it stands. */
+/** The pattern that matches a text literally. */
 export function escaped(text: string): string {
   return text.replace(/[^a-zA-Z\d]/gu, "\\$&");
 }

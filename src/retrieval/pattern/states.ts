@@ -1,14 +1,14 @@
 import type { CharTest, Flags } from "./characters.ts";
 import type { Anchor, Greed, Node, Pattern } from "./parse.ts";
 
-/** A repeat of one character. It is `memorable` if what follows succeeds or fails by position alone. */
+/** A repeat of one character. It is `memoizable` if what follows succeeds or fails by position alone. */
 export type Run = {
   op: "run";
   test: CharTest;
   min: number;
   max: number;
   greed: Greed;
-  memorable: boolean;
+  memoizable: boolean;
   next: State;
 };
 
@@ -44,8 +44,8 @@ export function statesOf({ root, refers }: Pattern): State {
   function repeat(node: Node & { kind: "repeat" }, next: State, looped: boolean): State {
     const { body, min, max, greed } = node;
     if (body.kind === "char") {
-      const memorable = !looped && !refers && max === Number.POSITIVE_INFINITY;
-      return { op: "run", test: body.test, min, max, greed, memorable, next };
+      const memoizable = !looped && !refers && max === Number.POSITIVE_INFINITY;
+      return { op: "run", test: body.test, min, max, greed, memoizable, next };
     }
     if (greed === "possessive") {
       const rounds: Node = { ...node, body: { kind: "atomic", body }, greed: "greedy" };

@@ -1,15 +1,15 @@
 import { yieldToEventLoop } from "../documents.ts";
 
-/** In a matcher's steps. Work is counted because a Worker's clock stands still while it computes. */
-const STEPS = { command: 400_000_000, turn: 4_000_000 };
+/** In matcher steps. Work is counted because a Worker's clock does not advance while it computes. */
+const STEPS = { command: 400_000_000, slice: 4_000_000 };
 
-export const LONGEST_TEXT: number = 4 * 2 ** 20;
+export const MAX_TEXT_LENGTH: number = 4 * 2 ** 20;
 
-/** What one command line may use. Once that is spent, `signal` stops the shell. */
+/** The time and work that one command line may use. Once either runs out, `signal` aborts the shell. */
 export class Budget {
   readonly #stop = new AbortController();
   #leftMs: number;
-  #turnStart = Date.now();
+  #sliceStart = Date.now();
   #steps = 0;
 
   constructor(seconds: number) {
@@ -25,26 +25,26 @@ export class Budget {
     throw new Error("The command has used all its time");
   }
 
-  /** True if it is time to give way. */
+  /** Counts steps. Returns true when it is time to yield to the event loop. */
   spend(steps: number): boolean {
-    const turnEnd = (Math.floor(this.#steps / STEPS.turn) + 1) * STEPS.turn;
+    const sliceEnd = (Math.floor(this.#steps / STEPS.slice) + 1) * STEPS.slice;
     this.#steps += steps;
     if (this.#steps > STEPS.command) this.stop();
-    return this.#steps >= turnEnd;
+    return this.#steps >= sliceEnd;
   }
 
-  hold(characters: number): void {
-    if (characters > LONGEST_TEXT) throw new Error(`the output is past the limit of ${LONGEST_TEXT} characters`);
+  checkOutputSize(characters: number): void {
+    if (characters > MAX_TEXT_LENGTH) throw new Error(`the output is past the limit of ${MAX_TEXT_LENGTH} characters`);
   }
 
-  /** The time that others then take is not this command's. */
+  /** Time spent in other tasks while yielding is not charged to this command. */
   async yieldToEventLoop(): Promise<void> {
-    this.sleep(Date.now() - this.#turnStart);
+    this.sleep(Date.now() - this.#sliceStart);
     await yieldToEventLoop();
-    this.#turnStart = Date.now();
+    this.#sliceStart = Date.now();
   }
 
-  /** Uses up time without waiting. */
+  /** Charges time to the budget without waiting. */
   sleep(ms: number): void {
     this.#leftMs -= ms;
     if (this.#leftMs <= 0) this.stop();

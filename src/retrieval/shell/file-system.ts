@@ -7,8 +7,8 @@ export type Edits = Record<string, { bytes: string; mode: number } | { link: str
 export const FOLDER = "/tmp/agentic_search/knowledge_base";
 const MTIME = new Date(0);
 const WRITTEN_BYTES = 2 ** 20;
-/** The bundled commands do not count their work, so what they read stands for it. */
-const STEPS_A_BYTE = 10;
+/** The bundled commands do not count their work, so it is estimated from the bytes that they read. */
+const STEPS_PER_BYTE = 10;
 const OPENING_BYTES = 256;
 
 const EDITING = ["writeFile", "appendFile", "mkdir", "createExclusive", "rm", "chmod", "utimes"] as const;
@@ -62,7 +62,7 @@ export class Folder extends InMemoryFs {
 
   override async readFileBuffer(path: string): Promise<Uint8Array> {
     const bytes = await super.readFileBuffer(path);
-    if (this.#budget.spend(STEPS_A_BYTE * (bytes.length + OPENING_BYTES))) await this.#budget.yieldToEventLoop();
+    if (this.#budget.spend(STEPS_PER_BYTE * (bytes.length + OPENING_BYTES))) await this.#budget.yieldToEventLoop();
     return bytes;
   }
 

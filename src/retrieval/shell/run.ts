@@ -1,5 +1,5 @@
 import { Bash, type BashOptions } from "just-bash/browser";
-import { Budget, LONGEST_TEXT } from "./budget.ts";
+import { Budget, MAX_TEXT_LENGTH } from "./budget.ts";
 import { gnuCommands } from "./commands.ts";
 import { type Edits, FOLDER, Folder } from "./file-system.ts";
 
@@ -29,7 +29,7 @@ const LIMITS: BashOptions["executionLimits"] = {
   maxSedIterations: 100_000,
   maxBraceExpansionResults: 10_000,
   maxArrayElements: 100_000,
-  maxStringLength: LONGEST_TEXT,
+  maxStringLength: MAX_TEXT_LENGTH,
   maxHeredocSize: MEGABYTE,
   maxOutputSize: 8 * MEGABYTE,
   maxLiveBytes: 16 * MEGABYTE,

@@ -6,7 +6,7 @@ import { fromGlob } from "./dialects.ts";
 import type { Arguments } from "./inputs.ts";
 import { filesUnder, linesOf, readInput } from "./inputs.ts";
 
-const STEPS_A_LINE = 5_000_000;
+const STEPS_PER_LINE = 5_000_000;
 
 /** The options that grep and ripgrep share. */
 export const SEARCH_OPTIONS: string[] = [
@@ -15,14 +15,14 @@ export const SEARCH_OPTIONS: string[] = [
   ...["A|after-context=", "B|before-context=", "C|context=", "m|max-count=", "a|text"],
 ];
 
-/** What is left to settle once one tool's own habits have been read from its arguments. */
+/** A search after the options of grep or ripgrep have been normalised. */
 export interface Search {
   tool: "grep" | "rg";
   args: Arguments;
   /** In Python's syntax. */
   patterns: string[];
   ignoreCase: boolean;
-  /** With none, the present folder is searched. `-` is the standard input. */
+  /** With none, the current folder is searched. `-` is the standard input. */
   paths: string[];
   recursive: boolean;
   globs: { include: string[]; exclude: string[] };
@@ -31,7 +31,7 @@ export interface Search {
 function nameFilter({ include, exclude }: Search["globs"]): (name: string) => boolean {
   const anyOf = (globs: string[]) => {
     const matcher = new Matcher(parsePattern(globs.map(fromGlob).join("|"), false));
-    return (name: string) => globs.length > 0 && matcher.finds(name, STEPS_A_LINE);
+    return (name: string) => globs.length > 0 && matcher.finds(name, STEPS_PER_LINE);
   };
   const [included, excluded] = [anyOf(include), anyOf(exclude)];
   return (name) => (include.length === 0 || included(name)) && !excluded(name);
@@ -62,7 +62,7 @@ function excerpt(args: Arguments, label: string | null, lines: string[], chosen:
   const head = (at: number, sign: string) =>
     (label === null ? "" : label + sign) + (numbered ? `${at + 1}${sign}` : "");
   if (args.has("o")) {
-    const parts = (at: number) => matcher.matches(lines[at] ?? "", STEPS_A_LINE).filter(Boolean);
+    const parts = (at: number) => matcher.matches(lines[at] ?? "", STEPS_PER_LINE).filter(Boolean);
     return chosen.flatMap((at) => parts(at).map((part) => head(at, ":") + part));
   }
   const isChosen = new Set(chosen);
@@ -92,7 +92,7 @@ export async function searchLines(search: Search, context: CommandContext, budge
     const chosen: number[] = [];
     for (let at = 0; at < lines.length && chosen.length < most; at++) {
       const before = matcher.steps;
-      if (matcher.finds(lines[at] ?? "", STEPS_A_LINE) !== inverted) chosen.push(at);
+      if (matcher.finds(lines[at] ?? "", STEPS_PER_LINE) !== inverted) chosen.push(at);
       if (budget.spend(matcher.steps - before)) await budget.yieldToEventLoop();
     }
     const found = chosen.length > 0;
@@ -105,7 +105,7 @@ export async function searchLines(search: Search, context: CommandContext, budge
     else printed = excerpt(args, named ? name : null, lines, chosen, matcher);
     const leadsWithGap = !stdout && !args.has("o") && printed[0] === "--" && printed.length > chosen.length;
     for (const line of printed.slice(Number(leadsWithGap))) stdout += `${line}\n`;
-    budget.hold(stdout.length);
+    budget.checkOutputSize(stdout.length);
   }
   const stderr = faults.map((fault) => `${tool}: ${fault}${tool === "rg" ? " (os error 2)" : ""}\n`).join("");
   const exitCode = faults.length > 0 ? 2 : Number(!matched);

@@ -21,7 +21,10 @@ export class TelephoneLine {
   }
 }
 
-/** A network that is good or bad for a while, and loses frames only while it is bad (Gilbert and Elliott's model). */
+/**
+ * The Gilbert–Elliott model: the network alternates between a good and a bad state, and loses frames only in the bad
+ * one.
+ */
 export class FrameLoss {
   readonly #random: Random;
   readonly #recoveryRate: number;
@@ -35,7 +38,7 @@ export class FrameLoss {
     this.#failureRate = (this.#recoveryRate * loss) / (LOSS_WHILE_BAD - loss);
   }
 
-  /** Moves on by one tick, and says whether that tick loses a frame. */
+  /** Advances by one tick, and returns whether that tick loses a frame. */
   drops(seconds: number): boolean {
     if (occursWithin(this.#random, this.#bad ? this.#recoveryRate : this.#failureRate, seconds)) this.#bad = !this.#bad;
     return this.#bad && this.#random.bool(LOSS_WHILE_BAD);
@@ -48,7 +51,7 @@ export interface Sound {
   samples: Int16Array;
 }
 
-/** Where the caller is, and how good the line. */
+/** The caller's acoustic environment and the quality of the connection. */
 export interface ChannelOptions {
   source: SourceEffects;
   speech: SpeechEffects;
@@ -67,7 +70,7 @@ export interface EffectEvent {
   params: Record<string, string | number>;
 }
 
-/** One tick as the agent hears it. An effect is named only on the tick that sets it off. */
+/** One tick of the caller's audio as the agent hears it. An effect is reported only on the tick that starts it. */
 export interface ChannelTick {
   mulaw: Uint8Array;
   burst: string | null;
@@ -77,49 +80,49 @@ export interface ChannelTick {
 
 const msOf = (samples: number): number => Math.round((samples * 1000) / SPEECH_RATE);
 
-/** All that happens to the caller's voice on its way to the agent. The same seed gives the same effects. */
+/** Applies noise, telephone encoding and frame loss to the caller's voice. The same seed gives the same effects. */
 export class CallerChannel {
   readonly timeline: EffectEvent[] = [];
-  readonly #surroundings: ChannelOptions;
+  readonly #options: ChannelOptions;
   readonly #tickSamples: number;
-  readonly #line = new TelephoneLine();
+  readonly #telephone = new TelephoneLine();
   readonly #bursts: Bursts;
   readonly #loss: FrameLoss;
-  readonly #soundDice: Random;
+  readonly #soundRandom: Random;
   #sounding: { sound: Sound; played: number; event: EffectEvent } | undefined;
   #elapsed = 0;
 
-  constructor(surroundings: ChannelOptions, tickSeconds: number, seed: string | number) {
-    this.#surroundings = surroundings;
-    // Even, so that every tick is a whole number of samples on the line too.
+  constructor(options: ChannelOptions, tickSeconds: number, seed: string | number) {
+    this.#options = options;
+    // Even, so that every tick is also a whole number of samples at `TELEPHONE_RATE`.
     this.#tickSamples = 2 * Math.round(tickSeconds * TELEPHONE_RATE);
-    this.#bursts = new Bursts(surroundings.bursts, surroundings.source, seededRandom("bursts", seed));
-    this.#loss = new FrameLoss(surroundings.channel, seededRandom("loss", seed));
-    this.#soundDice = seededRandom("sounds", seed);
+    this.#bursts = new Bursts(options.bursts, options.source, seededRandom("bursts", seed));
+    this.#loss = new FrameLoss(options.channel, seededRandom("loss", seed));
+    this.#soundRandom = seededRandom("sounds", seed);
   }
 
   /** `speech` is at most one tick at `SPEECH_RATE`, or null while the caller is silent. */
   tick(speech: Int16Array | null): ChannelTick {
-    const { background, source, channel } = this.#surroundings;
+    const { background, source, channel } = this.#options;
     const mix = new Float32Array(this.#tickSamples);
     if (speech) mixInto(mix, speech);
     if (background && source.enable_background_noise) addBackground(mix, background, source, this.#elapsed);
     const burst = this.#bursts.addTo(mix);
-    if (burst) this.#note("burst_noise", this.#tickSamples, msOf(burst.samples.length), { file: burst.name });
+    if (burst) this.#recordEffect("burst_noise", this.#tickSamples, msOf(burst.samples.length), { file: burst.name });
     const insert = this.#addSound(mix, speech !== null);
 
-    const mulaw = this.#line.push(toInt16(mix));
+    const mulaw = this.#telephone.push(toInt16(mix));
     const lost = this.#loss.drops(this.#tickSamples / SPEECH_RATE);
     const droppedMs = lost ? Math.min(channel.frame_drop_duration_ms, msOf(this.#tickSamples)) : 0;
     mulaw.fill(LOST, 0, (droppedMs * TELEPHONE_RATE) / 1000);
-    if (lost) this.#note("frame_drop", 0, droppedMs, {});
+    if (lost) this.#recordEffect("frame_drop", 0, droppedMs, {});
     this.#elapsed += this.#tickSamples;
     return { mulaw, burst: burst?.name ?? null, insert, droppedMs };
   }
 
-  /** Marks the moment at which the caller sets about spelling. It changes no sound. */
+  /** Records in the timeline that the caller starts spelling. The audio does not change. */
   markSpelling(spellOut: SpellOut): void {
-    this.#note("spell_out", 0, 0, { ...spellOut });
+    this.#recordEffect("spell_out", 0, 0, { ...spellOut });
   }
 
   #addSound(mix: Float32Array, speaking: boolean): SpeechInsert | null {
@@ -128,16 +131,16 @@ export class CallerChannel {
       this.#sounding = undefined;
       return null;
     }
-    const { sounds, speech } = this.#surroundings;
+    const { sounds, speech } = this.#options;
     const rate = speech.speech_insert_events_per_minute / 60;
     const begins =
-      !this.#sounding && sounds.length > 0 && occursWithin(this.#soundDice, rate, mix.length / SPEECH_RATE);
+      !this.#sounding && sounds.length > 0 && occursWithin(this.#soundRandom, rate, mix.length / SPEECH_RATE);
     if (begins) {
-      const sound = this.#soundDice.pick(sounds);
+      const sound = this.#soundRandom.pick(sounds);
       this.#sounding = {
         sound,
         played: 0,
-        event: this.#note("out_of_turn_speech", 0, msOf(sound.samples.length), sound.insert),
+        event: this.#recordEffect("out_of_turn_speech", 0, msOf(sound.samples.length), sound.insert),
       };
     }
     const sounding = this.#sounding;
@@ -148,7 +151,7 @@ export class CallerChannel {
     return begins ? sounding.sound.insert : null;
   }
 
-  #note(
+  #recordEffect(
     effect_type: EffectEvent["effect_type"],
     delay: number,
     ms: number,

@@ -82,7 +82,7 @@ export class Filter {
 }
 
 /** Filters a whole clip forwards and then backwards, so that nothing in it is delayed. */
-export function zeroPhaseLowPass(samples: Samples, hertz: number, rate: number): Float32Array {
+function zeroPhaseLowPass(samples: Samples, hertz: number, rate: number): Float32Array {
   const forwards = Filter.lowPass(hertz, rate).push(samples);
   return Filter.lowPass(hertz, rate).push(forwards.reverse()).reverse();
 }

@@ -23,7 +23,7 @@ const DRIFT = [
 const gainFor = (level: number, snrDb: number): number => (level > 0 ? (SPEECH_RMS / level) * 10 ** (-snrDb / 20) : 0);
 
 /** The mean signal-to-noise ratio between two times, in decibels. */
-export function driftingSnr(effects: SourceEffects, from: number, to: number): number {
+function driftingSnr(effects: SourceEffects, from: number, to: number): number {
   const drift = DRIFT.reduce((sum, { share, speed }) => {
     const turn = 2 * Math.PI * effects.noise_variation_speed * speed;
     return sum + (turn ? (share * (Math.cos(turn * from) - Math.cos(turn * to))) / (turn * (to - from)) : 0);
@@ -86,12 +86,12 @@ function shapedNoise(name: string, seconds: number, loudness: (time: number) => 
   return { name, samples: toInt16(shaped, PEAK / peak(shaped)) };
 }
 
-/** Stands in for a background recording that the release lacks: noise in the band of speech. */
+/** A substitute for a background recording that the release lacks: noise in the speech band. */
 export function generatedBackground(name: string): Clip {
   return shapedNoise(name, BACKGROUND_SECONDS, () => 1);
 }
 
-/** Stands in for a burst recording: pulses of noise that die away. */
+/** A substitute for a burst recording: decaying pulses of noise. */
 export function generatedBurst(name: string): Clip {
   return shapedNoise(name, BURST_SECONDS, (time) => Math.sin(Math.PI * 2 * time) ** 2 * (1 - time / BURST_SECONDS));
 }

@@ -1,6 +1,6 @@
-/** The caller's voice, before the telephone line. */
+/** The sample rate of the caller's voice before telephone encoding. */
 export const SPEECH_RATE = 16_000;
-/** The line, in both directions. */
+/** The sample rate of telephone audio, in both directions. */
 export const TELEPHONE_RATE = 8000;
 
 /** Mono audio, on the scale of 16-bit PCM. */
@@ -18,7 +18,7 @@ export function peak(samples: Samples): number {
   return highest;
 }
 
-/** Clips, where a plain conversion would wrap around. */
+/** Clamps each sample, where a plain conversion would wrap around. */
 export function toInt16(samples: Samples, gain = 1): Int16Array {
   const clipped = new Int16Array(samples.length);
   for (let at = 0; at < samples.length; at++)
@@ -75,6 +75,7 @@ export function decodeMulaw(bytes: Uint8Array): Int16Array {
   return samples;
 }
 
+/** Few enough bytes to pass as the arguments of `String.fromCharCode`. */
 const STRIDE = 8192;
 
 export function toBase64(bytes: Uint8Array): string {

@@ -11,19 +11,22 @@ import { generatedVoice } from "./voice.ts";
 
 /** Above the loudest background, and below speech. */
 const LOUD_RMS = 1100;
-/** In samples of the line: the sound that counts as a turn, the quiet that ends one, and the sound that it yields to. */
+/**
+ * In telephone samples: the speech that counts as a turn, the silence that ends one, and the speech that interrupts the
+ * agent.
+ */
 const TURN = 0.3 * TELEPHONE_RATE;
 const PAUSE = 0.5 * TELEPHONE_RATE;
 const BARGE_IN = TELEPHONE_RATE;
 
 /**
- * A built-in agent on the telephone. It takes turns by the loudness of what it hears, so noise can fool it, and says
- * again whatever was cut off. It knows no words: it reads from the call's ticks whether the caller did as it asked.
+ * A built-in voice agent. It takes turns by the loudness of what it hears, so noise can fool it, and repeats whatever
+ * was interrupted. It does not transcribe: it reads from the call's ticks whether the caller did as it asked.
  */
 export class BuiltinVoiceAgent implements VoiceAgent {
   readonly #plan: Plan;
   readonly #actions: Action[];
-  /** Handing over ends a call, so it waits until all has been said. */
+  /** A transfer ends the voice call, so it is made after everything has been said. */
   readonly #handOver: Action | undefined;
   readonly #lastTick: () => Tick | undefined;
   readonly #voice = generatedVoice("agent");

@@ -6,14 +6,14 @@ import type { Task } from "../../core/tasks.ts";
 import { STILL_SPEAKING } from "../prompts.ts";
 
 const OPENING_CHARACTERS = 160;
-/** How often in a row it prompts an agent that says nothing new, before it hangs up. */
-const PATIENCE = 4;
-/** The chance of a yes to each question that it puts to itself while it listens. */
-const EAGERNESS = 0.08;
+/** How many times in a row the caller prompts an agent that says nothing new, before it hangs up. */
+const MAX_PROMPTS = 4;
+/** The probability that the listening caller decides to interrupt or to backchannel. */
+const YES_PROBABILITY = 0.08;
 
 const says = (content: string): Reply => ({ content, tool_calls: [] });
 
-/** The agent's words since the caller last did something. A continuer splits them, so they are joined as they are. */
+/** The agent's words since the caller's last tool result. A backchannel can split them mid-word, so no space is added. */
 function heardIn(history: readonly PromptMessage[]): string {
   const since = history.slice(history.findLastIndex(({ role }) => role === "tool") + 1);
   return since
@@ -23,9 +23,9 @@ function heardIn(history: readonly PromptMessage[]): string {
 }
 
 /**
- * `builtin/scripted` on the telephone. It hangs up once it has heard `closing`, or without one any finished sentence
- * that asks nothing of it. Now and then it murmurs or cuts in, if its scene allows. The `greeting` answers nothing
- * that it has said, so it does not count.
+ * `builtin/scripted` for voice calls. It hangs up once it has heard `closing` or, without one, any finished sentence
+ * that asks nothing of it. It occasionally backchannels or interrupts, if its scene allows. The `greeting` is not a
+ * reply, so it is ignored.
  */
 export function scriptedCaller(
   task: Task,
@@ -52,7 +52,7 @@ export function scriptedCaller(
     prompts = heard && heard !== heardBefore ? 0 : prompts + 1;
     heardBefore = heard;
     const isOver = closing ? heard.endsWith(closing) : /[.!?]$/.test(heard);
-    if (!isOver && prompts < PATIENCE) return says("Hello? Please go on.");
+    if (!isOver && prompts < MAX_PROMPTS) return says("Hello? Please go on.");
     return says(`Thank you. ${STOP}`);
   }
 
@@ -62,6 +62,6 @@ export function scriptedCaller(
       if (reply.tool_calls.length > 0) prompts = 0;
       return reply;
     },
-    listener: async () => says(opened && !cutIn && random.bool(EAGERNESS) ? "YES" : "NO"),
+    listener: async () => says(opened && !cutIn && random.bool(YES_PROBABILITY) ? "YES" : "NO"),
   };
 }

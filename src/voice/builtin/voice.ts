@@ -3,8 +3,8 @@ import { SPEECH_RMS } from "../audio/noise.ts";
 import { rms, SPEECH_RATE, toInt16 } from "../audio/pcm.ts";
 
 const SYLLABLE = SPEECH_RATE / 5;
-const CHARACTERS_A_SYLLABLE = 3;
-const FEWEST_SYLLABLES = 3;
+const CHARACTERS_PER_SYLLABLE = 3;
+const MIN_SYLLABLES = 3;
 const HIGHEST_HZ = 3000;
 
 /** The first two formants of five vowels, in hertz. */
@@ -36,10 +36,10 @@ export function generatedVoice(name: string): (text: string) => Int16Array {
   const period = Math.round(SPEECH_RATE / (105 + 115 * chance("pitch", name)));
   const syllables = VOWELS.map((formants, at) => syllable(period + 2 * at, formants));
   return (text) => {
-    const count = Math.max(FEWEST_SYLLABLES, Math.ceil(text.length / CHARACTERS_A_SYLLABLE));
+    const count = Math.max(MIN_SYLLABLES, Math.ceil(text.length / CHARACTERS_PER_SYLLABLE));
     const samples = new Int16Array(count * SYLLABLE);
     for (let at = 0; at < count; at++) {
-      const letter = text.charCodeAt(at * CHARACTERS_A_SYLLABLE) || at;
+      const letter = text.charCodeAt(at * CHARACTERS_PER_SYLLABLE) || at;
       samples.set(syllables[letter % syllables.length] ?? [], at * SYLLABLE);
     }
     return samples;

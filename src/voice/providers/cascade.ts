@@ -26,14 +26,16 @@ interface Spoken {
   ms: number;
 }
 
-/** Speech to text, a text model, and text to speech. They work while the call goes on, so their delays are heard. */
+/**
+ * A cascade of speech to text, a text model, and text to speech. They run during the call, so their latency is audible.
+ */
 export class CascadeSession implements Session {
   readonly #cascade: Cascade;
   readonly #brief: AgentBrief;
-  readonly #think: Participant;
-  readonly #line: SpeechConnection;
-  readonly #voiceLine: SpeechConnection;
-  readonly #hangUp = new AbortController();
+  readonly #textModel: Participant;
+  readonly #connection: SpeechConnection;
+  readonly #voiceConnection: SpeechConnection;
+  readonly #closed = new AbortController();
   readonly #detector = new VoiceDetector();
   readonly #history: PromptMessage[] = [];
   readonly #spoken = new Map<string, Spoken>();
@@ -42,27 +44,36 @@ export class CascadeSession implements Session {
   /** The latest wait for a rate limit. */
   #throttle: Promise<unknown> | undefined;
   #failure: { error: unknown } | undefined;
-  /** Utterances that have begun and are not yet in the history. While there is one, a reply is out of date. */
+  /**
+   * The number of caller utterances that have begun and are not yet in the history. While there is one, any reply is
+   * stale.
+   */
   #unheard = 0;
   #onResults = (_results: readonly ToolResult[]): void => {};
 
-  constructor(cascade: Cascade, brief: AgentBrief, think: Participant, line: SpeechConnection, voiceAccess?: Access) {
+  constructor(
+    cascade: Cascade,
+    brief: AgentBrief,
+    textModel: Participant,
+    connection: SpeechConnection,
+    voiceAccess?: Access,
+  ) {
     this.#cascade = cascade;
     this.#brief = brief;
-    this.#think = think;
+    this.#textModel = textModel;
     const onThrottle = (wait: Promise<unknown>): void => {
       // If the wait fails, so does its request, which reports that.
       this.#throttle = wait.catch(() => {});
     };
-    this.#line = { ...line, onThrottle, signal: AbortSignal.any([line.signal, this.#hangUp.signal]) };
-    this.#voiceLine = { ...this.#line, access: voiceAccess ?? line.access };
+    this.#connection = { ...connection, onThrottle, signal: AbortSignal.any([connection.signal, this.#closed.signal]) };
+    this.#voiceConnection = { ...this.#connection, access: voiceAccess ?? connection.access };
   }
 
-  answer(results: readonly ToolResult[]): void {
+  sendToolResults(results: readonly ToolResult[]): void {
     this.#onResults(results);
   }
 
-  hear(packet: Uint8Array): void {
+  sendAudio(packet: Uint8Array): void {
     const detection = this.#detector.push(decodeMulaw(packet));
     if (detection?.type === "started") {
       this.#unheard++;
@@ -77,14 +88,14 @@ export class CascadeSession implements Session {
     }
   }
 
-  /** The call's clock stands still during a rate limit, which is the account's and no part of the agent's latency. */
-  async collect(): Promise<AgentEvent[]> {
+  /** The voice call pauses while rate limited, since that delay is due to the account and is not the agent's latency. */
+  async poll(): Promise<AgentEvent[]> {
     await this.#throttle;
     if (this.#failure) throw this.#failure.error;
     return this.#events.splice(0);
   }
 
-  /** The model must not believe that it has said what nobody heard. */
+  /** Trims the history to what was played, so that the model does not assume the caller heard the rest. */
   truncate(item: string, playedMs: number): void {
     const { message, ms = 0 } = this.#spoken.get(item) ?? {};
     if (!message) return;
@@ -93,7 +104,7 @@ export class CascadeSession implements Session {
   }
 
   close(): void {
-    this.#hangUp.abort();
+    this.#closed.abort();
   }
 
   async #takeTurn(samples: Int16Array): Promise<void> {
@@ -103,9 +114,9 @@ export class CascadeSession implements Session {
     this.#unheard--;
     const { instructions: system, tools } = this.#brief;
     while (this.#unheard === 0 && (this.#history.at(-1)?.role ?? "assistant") !== "assistant") {
-      this.#line.signal.throwIfAborted();
+      this.#connection.signal.throwIfAborted();
       const history = this.#history.map((message) => ({ ...message }));
-      const reply = await this.#think({ system, history, tools, toolChoice: tools.length > 0 ? "auto" : null });
+      const reply = await this.#textModel({ system, history, tools, toolChoice: tools.length > 0 ? "auto" : null });
       if (this.#unheard > 0) return;
       if (reply.tool_calls.length === 0) return this.#say(reply.content ?? "");
       await this.#call(reply);
@@ -114,18 +125,19 @@ export class CascadeSession implements Session {
 
   #transcribe(samples: Int16Array): Promise<string> {
     const [{ speech, listens }, { language }] = [this.#cascade, this.#brief];
-    if (speech === "openai") return openAiTranscript(this.#line, listens, samples, language);
+    if (speech === "openai") return openAiTranscript(this.#connection, listens, samples, language);
     const hinted = hintedLanguage(this.#brief);
-    return deepgramTranscript(this.#line, listens, samples, hinted ? deepgramLanguage(hinted) : language);
+    return deepgramTranscript(this.#connection, listens, samples, hinted ? deepgramLanguage(hinted) : language);
   }
 
   /** Speech at `TELEPHONE_RATE`. */
   async #synthesise(input: string): Promise<Int16Array> {
     const { speech, speaks: model, elevenLabsVoice } = this.#cascade;
-    if (speech === "openai") return openAiSpeech(this.#voiceLine, { model, voice: "alloy", input }, TELEPHONE_RATE);
-    if (!elevenLabsVoice) return deepgramSpeech(this.#voiceLine, model, input);
+    if (speech === "openai")
+      return openAiSpeech(this.#voiceConnection, { model, voice: "alloy", input }, TELEPHONE_RATE);
+    if (!elevenLabsVoice) return deepgramSpeech(this.#voiceConnection, model, input);
     const samples = await elevenLabsSpeech(
-      this.#voiceLine,
+      this.#voiceConnection,
       model,
       elevenLabsVoice,
       input,
@@ -145,7 +157,7 @@ export class CascadeSession implements Session {
     this.#history.push(...results.map(({ role, id, content, error }) => ({ role, id, content, error })));
   }
 
-  /** A sentence at a time, so that the first is heard while the rest are being made. */
+  /** Synthesises one sentence at a time, so that the first plays while the rest are generated. */
   async #say(text: string): Promise<void> {
     const item = `reply-${this.#spoken.size}`;
     const spoken: Spoken = { message: { role: "assistant", content: "", tool_calls: null }, ms: 0 };

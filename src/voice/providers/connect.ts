@@ -12,12 +12,12 @@ import type { SocketOptions } from "./socket.ts";
 
 export interface ConnectOptions extends SocketOptions {
   /** A cascade's text model, which counts its own usage. */
-  think?: Participant | undefined;
-  /** How a cascade reaches its voice, if not as it reaches its transcription. */
+  textModel?: Participant | undefined;
+  /** The URL and key of a cascade's text to speech, if they differ from those of its speech to text. */
   voiceAccess?: Access | undefined;
   limiter?: Limiter | undefined;
   caller?: ModelCaller | undefined;
-  /** False only for a server that does not keep time itself. */
+  /** Whether audio is sent in real time. False only for a server that does not depend on the clock. */
   paced?: boolean | undefined;
 }
 
@@ -25,13 +25,13 @@ async function sessionFor(settings: AgentSettings, brief: AgentBrief, options: C
   const { provider } = settings;
   if (provider !== "cascaded" && provider !== "livekit")
     return { openai: openAi, gemini, xai }[provider](settings, brief, options);
-  if (!options.think) throw new Error("A cascade needs a text model.");
+  if (!options.textModel) throw new Error("A cascade needs a text model.");
   const usual = cascadeOf(settings.cascadedConfig, brief.rules);
   const cascade = { ...usual, listens: settings.transcriptionModel ?? usual.listens };
-  return new CascadeSession(cascade, brief, options.think, options, options.voiceAccess);
+  return new CascadeSession(cascade, brief, options.textModel, options, options.voiceAccess);
 }
 
-/** Puts an agent on the line. This, and each of its ticks, may throw `CallDropped` or a `ModelError`. */
+/** Connects to a voice agent. This, and each of the agent's ticks, may throw `CallDropped` or a `ModelError`. */
 export async function connectAgent(
   settings: AgentSettings,
   brief: AgentBrief,

@@ -10,7 +10,7 @@ import type { SocketOptions } from "./socket.ts";
 export function openAi(
   { model, reasoningEffort, openAiVoice }: AgentSettings,
   brief: AgentBrief,
-  dialling: SocketOptions,
+  options: SocketOptions,
 ): Promise<Session> {
   const format = { type: "audio/pcmu" } as const;
   const session: RealtimeSessionCreateRequest = {
@@ -34,7 +34,7 @@ export function openAi(
   const truncatesAtMs = Math.round(brief.tickSeconds * 1000);
   return RealtimeSession.open(
     { model, session, truncatesAtMs, chargeTokens: (tokens) => tokensUsed(model, tokens) },
-    dialling,
+    options,
   );
 }
 
@@ -42,7 +42,7 @@ export function openAi(
 export function xai(
   { model, reasoningEffort }: AgentSettings,
   brief: AgentBrief,
-  dialling: SocketOptions,
+  options: SocketOptions,
 ): Promise<Session> {
   const format = { type: "audio/pcmu" };
   const hinted = hintedLanguage(brief);
@@ -60,5 +60,5 @@ export function xai(
     chargeTokens: (tokens) => ({ ...tokensUsed(model, tokens), cost: 0 }),
     chargeSeconds: (seconds) => secondsUsed(model, seconds),
   };
-  return RealtimeSession.open(dialect, dialling);
+  return RealtimeSession.open(dialect, options);
 }

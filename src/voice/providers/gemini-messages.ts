@@ -24,12 +24,12 @@ export function setupFor({ model, reasoningEffort }: AgentSettings, brief: Agent
   const languageCode = hinted && geminiLanguage(hinted);
   const isLean = model.includes("gemini-3.1");
   // Such a model goes on talking and thinking while its tools run.
-  const thinksAside = model.includes("gemini-3.8-live-extended-thinking");
+  const hasNonBlockingTools = model.includes("gemini-3.8-live-extended-thinking");
   const functionDeclarations = tools.map(({ function: { name, description, parameters } }) => ({
     name,
     description,
     parametersJsonSchema: parameters,
-    ...(thinksAside && { behavior: "NON_BLOCKING" }),
+    ...(hasNonBlockingTools && { behavior: "NON_BLOCKING" }),
   }));
   return {
     model: model.startsWith("models/") ? model : `models/${model}`,

@@ -20,8 +20,8 @@ import type { AgentSettings } from "./settings.ts";
 import { JsonSocket, type SocketOptions } from "./socket.ts";
 
 const OUTPUT_RATE = 24_000;
-const MOST_RESUMPTIONS = 3;
-/** How long before the server's deadline a turn in progress is given up. */
+const MAX_RESUMPTIONS = 3;
+/** How long before the server's `goAway` deadline a turn in progress is abandoned. */
 const MARGIN_MS = 5000;
 /** Of the reasons for ending a turn, those of a filter on speech or text. */
 const FILTERED = /PROHIBITED|SAFETY|BLOCKLIST/;
@@ -30,11 +30,11 @@ class GeminiSession implements Session {
   readonly #model: string;
   readonly #setup: object;
   readonly #url: string;
-  readonly #dialling: SocketOptions;
+  readonly #options: SocketOptions;
   readonly #inputRate: number;
   readonly #toServer: Resampler | undefined;
-  #toLine = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
-  #wire: JsonSocket<object, object>;
+  #toTelephone = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
+  #socket: JsonSocket<object, object>;
   /** Each unanswered call, as the server knows it. */
   readonly #calls = new Map<string, { id?: string; name: string }>();
   #callCount = 0;
@@ -42,67 +42,67 @@ class GeminiSession implements Session {
   #inTurn = false;
   #handle: string | undefined;
   #resumptions = 0;
-  /** Set once the server has said that it will hang up. */
-  #leaveBy: number | undefined;
+  /** Set once the server has announced that it will close the connection. */
+  #reconnectBy: number | undefined;
 
-  constructor(settings: AgentSettings, brief: AgentBrief, dialling: SocketOptions) {
+  constructor(settings: AgentSettings, brief: AgentBrief, options: SocketOptions) {
     this.#model = settings.model.replace(/^models\//, "");
     this.#setup = setupFor(settings, brief);
     // An address that names the method has chosen its own version.
-    const isWhole = dialling.access.url.includes(".BidiGenerateContent");
-    this.#url = addressOf(dialling.access, isWhole ? "" : pathFor(settings));
-    this.#dialling = dialling;
+    const isWhole = options.access.url.includes(".BidiGenerateContent");
+    this.#url = addressOf(options.access, isWhole ? "" : pathFor(settings));
+    this.#options = options;
     this.#inputRate = rulesIn(brief).gemini.inputRate;
     this.#toServer = this.#inputRate === TELEPHONE_RATE ? undefined : new Resampler(TELEPHONE_RATE, this.#inputRate);
-    this.#wire = new JsonSocket(this.#model, dialling);
+    this.#socket = new JsonSocket(this.#model, options);
   }
 
   open(): Promise<void> {
-    const { access } = this.#dialling;
+    const { access } = this.#options;
     const headers: Record<string, string> = access.key ? { "x-goog-api-key": access.key } : {};
     const first = { setup: { ...this.#setup, sessionResumption: { handle: this.#handle } } };
-    return this.#wire.open({ url: this.#url, headers, first }, (message) => "setupComplete" in message);
+    return this.#socket.open({ url: this.#url, headers, first }, (message) => "setupComplete" in message);
   }
 
-  answer(results: readonly ToolResult[]): void {
+  sendToolResults(results: readonly ToolResult[]): void {
     const functionResponses = results.map(({ id, content, error }) => ({
       ...this.#calls.get(id),
       response: error ? { error: content } : { output: content },
     }));
     for (const { id } of results) this.#calls.delete(id);
-    this.#wire.send({ toolResponse: { functionResponses } });
+    this.#socket.send({ toolResponse: { functionResponses } });
   }
 
-  hear(packet: Uint8Array): void {
+  sendAudio(packet: Uint8Array): void {
     const samples = decodeMulaw(packet);
     const data = toBase64(toBytes(this.#toServer ? toInt16(this.#toServer.push(samples)) : samples));
-    this.#wire.send({ realtimeInput: { audio: { data, mimeType: `audio/pcm;rate=${this.#inputRate}` } } });
+    this.#socket.send({ realtimeInput: { audio: { data, mimeType: `audio/pcm;rate=${this.#inputRate}` } } });
   }
 
-  async collect(): Promise<AgentEvent[]> {
-    const events = this.#wire.drain().flatMap((message) => this.#read(message));
-    const { loss } = this.#wire;
+  async poll(): Promise<AgentEvent[]> {
+    const events = this.#socket.drain().flatMap((message) => this.#read(message));
+    const { loss } = this.#socket;
     // A handle is from before any open call, so a resumed session would make that call a second time.
-    const canResume = this.#handle && this.#resumptions < MOST_RESUMPTIONS && this.#calls.size === 0;
-    if (this.#leaveBy !== undefined && canResume && (loss || !this.#inTurn || Date.now() >= this.#leaveBy))
+    const canResume = this.#handle && this.#resumptions < MAX_RESUMPTIONS && this.#calls.size === 0;
+    if (this.#reconnectBy !== undefined && canResume && (loss || !this.#inTurn || Date.now() >= this.#reconnectBy))
       await this.#resume();
     else if (loss) throw loss;
     return events;
   }
 
   close(): void {
-    this.#wire.close();
+    this.#socket.close();
   }
 
   async #resume(): Promise<void> {
-    this.#wire.close();
-    this.#wire = new JsonSocket(this.#model, this.#dialling);
+    this.#socket.close();
+    this.#socket = new JsonSocket(this.#model, this.#options);
     this.#resumptions++;
-    this.#leaveBy = undefined;
+    this.#reconnectBy = undefined;
     this.#endTurn();
     await this.open().catch((error) => {
-      this.#dialling.signal.throwIfAborted();
-      // The same key and settings have worked, so this needs no person.
+      this.#options.signal.throwIfAborted();
+      // The same key and settings have worked before, so the failure is transient.
       throw new CallDropped(`The session could not be resumed. ${error.message}`);
     });
   }
@@ -114,7 +114,7 @@ class GeminiSession implements Session {
 
   #read(message: object): AgentEvent[] {
     const { data, error } = ServerMessage.safeParse(message);
-    if (!data) throw this.#wire.failure(`A message is not valid. ${z.prettifyError(error)}`);
+    if (!data) throw this.#socket.failure(`A message is not valid. ${z.prettifyError(error)}`);
     const {
       serverContent,
       toolCall,
@@ -124,7 +124,7 @@ class GeminiSession implements Session {
       usageMetadata,
     } = data;
     if (update?.resumable && update.newHandle) this.#handle = update.newHandle;
-    if (goAway) this.#leaveBy = Date.now() + (Number.parseFloat(goAway.timeLeft ?? "") || 0) * 1000 - MARGIN_MS;
+    if (goAway) this.#reconnectBy = Date.now() + (Number.parseFloat(goAway.timeLeft ?? "") || 0) * 1000 - MARGIN_MS;
     const events = serverContent ? this.#content(serverContent) : [];
     for (const { args, ...call } of toolCall?.functionCalls ?? []) {
       const id = call.id || `gemini_call_${++this.#callCount}`;
@@ -142,29 +142,29 @@ class GeminiSession implements Session {
     const events: AgentEvent[] = [];
     for (const { inlineData } of content.modelTurn?.parts ?? []) {
       const pcm = fromBase64(inlineData?.data ?? "");
-      if (!pcm) throw this.#wire.failure("The audio is not base64.");
+      if (!pcm) throw this.#socket.failure("The audio is not base64.");
       if (pcm.length > 0)
-        events.push({ type: "audio", item, mulaw: encodeMulaw(toInt16(this.#toLine.push(fromBytes(pcm)))) });
+        events.push({ type: "audio", item, mulaw: encodeMulaw(toInt16(this.#toTelephone.push(fromBytes(pcm)))) });
     }
     const text = content.outputTranscription?.text;
     if (text) events.push({ type: "transcript", item, text });
     this.#inTurn ||= events.length > 0;
     if (content.interrupted) {
       events.push({ type: "barge_in", signal: "interrupted" });
-      this.#toLine = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
+      this.#toTelephone = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
     }
     const reason = content.turnCompleteReason;
     if (reason && FILTERED.test(reason)) events.push({ type: "fault", kind: "response_filtered", reason });
     if (content.turnComplete) this.#endTurn();
-    // A model that is still thinking has more to say, so this is no time to change connections.
+    // A model that is still thinking has more to say, so the session must not reconnect yet.
     if (content.interactionStatus) this.#inTurn = content.interactionStatus === "IN_PROGRESS";
     return events;
   }
 }
 
 /** Gemini Live. A connection lasts some ten minutes, so a longer call moves to a new one when it is told to. */
-export async function gemini(settings: AgentSettings, brief: AgentBrief, dialling: SocketOptions): Promise<Session> {
-  const session = new GeminiSession(settings, brief, dialling);
+export async function gemini(settings: AgentSettings, brief: AgentBrief, options: SocketOptions): Promise<Session> {
+  const session = new GeminiSession(settings, brief, options);
   await session.open();
   return session;
 }

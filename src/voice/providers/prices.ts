@@ -18,7 +18,7 @@ export interface Tokens {
 type Charge = Extract<AgentEvent, { type: "usage" }>;
 type Table<Rate> = [RegExp, Rate][];
 
-const A_MILLION_TOKENS: Table<{ input: Modal; cached?: Modal; output: Modal }> = [
+const PER_MILLION_TOKENS: Table<{ input: Modal; cached?: Modal; output: Modal }> = [
   [
     /^gpt-realtime(-1\.5|-\d{4}-|$)/,
     { input: { text: 4, audio: 32 }, cached: { text: 0.4, audio: 0.4 }, output: { text: 16, audio: 64 } },
@@ -29,12 +29,12 @@ const A_MILLION_TOKENS: Table<{ input: Modal; cached?: Modal; output: Modal }> =
   ],
   [/^gemini-(live-)?2\.5-flash-native-audio/, { input: { text: 0.5, audio: 3 }, output: { text: 2, audio: 12 } }],
 ];
-const A_MINUTE: Table<number> = [
+const PER_MINUTE: Table<number> = [
   [/^grok-voice-think-fast-2\.0/, 0.08],
   [/^grok-voice-think-fast-1\.0/, 0.05],
   [/^nova-3/, 0.0048],
 ];
-const A_MILLION_CHARACTERS: Table<number> = [
+const PER_MILLION_CHARACTERS: Table<number> = [
   [/^aura-2/, 30],
   [/^aura/, 15],
   [/^eleven_(flash|turbo)/, 50],
@@ -45,13 +45,13 @@ const A_MILLION_CHARACTERS: Table<number> = [
   [/^tts-1/, 15],
 ];
 /** This model is billed by tokens that its answer does not count, so the figure is LiteLLM's estimate. */
-const A_MINUTE_SPOKEN: Table<number> = [[/^gpt-4o-mini-tts/, 0.015]];
+const PER_MINUTE_SPOKEN: Table<number> = [[/^gpt-4o-mini-tts/, 0.015]];
 
 const rateOf = <Rate>(table: Table<Rate>, model: string): Rate | undefined =>
   table.find(([pattern]) => pattern.test(model))?.[1];
 
 export function tokensUsed(model: string, { input, cached, output, reasoning }: Tokens): Charge {
-  const rate = rateOf(A_MILLION_TOKENS, model);
+  const rate = rateOf(PER_MILLION_TOKENS, model);
   const costOf = (kind: keyof Modal): number =>
     rate
       ? (input[kind] - cached[kind]) * rate.input[kind] +
@@ -67,19 +67,19 @@ export function tokensUsed(model: string, { input, cached, output, reasoning }: 
   return { type: "usage", usage, cost: rate ? (costOf("text") + costOf("audio")) / 1e6 : null };
 }
 
-function metered(rate: number | undefined, amount: number): Charge {
+function chargeFor(rate: number | undefined, amount: number): Charge {
   return { type: "usage", usage: null, cost: rate === undefined ? null : rate * amount };
 }
 
 export function secondsUsed(model: string, seconds: number): Charge {
-  return metered(rateOf(A_MINUTE, model), seconds / 60);
+  return chargeFor(rateOf(PER_MINUTE, model), seconds / 60);
 }
 
 export function charactersUsed(model: string, characters: number): Charge {
-  return metered(rateOf(A_MILLION_CHARACTERS, model), characters / 1e6);
+  return chargeFor(rateOf(PER_MILLION_CHARACTERS, model), characters / 1e6);
 }
 
-/** What it costs to have a text spoken. Null if the model's price is unknown. */
+/** The cost of synthesising a text. Null if the model's price is unknown. */
 export function speechCost(model: string, text: string, seconds: number): number | null {
-  return charactersUsed(model, text.length).cost ?? metered(rateOf(A_MINUTE_SPOKEN, model), seconds / 60).cost;
+  return charactersUsed(model, text.length).cost ?? chargeFor(rateOf(PER_MINUTE_SPOKEN, model), seconds / 60).cost;
 }

@@ -19,8 +19,8 @@ const Usage = z.object({
 const Fault = z.object({ type: z.string().nullish(), code: z.string().nullish(), message: z.string().nullish() });
 const Delta = { item_id: z.string().nullish(), delta: z.string() };
 
-/** The events that matter here. A user's own server may be sending them, so they are checked. */
-export const ServerEvent = z.discriminatedUnion("type", [
+/** The server events that we handle. A user's own server may be sending them, so they are validated. */
+const ServerEvent = z.discriminatedUnion("type", [
   z.object({ type: z.literal("response.output_audio.delta"), ...Delta }),
   z.object({ type: z.literal("response.output_audio_transcript.delta"), ...Delta }),
   z.object({ type: z.literal("input_audio_buffer.speech_started"), audio_start_ms: z.number().nullish() }),
@@ -76,12 +76,14 @@ export function flatTools({ tools }: AgentBrief): { type: "function"; name: stri
 /** A session in the OpenAI Realtime protocol. */
 export class RealtimeSession implements Session {
   readonly #dialect: Dialect;
-  readonly #wire: JsonSocket<
+  readonly #socket: JsonSocket<
     { type?: unknown; error?: unknown },
     RealtimeClientEvent | { type: string; session: object }
   >;
   readonly #unanswered = new Set<string>();
-  /** The open response's tool calls whose arguments are not whole. Only its end tells whose doing that is. */
+  /**
+   * The open response's tool calls with incomplete arguments. Its final status tells whether the provider cut them off.
+   */
   readonly #unfinished: string[] = [];
   /** The response that called tools is still open, and the server would refuse another. */
   #calling = false;
@@ -93,46 +95,46 @@ export class RealtimeSession implements Session {
   #responses = 0;
   #unchargedBytes = 0;
 
-  private constructor(dialect: Dialect, dialling: SocketOptions) {
+  private constructor(dialect: Dialect, options: SocketOptions) {
     this.#dialect = dialect;
-    this.#wire = new JsonSocket(dialect.model, dialling);
+    this.#socket = new JsonSocket(dialect.model, options);
   }
 
-  static async open(dialect: Dialect, dialling: SocketOptions): Promise<Session> {
-    const session = new RealtimeSession(dialect, dialling);
-    const wire = session.#wire;
-    const url = addressOf(dialling.access, "/realtime", { model: dialect.model });
+  static async open(dialect: Dialect, options: SocketOptions): Promise<Session> {
+    const session = new RealtimeSession(dialect, options);
+    const socket = session.#socket;
+    const url = addressOf(options.access, "/realtime", { model: dialect.model });
     let greeted = false;
-    await wire.open({ url, headers: bearer(dialling.access) }, ({ type, error }) => {
+    await socket.open({ url, headers: bearer(options.access) }, ({ type, error }) => {
       const fault = type === "error" && JSON.stringify(error ?? null);
-      if (fault) throw wire.failure(fault, !/server_error|rate_limit/.test(fault));
+      if (fault) throw socket.failure(fault, !/server_error|rate_limit/.test(fault));
       if (!greeted && (type === "session.created" || type === "conversation.created")) {
         greeted = true;
-        wire.send({ type: "session.update", session: dialect.session });
+        socket.send({ type: "session.update", session: dialect.session });
       }
       return type === "session.updated";
     });
     return session;
   }
 
-  answer(results: readonly ToolResult[]): void {
+  sendToolResults(results: readonly ToolResult[]): void {
     for (const { id, content } of results) {
       this.#unanswered.delete(id);
       const item = { type: "function_call_output", call_id: id, output: content } as const;
-      this.#wire.send({ type: "conversation.item.create", item });
+      this.#socket.send({ type: "conversation.item.create", item });
     }
     this.#owesResponse = true;
     this.#askForResponse();
   }
 
-  hear(packet: Uint8Array): void {
+  sendAudio(packet: Uint8Array): void {
     this.#unchargedBytes += packet.length;
-    this.#wire.send({ type: "input_audio_buffer.append", audio: toBase64(packet) });
+    this.#socket.send({ type: "input_audio_buffer.append", audio: toBase64(packet) });
   }
 
-  collect(): AgentEvent[] {
-    const events = this.#wire.drain().flatMap((message) => (KNOWN.has(message.type) ? this.#read(message) : []));
-    const { loss } = this.#wire;
+  poll(): AgentEvent[] {
+    const events = this.#socket.drain().flatMap((message) => (KNOWN.has(message.type) ? this.#read(message) : []));
+    const { loss } = this.#socket;
     if (loss) throw loss;
     this.#askForResponse();
     const charge = this.#dialect.chargeSeconds?.(this.#unchargedBytes / TELEPHONE_RATE);
@@ -143,17 +145,17 @@ export class RealtimeSession implements Session {
   truncate(): void {
     const [item_id, audio_end_ms] = [this.#interrupted, this.#dialect.truncatesAtMs];
     if (item_id === undefined || audio_end_ms === undefined) return;
-    this.#wire.send({ type: "conversation.item.truncate", item_id, content_index: 0, audio_end_ms });
+    this.#socket.send({ type: "conversation.item.truncate", item_id, content_index: 0, audio_end_ms });
   }
 
   close(): void {
-    this.#wire.close();
+    this.#socket.close();
   }
 
   #askForResponse(): void {
     if (!this.#owesResponse || this.#calling || this.#unanswered.size > 0) return;
     this.#owesResponse = false;
-    this.#wire.send({ type: "response.create" });
+    this.#socket.send({ type: "response.create" });
   }
 
   #itemOf(id: string | null | undefined): string {
@@ -171,11 +173,11 @@ export class RealtimeSession implements Session {
 
   #read(message: { type?: unknown }): AgentEvent[] {
     const { data: event, error } = ServerEvent.safeParse(message);
-    if (!event) throw this.#wire.failure(`The event ${message.type} is not valid. ${z.prettifyError(error)}`);
+    if (!event) throw this.#socket.failure(`The event ${message.type} is not valid. ${z.prettifyError(error)}`);
     switch (event.type) {
       case "response.output_audio.delta": {
         const mulaw = fromBase64(event.delta);
-        if (!mulaw) throw this.#wire.failure("The audio is not base64.");
+        if (!mulaw) throw this.#socket.failure("The audio is not base64.");
         this.#sounded = this.#itemOf(event.item_id);
         return [{ type: "audio", item: this.#sounded, mulaw }];
       }
@@ -196,7 +198,7 @@ export class RealtimeSession implements Session {
       case "response.done": {
         const { status, status_details, usage } = event.response ?? {};
         // The silence that would follow is the provider's failure, and must not be scored as the agent's.
-        if (status === "failed") throw this.#wire.failure(`A response failed. ${JSON.stringify(status_details)}`);
+        if (status === "failed") throw this.#socket.failure(`A response failed. ${JSON.stringify(status_details)}`);
         this.#calling = false;
         this.#item = undefined;
         this.#responses++;
@@ -205,7 +207,7 @@ export class RealtimeSession implements Session {
       }
       case "error": {
         const fault = JSON.stringify(event.error);
-        if (/server_error|rate_limit|insufficient_quota|session_expired/.test(fault)) throw this.#wire.failure(fault);
+        if (/server_error|rate_limit|insufficient_quota|session_expired/.test(fault)) throw this.#socket.failure(fault);
         // One request was refused, such as a truncation that came too late, and the session goes on.
         return [];
       }

@@ -114,7 +114,7 @@ export function agentService({ provider, cascadedConfig, url, transcriptionUrl }
   return serviceAt(usual, url, "AUDIO_NATIVE_API_KEY");
 }
 
-/** What gives a cascade its voice, if that is not the service that it listens with. */
+/** A cascade's text-to-speech service, if it is not the same as its speech-to-text service. */
 export function cascadeVoiceService(agent: AgentSettings, rules: CallRules): Service | undefined {
   if (!isCascaded(agent)) return undefined;
   const { speech, elevenLabsVoice } = cascadeOf(agent.cascadedConfig, rules);
@@ -122,7 +122,7 @@ export function cascadeVoiceService(agent: AgentSettings, rules: CallRules): Ser
   return serviceAt(SPEECH_SERVICES[elevenLabsVoice ? "elevenlabs" : speech], agent.url, "AUDIO_NATIVE_API_KEY");
 }
 
-// Each service has its own code for a language. A language that has no region of its own gets its likeliest.
+// Each service has its own code for a language. A code without a region gets the most likely one.
 
 const baseOf = (code: string): string => code.split("-")[0] ?? code;
 

@@ -5,7 +5,7 @@ import { type Access, refused, report } from "../speech/service.ts";
 
 const CONNECT_MS = 30_000;
 /** Some 25 minutes of unread speech. Only a runaway server sends as much between two ticks. */
-const LARGEST_BACKLOG = 16 * 1024 * 1024;
+const MAX_BACKLOG = 16 * 1024 * 1024;
 /** The closing codes for a message that is not valid, and for one that is against policy. */
 const REFUSING_CODES = [1007, 1008];
 
@@ -33,19 +33,19 @@ export interface SocketOptions {
   signal: AbortSignal;
 }
 
-/** A socket of JSON messages, which wait until they are asked for. */
+/** A WebSocket of JSON messages, which are buffered until they are drained. */
 export class JsonSocket<Incoming extends object, Outgoing> {
   readonly #name: string;
-  readonly #dialling: SocketOptions;
+  readonly #options: SocketOptions;
   #socket: Socket | undefined;
   #inbox: Incoming[] = [];
   #backlog = 0;
   #loss: { code: number; reason: string } | undefined;
   #wake = (): void => {};
 
-  constructor(name: string, dialling: SocketOptions) {
+  constructor(name: string, options: SocketOptions) {
     this.#name = name;
-    this.#dialling = dialling;
+    this.#options = options;
   }
 
   /** Connects, and gives each message to `isReady` until it says that the session has begun. */
@@ -53,7 +53,7 @@ export class JsonSocket<Incoming extends object, Outgoing> {
     { url, headers, first }: { url: string; headers: Record<string, string>; first?: Outgoing },
     isReady: (message: Incoming) => boolean,
   ): Promise<void> {
-    const { access, openSocket, signal } = this.#dialling;
+    const { access, openSocket, signal } = this.#options;
     signal.throwIfAborted();
     const handshake = new AbortController();
     const giveUp = (): void => {
@@ -78,7 +78,7 @@ export class JsonSocket<Incoming extends object, Outgoing> {
       if (error instanceof ModelError || error instanceof CallDropped) throw error;
       if (!(error instanceof Refusal)) throw this.failure((error as Error).message);
       const refusal = refused(this.#name, access, error);
-      // Every call of a run has the same handshake, so a refusal of one is a refusal of all.
+      // Every voice call of a run has the same handshake, so one refusal is fatal for all.
       throw refusal.kind === "transient" ? refusal : new ModelError("fatal", refusal.message, refusal);
     } finally {
       clearTimeout(timer);
@@ -94,20 +94,23 @@ export class JsonSocket<Incoming extends object, Outgoing> {
     }
   }
 
-  /** What has arrived since the last time. */
+  /** Removes and returns the buffered messages. */
   drain(): Incoming[] {
     this.#backlog = 0;
     return this.#inbox.splice(0);
   }
 
-  /** Why the socket is gone, if it is. */
+  /** The error for a socket that has closed. Undefined while it is open. */
   get loss(): Error | undefined {
     return this.#loss && this.failure(`The socket closed with code ${this.#loss.code}. ${this.#loss.reason}`);
   }
 
-  /** A failure of the provider's. Unless it needs a person, the call is worth making again. */
+  /**
+   * The error for a provider failure: fatal if a person must act, and otherwise `CallDropped`, so that the call is
+   * redialled.
+   */
   failure(text: string, fatal = meaningOfError(undefined, text).kind === "fatal"): Error {
-    const message = report(this.#name, this.#dialling.access, text);
+    const message = report(this.#name, this.#options.access, text);
     return fatal ? new ModelError("fatal", message) : new CallDropped(message);
   }
 
@@ -135,7 +138,7 @@ export class JsonSocket<Incoming extends object, Outgoing> {
     try {
       const text = typeof data === "string" ? data : new TextDecoder().decode(data);
       this.#backlog += text.length;
-      if (this.#backlog > LARGEST_BACKLOG) throw new Error("Over 16 MiB arrived in one tick.");
+      if (this.#backlog > MAX_BACKLOG) throw new Error("Over 16 MiB arrived in one tick.");
       const message = JSON.parse(text);
       if (typeof message !== "object" || !message) throw new Error("A message is not a JSON object.");
       this.#inbox.push(message);

@@ -20,7 +20,7 @@ const VOICES: Record<string, { elevenlabs: string; openai: string; manner: strin
 
 const SOUNDS: Record<string, string> = { cough: "Ahem,", sneeze: "Achoo!", sniffle: "Hmf,", pause: "..." };
 
-/** Only ElevenLabs' v3 acts a tag out. Any other model would read its name aloud. */
+/** Only ElevenLabs v3 performs an audio tag. Any other model would read its name aloud. */
 function withoutTags(text: string): string {
   return text.replace(
     /\.?(?:\[(cough|sneeze|sniffle|pause)\])+/gi,
@@ -28,7 +28,7 @@ function withoutTags(text: string): string {
   );
 }
 
-/** The caller of a language pack. `id` is at ElevenLabs. */
+/** The voice of a language pack's persona. `id` is an ElevenLabs voice id. */
 export interface LanguageVoice {
   id: string | undefined;
   gender: "male" | "female";
@@ -37,18 +37,18 @@ export interface LanguageVoice {
   language?: string;
 }
 
-/** The persona whose plain voice stands in where a pack names none. */
-const standIn = ({ gender }: LanguageVoice): string => (gender === "male" ? "matt_delaney" : "lisa_brenner");
+/** The persona whose unaccented voice is used when a language pack names none. */
+const fallbackPersona = ({ gender }: LanguageVoice): string => (gender === "male" ? "matt_delaney" : "lisa_brenner");
 
 function voiceOf(own: LanguageVoice): (typeof VOICES)[string] | undefined {
-  const [{ id, variety }, plain] = [own, VOICES[standIn(own)]];
+  const [{ id, variety }, plain] = [own, VOICES[fallbackPersona(own)]];
   return plain && { ...plain, ...(id && { elevenlabs: id }), manner: `the accent of a native speaker of ${variety}` };
 }
 
 export interface CallerVoiceOptions extends SpeechConnection {
   own?: LanguageVoice | undefined;
   variables: Readonly<Record<string, string | undefined>>;
-  /** Told the cost of each utterance, or null if the model's price is unknown. */
+  /** Called with the cost of each utterance, or null if the model's price is unknown. */
   onCost?(dollars: number | null): void;
 }
 
@@ -59,7 +59,9 @@ export function callerVoice(settings: SpeechSettings, persona: string, options: 
   const usual = own ? voiceOf(own) : find(VOICES, persona);
   const prefix = settings.provider === "openai" ? "TAU2_SPEECH_VOICE" : "TAU2_VOICE_ID";
   const borrows = own && !(own.id && settings.provider === "elevenlabs");
-  const variables = [persona, ...(borrows ? [standIn(own)] : [])].map((name) => `${prefix}_${name.toUpperCase()}`);
+  const variables = [persona, ...(borrows ? [fallbackPersona(own)] : [])].map(
+    (name) => `${prefix}_${name.toUpperCase()}`,
+  );
   const voice = variables.map((name) => options.variables[name]?.trim()).find(Boolean) ?? usual?.[settings.provider];
   const remedy = `Set ${variables.join(" or ")} to a voice that your account has.`;
   const manner = usual && model.startsWith("gpt-") && { instructions: `You are on the phone, with ${usual.manner}.` };

@@ -11,7 +11,7 @@ const RETRIES = 5;
 const MAX_WAITS = 20;
 const ATTEMPT_MS = 60_000;
 /** Nearly six minutes of speech at 24 kHz. */
-const LARGEST_ANSWER = 16 * 1024 * 1024;
+const MAX_RESPONSE_BYTES = 16 * 1024 * 1024;
 
 /**
  * Waits until an account has room for another request to a model. Resolves to the function that frees the slot, which
@@ -30,7 +30,7 @@ export interface SpeechConnection {
   limiter?: Limiter | undefined;
   /** Gives each request its permit. Speech is priced by its length, so whoever asked for it records the cost. */
   caller?: ModelCaller | undefined;
-  /** Told of each wait for a slot, and of each after a 429. */
+  /** Called with each wait for a concurrency slot, and each backoff after a 429. */
   onThrottle?(wait: Promise<unknown>): void;
 }
 
@@ -51,28 +51,28 @@ function statedLimit({ headers }: Response): number | undefined {
   return Number.isSafeInteger(limit) && limit > 0 ? limit : undefined;
 }
 
-/** Lets the call know of a wait that is the account's doing. */
+/** Reports a wait that the account's limits cause, so that the voice call can pause. */
 function throttled<T>({ onThrottle }: SpeechConnection, wait: Promise<T>): Promise<T> {
   onThrottle?.(wait);
   return wait;
 }
 
-async function post<T>(request: SpeechRequest<T>, line: SpeechConnection): Promise<T> {
+async function post<T>(request: SpeechRequest<T>, connection: SpeechConnection): Promise<T> {
   const { model, url, headers, body, read, concurrency } = request;
-  const { access, signal, limiter } = line;
+  const { access, signal, limiter } = connection;
   const content =
     body instanceof FormData || body instanceof Blob
       ? { body, headers }
       : { body: JSON.stringify(body), headers: { ...headers, "content-type": "application/json" } };
   const slot = concurrency === undefined ? undefined : limiter?.({ access, model, assumed: concurrency }, signal);
-  const release = slot && (await throttled(line, slot));
-  const late = new AbortController();
-  const timer = setTimeout(() => late.abort(new Error(`No answer came in ${ATTEMPT_MS / 1000} s.`)), ATTEMPT_MS);
+  const release = slot && (await throttled(connection, slot));
+  const timeout = new AbortController();
+  const timer = setTimeout(() => timeout.abort(new Error(`No answer came in ${ATTEMPT_MS / 1000} s.`)), ATTEMPT_MS);
   let response: Response | undefined;
   try {
-    const either = AbortSignal.any([signal, late.signal]);
+    const either = AbortSignal.any([signal, timeout.signal]);
     response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: either });
-    const { bytes, isTruncated } = await readBody(response, LARGEST_ANSWER);
+    const { bytes, isTruncated } = await readBody(response, MAX_RESPONSE_BYTES);
     if (isTruncated) throw new Error("The answer is larger than 16 MiB.");
     if (!response.ok) throw new Refusal(new TextDecoder().decode(bytes), response.status, response.headers);
     if (bytes.length === 0) throw new Error("The answer is empty.");
@@ -88,21 +88,21 @@ async function post<T>(request: SpeechRequest<T>, line: SpeechConnection): Promi
 }
 
 /** Posts to a speech service. It waits out a rate limit, and retries a transient failure. A plain object goes as JSON. */
-export function requestSpeech<T>(request: SpeechRequest<T>, line: SpeechConnection): Promise<T> {
-  const { signal, retryDelayMs = 500 } = line;
+export function requestSpeech<T>(request: SpeechRequest<T>, connection: SpeechConnection): Promise<T> {
+  const { signal, retryDelayMs = 500 } = connection;
   let waits = 0;
   const attempt = async (): Promise<T> => {
     for (;;) {
       try {
-        return await post(request, line);
+        return await post(request, connection);
       } catch (error) {
         const isLimited = error instanceof ModelError && error.kind === "transient" && error.rateLimited;
         if (!isLimited || waits === MAX_WAITS) throw error;
-        await throttled(line, sleep(backoffMs(++waits, retryDelayMs, error.retryAfterMs), signal));
+        await throttled(connection, sleep(backoffMs(++waits, retryDelayMs, error.retryAfterMs), signal));
       }
     }
   };
   const retry = { max_retries: RETRIES, retry_delay: retryDelayMs / 1000 };
-  const caller = line.caller ?? new ModelCaller({ ledger: new CostLedger(), retry });
-  return caller.send({ endpointKey: `${line.access.url} ${request.model}`, attempt, retry, signal });
+  const caller = connection.caller ?? new ModelCaller({ ledger: new CostLedger(), retry });
+  return caller.send({ endpointKey: `${connection.access.url} ${request.model}`, attempt, retry, signal });
 }

@@ -4,12 +4,12 @@ import { ModelError, meaningOfError } from "../../models/errors.ts";
 import type { Refusal } from "../../models/refusal.ts";
 import { retryAfter } from "../../models/retries.ts";
 
-/** An outside service that a call needs, and the variables that may hold its key. */
+/** An outside service that a voice call needs, and the environment variables that may hold its key. */
 export interface Service {
   provider: string;
   names: readonly string[];
   url: string;
-  /** Here a key is required. At any other address it is optional. */
+  /** The provider's own URL, where a key is required. At any other URL it is optional. */
   usualUrl: string;
 }
 
@@ -37,7 +37,7 @@ export function bearer({ key }: Access): Record<string, string> {
   return key ? { authorization: `Bearer ${key}` } : {};
 }
 
-/** One line about a service, safe to store and to print. */
+/** A one-line error message with the key masked, safe to store and to print. */
 export function report(name: string, { key }: Access, text: string): string {
   return `${name}: ${safeLine(text, key ? [key] : [])}`;
 }

@@ -2,15 +2,15 @@ import { useSyncExternalStore } from "react";
 import { ApiError } from "../../client/index.ts";
 import { cache, client } from "./service.ts";
 
-/** The service alone knows whether the cookie is good, so we count as signed in until it says otherwise. */
-type Standing = { signedIn: true } | { signedIn: false; reason?: string };
+/** Only the service can validate the cookie, so the user counts as signed in until a request gets a 401. */
+type SessionState = { signedIn: true } | { signedIn: false; reason?: string };
 
-let standing: Standing = { signedIn: true };
+let session: SessionState = { signedIn: true };
 let linkFailure: string | undefined;
 const listeners = new Set<() => void>();
 
-function become(next: Standing): void {
-  standing = next;
+function setSession(next: SessionState): void {
+  session = next;
   for (const listener of listeners) listener();
 }
 
@@ -19,16 +19,16 @@ function subscribe(listener: () => void): () => void {
   return () => listeners.delete(listener);
 }
 
-function notice(error: unknown): void {
+function signOutIfUnauthorized(error: unknown): void {
   const refused = error instanceof ApiError && error.status === 401;
-  if (refused && standing.signedIn) become({ signedIn: false, reason: linkFailure });
+  if (refused && session.signedIn) setSession({ signedIn: false, reason: linkFailure });
 }
 
-cache.getQueryCache().config.onError = notice;
-cache.getMutationCache().config.onError = notice;
+cache.getQueryCache().config.onError = signOutIfUnauthorized;
+cache.getMutationCache().config.onError = signOutIfUnauthorized;
 
-export function useSession(): Standing {
-  return useSyncExternalStore(subscribe, () => standing);
+export function useSession(): SessionState {
+  return useSyncExternalStore(subscribe, () => session);
 }
 
 /** Signs in with the token of a link that the command line printed, and takes it out of the address and history. */
@@ -38,26 +38,26 @@ export async function redeemLink(): Promise<void> {
   history.replaceState(null, "", location.pathname + location.search);
   try {
     await client.session.redeem(token);
-    if (!standing.signedIn) enter();
+    if (!session.signedIn) markSignedIn();
   } catch (error) {
     linkFailure = (error as Error).message;
   }
 }
 
-function enter(): void {
+function markSignedIn(): void {
   linkFailure = undefined;
   cache.clear();
-  become({ signedIn: true });
+  setSession({ signedIn: true });
 }
 
 export async function signIn(key: string): Promise<void> {
   if (/[^ -~]/.test(key)) throw new Error("That is not a key: it has characters that no key has.");
   await client.session.signIn(key);
-  enter();
+  markSignedIn();
 }
 
 export async function signOut(): Promise<void> {
   await client.session.signOut();
-  become({ signedIn: false });
+  setSession({ signedIn: false });
   cache.clear();
 }

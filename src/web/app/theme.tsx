@@ -18,13 +18,13 @@ export function restoreTheme(): void {
   if (theme) document.documentElement.dataset.theme = theme;
 }
 
-function presentTheme(): Theme {
+function currentTheme(): Theme {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   return (document.documentElement.dataset.theme as Theme | undefined) ?? system;
 }
 
 export function ThemeButton(): ReactNode {
-  const [theme, setTheme] = useState(presentTheme);
+  const [theme, setTheme] = useState(currentTheme);
   const other = theme === "dark" ? "light" : "dark";
   const change = (): void => {
     document.documentElement.dataset.theme = other;

@@ -1,20 +1,22 @@
+import "./compare.css";
 import { useQuery } from "@tanstack/react-query";
 import { ArrowLeftRight } from "lucide-react";
 import type { ReactNode } from "react";
+import { Link } from "react-router";
+import type { Comparison } from "../../client/index.ts";
+import { route } from "../../client/transport.ts";
 import { client } from "../app/service.ts";
 import { runQuery } from "../run/queries.ts";
 import { titleOf } from "../runs/describe.ts";
-import { Field } from "../ui/field.tsx";
-import { dateTime, percent } from "../ui/format.ts";
+import { Field } from "../ui/form.tsx";
+import { dateTime, percent, plural, points } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";
-import { Page } from "../ui/page.tsx";
+import { Card, Page, Table } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { Changes } from "./changes.tsx";
 import { Verdict } from "./verdict.tsx";
-import "./compare.css";
 
 const OFFERED_RUNS = 200;
-const MOST_K = 16;
+const MAX_K = 16;
 
 export function ComparePage(): ReactNode {
   const [{ run, baseline, k }, change] = useUrlState({ run: "", baseline: "", k: "1" });
@@ -54,7 +56,7 @@ export function ComparePage(): ReactNode {
         {picker("Baseline", baseline, (baseline) => change({ baseline }))}
         <Field label="Measure">
           <select value={k} onChange={(event) => change({ k: event.target.value })}>
-            {Array.from({ length: Math.min(Math.max(trials, Number(k) || 1), MOST_K) }, (_, at) => (
+            {Array.from({ length: Math.min(Math.max(trials, Number(k) || 1), MAX_K) }, (_, at) => (
               <option key={at} value={at + 1}>
                 pass^{at + 1}
               </option>
@@ -75,5 +77,62 @@ export function ComparePage(): ReactNode {
         <Empty title="Choose two runs">They can be compared if they had the same tasks, customer and judge.</Empty>
       )}
     </Page>
+  );
+}
+
+const EFFECTS = { incomparable: "another benchmark", inconclusive: "unknown on one side" };
+
+export function Changes({ comparison }: { comparison: Comparison }): ReactNode {
+  const { run, baseline, changed_tasks, edited_tasks, differing_pins, difference } = comparison;
+  const passes = (id: string, task: string, { passed, trials }: { passed: number; trials: number }) => (
+    <td className="number">
+      <Link to={route`/runs/${id}?task=${task}`}>
+        {passed} of {trials}
+      </Link>
+    </td>
+  );
+  return (
+    <div className="columns changes">
+      <Card title="Tasks that changed" aside="Largest drop first" flush>
+        {changed_tasks.length === 0 ? (
+          <Empty title={difference ? "No task's score moved" : "No tasks were compared"} />
+        ) : (
+          <Table label="Changed tasks" head={["Task", ">Baseline", ">Run", ">Points"]}>
+            {changed_tasks.map((task) => (
+              <tr key={task.task_id}>
+                <td className="mono verbatim">{task.task_id}</td>
+                {passes(baseline.id, task.task_id, task.baseline)}
+                {passes(run.id, task.task_id, task.run)}
+                <td className={`number ${task.difference < 0 ? "fail-text" : "pass-text"}`}>
+                  {points(task.difference)}
+                </td>
+              </tr>
+            ))}
+          </Table>
+        )}
+        {edited_tasks.length > 0 && (
+          <p className="list-item muted small">
+            {plural(edited_tasks.length, "task")} had the same id and other content: {edited_tasks.join(", ")}
+          </p>
+        )}
+      </Card>
+      <Card title="Pins that differ" flush>
+        {differing_pins.length === 0 ? (
+          <Empty title="Every pin is the same" />
+        ) : (
+          <Table label="Differing pins" head={["Pin", "Baseline", "Run"]}>
+            {differing_pins.map(({ pin, effect, ...sides }) => (
+              <tr key={pin}>
+                <td>
+                  {pin} {effect !== "none" && <span className="badge warn">{EFFECTS[effect]}</span>}
+                </td>
+                <td className="mono verbatim">{sides.baseline ?? "unknown"}</td>
+                <td className="mono verbatim">{sides.run ?? "unknown"}</td>
+              </tr>
+            ))}
+          </Table>
+        )}
+      </Card>
+    </div>
   );
 }

@@ -1,8 +1,8 @@
 import type { ReactNode } from "react";
 import type { SimulationRecord } from "../../client/index.ts";
-import { Call } from "../ui/call.tsx";
 import { Met } from "../ui/outcome.tsx";
 import { Empty } from "../ui/states.tsx";
+import { ToolCallText } from "../ui/text.tsx";
 
 type Reward = NonNullable<SimulationRecord["reward_info"]>;
 type Check = { met: boolean; what: ReactNode; why?: string | null };
@@ -23,7 +23,7 @@ function checksOf(reward: Reward): Record<keyof typeof TITLES, Check[] | null | 
       what: (
         <>
           {check.assert_value === false && "not "}
-          <Call name={check.func_name} args={check.arguments} />
+          <ToolCallText name={check.func_name} args={check.arguments} />
         </>
       ),
       why: met ? null : check.message,
@@ -36,7 +36,7 @@ function checksOf(reward: Reward): Record<keyof typeof TITLES, Check[] | null | 
     })),
     ACTION: reward.action_checks?.map(({ action_match, action }) => ({
       met: action_match,
-      what: <Call name={action.name} args={action.arguments} />,
+      what: <ToolCallText name={action.name} args={action.arguments} />,
     })),
   };
 }

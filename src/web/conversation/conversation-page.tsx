@@ -1,17 +1,19 @@
+import "./conversation.css";
 import { useQuery } from "@tanstack/react-query";
-import type { ReactNode } from "react";
-import { useParams } from "react-router";
+import { ChevronLeft, ChevronRight } from "lucide-react";
+import { type ReactNode, useMemo } from "react";
+import { useNavigate, useParams, useSearchParams } from "react-router";
+import type { Grid } from "../../client/index.ts";
 import { snapshot } from "../app/service.ts";
 import { gridQuery, useRun } from "../run/queries.ts";
-import { runPath, titleOf } from "../runs/describe.ts";
-import { dollars, duration, plural, words } from "../ui/format.ts";
+import { runPath, titleOf, trialPath } from "../runs/describe.ts";
+import { count, dollars, duration, plural, words } from "../ui/format.ts";
+import { useKeys } from "../ui/hooks.ts";
 import { Status } from "../ui/outcome.tsx";
 import { Page } from "../ui/page.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Conversation } from "./conversation.tsx";
-import { FailureSteps } from "./failure-steps.tsx";
 import { stateOf, type Trial, useTrial } from "./queries.ts";
-import "./conversation.css";
 
 function about(trial: Trial): string {
   const basics = `Trial ${trial.trial ?? 0} · ${plural(trial.messages.length, "message")}`;
@@ -36,7 +38,7 @@ export function ConversationPage(): ReactNode {
       trail={trail}
       badge={trial && <Status of={stateOf(trial)} />}
       about={trial && about(trial)}
-      actions={<FailureSteps runId={id} index={index} grid={grid} />}
+      actions={<FailureNavigation runId={id} index={index} grid={grid} />}
     >
       <Loaded query={query}>
         {(trial) => {
@@ -45,5 +47,40 @@ export function ConversationPage(): ReactNode {
         }}
       </Loaded>
     </Page>
+  );
+}
+
+/** Buttons and keys that go through a run's failures, in the order of its grid. */
+function FailureNavigation({ runId, index, grid }: { runId: string; index: number; grid?: Grid }): ReactNode {
+  const [navigate, panel] = [useNavigate(), useSearchParams()[0].get("panel")];
+  const cells = useMemo(() => grid?.rows.flatMap((row) => row.cells) ?? [], [grid]);
+  const failing = ([, , state]: (typeof cells)[number]) => state === "failed" || state === "unscored";
+  const at = cells.findIndex((cell) => cell[1] === index);
+  const [before, after] = [cells.slice(0, Math.max(at, 0)).filter(failing), cells.slice(at + 1).filter(failing)];
+  const search = panel ? `?${new URLSearchParams({ panel })}` : "";
+  const [previous, next] = [before.at(-1), after[0]].map(
+    (cell) => cell && (() => void navigate(trialPath(runId, cell[1]) + search)),
+  );
+  useKeys({ j: next, k: previous, u: () => navigate(runPath(runId)) });
+
+  const here = cells[at];
+  const total = before.length + after.length;
+  return (
+    <>
+      {grid && (
+        <span className="muted small">
+          {here && failing(here)
+            ? `Failure ${count(before.length + 1)} of ${count(total + 1)}`
+            : plural(total, "failure")}
+        </span>
+      )}
+      <button type="button" className="button" aria-keyshortcuts="k" disabled={!previous} onClick={previous}>
+        <ChevronLeft /> <span className="unseen">Previous failure</span>
+        <kbd className="wide-only">k</kbd>
+      </button>
+      <button type="button" className="button" aria-keyshortcuts="j" disabled={!next} onClick={next}>
+        Next failure <kbd className="wide-only">j</kbd> <ChevronRight />
+      </button>
+    </>
   );
 }

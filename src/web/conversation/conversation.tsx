@@ -1,22 +1,20 @@
 import { useQuery } from "@tanstack/react-query";
 import { Columns2 } from "lucide-react";
-import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type ComponentProps, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import { Link } from "react-router";
-import type { Run } from "../../client/index.ts";
+import type { Run, TrialExplanation } from "../../client/index.ts";
 import { snapshot } from "../app/service.ts";
-import type { Cell } from "../run/grid-lines.ts";
+import type { Cell } from "../run/grid-body.tsx";
 import { trialPath } from "../runs/describe.ts";
 import { useKeys, useUrlState } from "../ui/hooks.ts";
-import { Notice } from "../ui/states.tsx";
+import { Status } from "../ui/outcome.tsx";
+import { Loaded, Notice } from "../ui/states.tsx";
 import { CallPlayer } from "../voice/player.tsx";
+import { annotationsOf, FailureExplanation } from "./explanation.tsx";
 import { ForkDialog } from "./fork-dialog.tsx";
-import { explanationQuery, stateOf, type Trial } from "./queries.ts";
-import { remarksOf } from "./remarks.ts";
-import { SideBySide } from "./side-by-side.tsx";
+import { explanationQuery, stateOf, type Trial, trialQuery } from "./queries.ts";
 import { SidePanel } from "./side-panel.tsx";
-import { Transcript } from "./transcript.tsx";
-import { showTurn } from "./turn-link.tsx";
-import { Why } from "./why.tsx";
+import { showTurn, Transcript } from "./transcript.tsx";
 
 const SIBLINGS_EACH_WAY = 12;
 
@@ -45,8 +43,8 @@ export function Conversation({ runId, run, index, trial, siblings }: Conversatio
   const state = stateOf(trial);
   const wentWrong = state === "failed" || state === "unscored";
   const { data: explanation, error } = useQuery({ ...explanationQuery(runId, index), enabled: wentWrong });
-  const remarks = useMemo(() => remarksOf(explanation), [explanation]);
-  const [firstBlamed] = remarks.keys();
+  const annotations = useMemo(() => annotationsOf(explanation), [explanation]);
+  const [firstBlamed] = annotations.keys();
   const passing = wentWrong
     ? (explanation?.parting?.index ?? siblings.find((cell) => cell[2] === "passed")?.[1])
     : undefined;
@@ -59,7 +57,7 @@ export function Conversation({ runId, run, index, trial, siblings }: Conversatio
   useKeys({ s: toggleBeside, c: firstBlamed === undefined ? undefined : () => showTurn(firstBlamed) });
 
   const own = { chosen: turn ? Number(turn) : undefined, onFork: snapshot || state === "live" ? undefined : setForkAt };
-  const transcript = { messages: trial.messages, remarks, own };
+  const transcript = { messages: trial.messages, annotations, own };
   return (
     <>
       <div className="row" hidden={siblings.length < 2}>
@@ -76,7 +74,7 @@ export function Conversation({ runId, run, index, trial, siblings }: Conversatio
           </button>
         )}
       </div>
-      {wentWrong && explanation && <Why explanation={explanation} firstBlamed={firstBlamed} />}
+      {wentWrong && explanation && <FailureExplanation explanation={explanation} firstBlamed={firstBlamed} />}
       {wentWrong && error && <Notice tone="warn">There is no explanation. {error.message}</Notice>}
       <CallPlayer {...{ runId, index, trial }} />
       {beside && passing !== undefined ? (
@@ -119,5 +117,46 @@ function Siblings({ runId, index, siblings }: Pick<ConversationProps, "runId" | 
         />
       ))}
     </nav>
+  );
+}
+
+interface SideBySideProps {
+  runId: string;
+  passingIndex: number;
+  parting: TrialExplanation["parting"] | undefined;
+  transcript: ComponentProps<typeof Transcript>;
+}
+
+/** Both conversations are split where they diverge, so that the remainders are aligned. */
+function SideBySide({ runId, passingIndex, parting, transcript }: SideBySideProps): ReactNode {
+  return (
+    <Loaded query={useQuery(trialQuery(runId, passingIndex))}>
+      {(passing) => (
+        <div className="card flush side-by-side">
+          <h2 className="ours">This trial</h2>
+          <h2 className="theirs">
+            <Link to={trialPath(runId, passingIndex)}>Trial {passing.trial}</Link> <Status of={stateOf(passing)} />
+          </h2>
+          <div className="ours">
+            <Transcript {...transcript} to={parting?.turn} />
+          </div>
+          <div className="theirs">
+            <Transcript messages={passing.messages} to={parting?.passing_turn} />
+          </div>
+          {parting && (
+            <>
+              <p className="ours parting">Here the two part ways</p>
+              <p className="theirs parting">What the passing trial did</p>
+              <div className="ours">
+                <Transcript {...transcript} from={parting.turn} />
+              </div>
+              <div className="theirs">
+                <Transcript messages={passing.messages} from={parting.passing_turn} />
+              </div>
+            </>
+          )}
+        </div>
+      )}
+    </Loaded>
   );
 }

@@ -4,9 +4,7 @@ import type { Run } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { parseArgs } from "../new-run/request.ts";
 import { runPath } from "../runs/describe.ts";
-import { Dialog } from "../ui/dialog.tsx";
-import { Field } from "../ui/field.tsx";
-import { Form, type Values } from "../ui/form.tsx";
+import { Dialog, Field, Form, type Values } from "../ui/form.tsx";
 
 export function ForkDialog({
   run,

@@ -57,9 +57,9 @@ export function useTrial(id: string, index: number) {
   const live = !snapshot && query.data !== undefined && "live" in query.data;
   useEffect(() => {
     if (!live) return;
-    const leaving = new AbortController();
-    void follow(id, index, leaving.signal);
-    return () => leaving.abort();
+    const unmounted = new AbortController();
+    void follow(id, index, unmounted.signal);
+    return () => unmounted.abort();
   }, [id, index, live]);
   return query;
 }

@@ -1,14 +1,15 @@
 import { CornerDownRight, GitFork } from "lucide-react";
 import { memo, type ReactNode, useState } from "react";
-import { Call } from "../ui/call.tsx";
+import { Link, useSearchParams } from "react-router";
 import { count, dollars, duration, indented } from "../ui/format.ts";
+import { ToolCallText } from "../ui/text.tsx";
 import type { Message } from "./queries.ts";
 
 const FOLDED_CHARACTERS = 200;
 const SPEAKERS = { assistant: "Agent", user: "Customer" };
 
-/** What the explanation says of a turn, and the arguments of it that were wrong. */
-export interface Remark {
+/** What the explanation says about a turn, and which of its arguments were wrong. */
+export interface Annotation {
   text: string;
   args?: string[];
 }
@@ -18,18 +19,18 @@ interface TranscriptProps {
   /** The turns to show, by default all. */
   from?: number;
   to?: number;
-  remarks?: Map<number, Remark[]>;
+  annotations?: Map<number, Annotation[]>;
   /** Set for the page's own conversation, whose turns can be linked to. */
   own?: { chosen?: number; onFork?: (turn: number) => void };
 }
 
-export function Transcript({ messages, from = 0, to, remarks, own }: TranscriptProps): ReactNode {
+export function Transcript({ messages, from = 0, to, annotations, own }: TranscriptProps): ReactNode {
   return (
     <ol className="transcript">
       {messages.slice(from, to).map((message, at) => {
         const turn = from + at;
         const side = message.role === "tool" ? `result ${message.requestor}` : message.role;
-        const said = remarks?.get(turn);
+        const said = annotations?.get(turn);
         return (
           <li
             key={turn}
@@ -42,7 +43,7 @@ export function Transcript({ messages, from = 0, to, remarks, own }: TranscriptP
             {message.role === "tool" ? (
               <Result message={message} />
             ) : (
-              <Turn message={message} turn={turn} remarks={said} onFork={own?.onFork} />
+              <Turn message={message} turn={turn} annotations={said} onFork={own?.onFork} />
             )}
           </li>
         );
@@ -54,11 +55,11 @@ export function Transcript({ messages, from = 0, to, remarks, own }: TranscriptP
 interface TurnProps {
   message: Exclude<Message, { role: "tool" }>;
   turn: number;
-  remarks?: Remark[];
+  annotations?: Annotation[];
   onFork?: (turn: number) => void;
 }
 
-const Turn = memo(({ message, turn, remarks, onFork }: TurnProps) => {
+const Turn = memo(({ message, turn, annotations, onFork }: TurnProps) => {
   const { role, content, tool_calls: calls, cost, generation_time_seconds: seconds } = message;
   const spent = [seconds ? duration(seconds) : "", cost ? dollars(cost) : ""].filter(Boolean).join(" · ");
   return (
@@ -84,15 +85,15 @@ const Turn = memo(({ message, turn, remarks, onFork }: TurnProps) => {
       )}
       {calls?.map((call, at) => (
         <div key={at} className="tool-call">
-          <Call
+          <ToolCallText
             name={call.name}
             args={call.raw_arguments ?? call.arguments}
-            marked={remarks?.flatMap(({ args }) => args ?? [])}
+            marked={annotations?.flatMap(({ args }) => args ?? [])}
           />
         </div>
       ))}
       {!content && !calls?.length && <p className="muted">(an empty message)</p>}
-      {remarks?.map(({ text }) => (
+      {annotations?.map(({ text }) => (
         <p key={text} className="remark">
           {text}
         </p>
@@ -127,3 +128,28 @@ const Result = memo(({ message }: { message: Extract<Message, { role: "tool" }> 
     </div>
   );
 });
+
+/** A link to a message of the conversation on this page. */
+export function TurnLink({
+  turn,
+  className,
+  children,
+}: {
+  turn: number;
+  className?: string;
+  children?: ReactNode;
+}): ReactNode {
+  const search = new URLSearchParams(useSearchParams()[0]);
+  search.set("turn", String(turn));
+  return (
+    <Link to={{ search: `?${search}` }} className={className} replace preventScrollReset onClick={() => showTurn(turn)}>
+      {children ?? `turn ${turn}`}
+    </Link>
+  );
+}
+
+export function showTurn(turn: number | string): void {
+  const message = document.getElementById(`turn-${turn}`);
+  message?.scrollIntoView({ block: "center" });
+  message?.focus({ preventScroll: true });
+}

@@ -3,7 +3,7 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useRef } from "react";
 import type { DomainDetail } from "../../client/index.ts";
 import { searchKey } from "../../core/language/fold.ts";
-import { Select } from "../ui/field.tsx";
+import { SearchBox, Select } from "../ui/form.tsx";
 import { count } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";
 import { Card } from "../ui/page.tsx";
@@ -26,13 +26,7 @@ export function TaskBrowser({ domain }: { domain: DomainDetail }): ReactNode {
     <div className="columns list-detail">
       <div className="card flush">
         <div className="toolbar">
-          <input
-            type="search"
-            aria-label="Search tasks"
-            placeholder="Search by id"
-            value={q}
-            onChange={(event) => change({ q: event.target.value })}
-          />
+          <SearchBox label="Search tasks" placeholder="Search by id" value={q} onChange={(q) => change({ q })} />
           <Select
             label="Split"
             value={split}

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import type { Task } from "../../client/index.ts";
-import { Call } from "../ui/call.tsx";
+import { ToolCallText } from "../ui/text.tsx";
 
 /** What the customer wants, and what counts as success. */
 export function TaskView({ task }: { task: Task }): ReactNode {
@@ -22,13 +22,13 @@ export function TaskView({ task }: { task: Task }): ReactNode {
     "Reference actions": criteria?.actions?.map((action) => (
       <span key={action.action_id}>
         {action.requestor === "user" && "Customer: "}
-        <Call name={action.name} args={action.arguments} />
+        <ToolCallText name={action.name} args={action.arguments} />
       </span>
     )),
     "Must hold at the end": criteria?.env_assertions?.map((check) => (
       <span key={check.func_name}>
         {!check.assert_value && "not "}
-        <Call name={check.func_name} args={check.arguments} />
+        <ToolCallText name={check.func_name} args={check.arguments} />
       </span>
     )),
     "Must be said": criteria?.communicate_info,

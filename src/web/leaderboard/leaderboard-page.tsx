@@ -1,17 +1,18 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import type { Board, LeaderboardMetric } from "../../api/leaderboard.ts";
+import { CartesianGrid, ErrorBar, LabelList, Scatter, ScatterChart, XAxis, YAxis } from "recharts";
+import type { Board, BoardEntry, LeaderboardMetric } from "../../api/leaderboard.ts";
 import type { Leaderboard } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { runPath } from "../runs/describe.ts";
-import { Segments, Select } from "../ui/field.tsx";
-import { dollars, NONE, plural } from "../ui/format.ts";
+import { AXIS, Chart, GRID, MARGIN, SHARE_AXIS, Tips } from "../ui/chart.tsx";
+import { Segments, Select } from "../ui/form.tsx";
+import { dollars, NONE, percent, plural } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";
 import { Score } from "../ui/outcome.tsx";
 import { Card, Page, Table } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { CostChart } from "./cost-chart.tsx";
 
 const METRICS = [1, 2, 3, 4].map((k) => [`pass_${k}`, `pass^${k}`] as const);
 
@@ -22,13 +23,13 @@ const useBoards = (metric: string) =>
   });
 
 /** Boards with one's own runs come first, and text before voice. */
-const interest = ({ entries, modality }: Board): number =>
+const boardPriority = ({ entries, modality }: Board): number =>
   2 * Number(entries.some(({ source }) => source === "run")) + Number(modality === "text");
 
 export function LeaderboardPage(): ReactNode {
   const [{ domain: named, metric }, change] = useUrlState({ domain: "", metric: "pass_1" });
   const [query, byCost] = [useBoards(metric), useBoards("cost")];
-  const boards = query.data?.boards.toSorted((a, b) => interest(b) - interest(a)) ?? [];
+  const boards = query.data?.boards.toSorted((a, b) => boardPriority(b) - boardPriority(a)) ?? [];
   const domain = named || boards[0]?.domain || "";
   const domains = [...new Set([...boards.map((board) => board.domain), domain])].filter(Boolean).sort();
   const shown = boards.filter((board) => board.domain === domain);
@@ -130,5 +131,62 @@ function Unranked({ runs }: { runs: Leaderboard["unranked"] }): ReactNode {
         </p>
       ))}
     </details>
+  );
+}
+
+/** With more points than this, their names would overlap. */
+const NAMED_POINTS = 6;
+const LABEL = { dataKey: "label", position: "left", fill: "var(--muted)", fontSize: 11 } as const;
+
+/** Score against cost. Each point bears its name, or its rank in the table. */
+function CostChart({
+  entries,
+  measure,
+}: {
+  entries: (BoardEntry & { cost: number })[];
+  measure: string;
+}): ReactNode {
+  const points = entries.map(({ source, rank, model, cost, score: { value, interval } }) => ({
+    source,
+    label: entries.length > NAMED_POINTS ? rank : model.replaceAll(" ", "\u00a0"),
+    cost,
+    value,
+    whiskers: interval ? [value - interval.low, interval.high - value] : [0, 0],
+    tip: [model, `${measure}: ${percent(value)}`, `${dollars(cost)} a conversation`],
+  }));
+  const [ours, theirs] = ["run", "public"].map((source) => points.filter((point) => point.source === source));
+  const legend = {
+    dot: Boolean(ours?.length) && "Your runs, with 95% intervals",
+    diamond: Boolean(theirs?.length) && "Public entries",
+  };
+  const label = {
+    value: `${measure} against the agent's cost for a conversation`,
+    position: "insideBottom",
+    fill: "var(--muted)",
+    fontSize: 12,
+  } as const;
+  return (
+    <Chart height={260} legend={legend}>
+      <ScatterChart margin={{ ...MARGIN, right: 28 }} accessibilityLayer={false}>
+        <CartesianGrid {...GRID} />
+        <XAxis
+          {...AXIS}
+          type="number"
+          dataKey="cost"
+          height={44}
+          label={label}
+          tickFormatter={(cost) => `$${cost > 0 && cost < 0.01 ? cost : cost.toFixed(2)}`}
+        />
+        <YAxis {...SHARE_AXIS} type="number" dataKey="value" />
+        <Tips />
+        <Scatter data={theirs} shape="diamond" fill="var(--muted)" isAnimationActive={false}>
+          <LabelList {...LABEL} />
+        </Scatter>
+        <Scatter data={ours} fill="var(--accent)" isAnimationActive={false}>
+          <LabelList {...LABEL} />
+          <ErrorBar dataKey="whiskers" direction="y" stroke="var(--accent)" isAnimationActive={false} />
+        </Scatter>
+      </ScatterChart>
+    </Chart>
   );
 }

@@ -7,7 +7,7 @@ import { costText } from "../../api/text.ts";
 import { client } from "../app/service.ts";
 import { comparePath, runPath, unscoredNote } from "../runs/describe.ts";
 import { AXIS, BAND, Chart, GRID, LINE, MARGIN, SHARE_AXIS, Tips } from "../ui/chart.tsx";
-import { Select } from "../ui/field.tsx";
+import { Select } from "../ui/form.tsx";
 import { dateTime, dollars, percent, plural, range } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";
 import { Score } from "../ui/outcome.tsx";

@@ -19,10 +19,10 @@ function useDrop(onFiles: (files: File[]) => void): boolean {
       setOver(event.type === "dragover");
       if (event.type === "drop") onFiles([...event.dataTransfer.files]);
     };
-    const leaving = new AbortController();
+    const unmounted = new AbortController();
     for (const type of ["dragover", "dragleave", "drop"] as const)
-      addEventListener(type, handle, { signal: leaving.signal });
-    return () => leaving.abort();
+      addEventListener(type, handle, { signal: unmounted.signal });
+    return () => unmounted.abort();
   }, [onFiles]);
   return over;
 }
@@ -61,7 +61,7 @@ export function ImportCard(): ReactNode {
           hidden
           onChange={({ target }) => {
             if (target.files?.length) mutate([...target.files]);
-            // Choosing the same file again, once it is mended, must count as a change.
+            // Choosing the same file again, once it is fixed, must count as a change.
             target.value = "";
           }}
         />

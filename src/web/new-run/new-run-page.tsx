@@ -5,13 +5,13 @@ import type { Estimate } from "../../client/index.ts";
 import { ApiError, type RunRequest } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { runPath } from "../runs/describe.ts";
-import { Copyable } from "../ui/copy.tsx";
 import { count, dollars, plural } from "../ui/format.ts";
-import { useSettled, useUrlState } from "../ui/hooks.ts";
+import { useDebounced, useUrlState } from "../ui/hooks.ts";
 import { Card, Facts, Page } from "../ui/page.tsx";
 import { Loading, Notice } from "../ui/states.tsx";
+import { Copyable } from "../ui/text.tsx";
 import { ImportCard } from "./import-card.tsx";
-import { ARGUMENTS, CHOICES, commandOf, requestOf, type Typed } from "./request.ts";
+import { ARGUMENTS, CHOICES, commandOf, type RunFormValues, requestOf } from "./request.ts";
 import { RunFields } from "./run-fields.tsx";
 
 export function NewRunPage(): ReactNode {
@@ -22,18 +22,18 @@ export function NewRunPage(): ReactNode {
   const read = requestOf(typed);
   const request = "request" in read ? read.request : undefined;
 
-  const settled = useSettled(JSON.stringify(request) ?? "");
+  const debounced = useDebounced(JSON.stringify(request) ?? "");
   const estimate = useQuery({
-    queryKey: ["estimate", settled],
-    queryFn: () => client.runs.estimate(JSON.parse(settled)),
-    enabled: settled !== "",
+    queryKey: ["estimate", debounced],
+    queryFn: () => client.runs.estimate(JSON.parse(debounced)),
+    enabled: debounced !== "",
     placeholderData: keepPreviousData,
   });
   const start = useMutation({
     mutationFn: (request: RunRequest) => client.runs.create(request),
     onSuccess: ({ id }) => navigate(runPath(id)),
   });
-  const change = (changes: Partial<Typed>): void => {
+  const change = (changes: Partial<RunFormValues>): void => {
     start.reset();
     if (Object.keys(changes).some((field) => field in ARGUMENTS)) setArgs({ ...args, ...changes });
     else choose(changes);

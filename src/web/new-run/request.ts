@@ -5,7 +5,7 @@ import { splitSecrets } from "../../core/secrets.ts";
 /** Choices that only some domains take, and that a change of domain clears. */
 export const DOMAIN_CHOICES = { retrieval_config: "", elicitation_strategy: "", complication_rate: "", task_seed: "" };
 
-/** The form as it is typed. These fields are in the address. */
+/** The form's fields that are kept in the URL, as typed. */
 export const CHOICES = {
   domain: "hotel",
   task_split_name: "",
@@ -24,10 +24,10 @@ export const CHOICES = {
   seed: "",
 };
 
-/** These may hold keys, and so are not. */
+/** The fields that may hold keys, and so stay out of the URL. */
 export const ARGUMENTS = { agent_llm_args: "", user_llm_args: "", judge_llm_args: "" };
 
-export type Typed = typeof CHOICES & typeof ARGUMENTS;
+export type RunFormValues = typeof CHOICES & typeof ARGUMENTS;
 
 const NUMBERS = [
   "num_tasks",
@@ -58,7 +58,7 @@ function valueFor(field: string, text: string): unknown {
 }
 
 /** The request, or the field that cannot be read. */
-export function requestOf(typed: Typed): { request: RunRequest } | { field: string; error: string } {
+export function requestOf(typed: RunFormValues): { request: RunRequest } | { field: string; error: string } {
   const request: Record<string, unknown> = {};
   for (const [field, text] of Object.entries(typed)) {
     try {

@@ -1,16 +1,16 @@
 import { useQuery } from "@tanstack/react-query";
 import type { ChangeEvent, ComponentProps, ReactNode } from "react";
 import { domainQuery, domainsQuery } from "../domains/queries.ts";
-import { Field } from "../ui/field.tsx";
+import { Field } from "../ui/form.tsx";
 import { Card } from "../ui/page.tsx";
-import { DOMAIN_CHOICES, type Typed } from "./request.ts";
+import { DOMAIN_CHOICES, type RunFormValues } from "./request.ts";
 
 const BUILT_IN = ["builtin/flaky", "builtin/reference", "builtin/idle"];
 const ARGS = { className: "mono", placeholder: '{"temperature": 0}', autoComplete: "off" };
 
 interface RunFieldsProps {
-  typed: Typed;
-  change: (changes: Partial<Typed>) => void;
+  typed: RunFormValues;
+  change: (changes: Partial<RunFormValues>) => void;
   fault?: { field?: string; error: string };
 }
 
@@ -19,12 +19,12 @@ export function RunFields({ typed, change, fault }: RunFieldsProps): ReactNode {
   const domain = domains.find(({ name }) => name === typed.domain);
   const { retrieval_configs: configs = [], options = [] } =
     useQuery({ ...domainQuery(typed.domain), enabled: Boolean(domain?.pack) }).data ?? {};
-  const bound = (field: keyof Typed) => ({
+  const bound = (field: keyof RunFormValues) => ({
     value: typed[field],
     onChange: (event: ChangeEvent<HTMLInputElement | HTMLSelectElement>) => change({ [field]: event.target.value }),
   });
   const input = (
-    field: keyof Typed,
+    field: keyof RunFormValues,
     label: string,
     { hint, ...props }: ComponentProps<"input"> & { hint?: string } = {},
   ) => (

@@ -1,9 +1,8 @@
 import { type ReactNode, useState } from "react";
 import type { Episode, StepRequest } from "../../client/index.ts";
 import { argumentsOf, fieldsOf, fits } from "../../client/tool-fields.ts";
-import { Field, Select } from "../ui/field.tsx";
-
-const STOP = "###STOP###";
+import { STOP } from "../../core/conversation.ts";
+import { Field, Select } from "../ui/form.tsx";
 
 interface ComposerProps {
   episode: Episode;
@@ -11,7 +10,7 @@ interface ComposerProps {
   take: (turn: StepRequest, onTaken: () => void) => void;
 }
 
-/** The player's next turn: a message, or a call. What was typed stays until the turn has been taken. */
+/** The form for the player's next turn: a message or a tool call. The input is kept until the turn succeeds. */
 export function Composer({ episode, busy, take }: ComposerProps): ReactNode {
   const tools = episode.tools.filter((tool) => tool.function.name !== "done");
   const options = tools.map(({ function: { name } }): [string, string] => [name, `Call ${name}`]);

@@ -1,4 +1,5 @@
-import { useMutation, useQuery } from "@tanstack/react-query";
+import "./play.css";
+import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useNavigate, useParams } from "react-router";
 import type { EpisodeMessage } from "../../api/episodes.ts";
@@ -9,11 +10,12 @@ import { cache, client } from "../app/service.ts";
 import { taskQuery } from "../domains/queries.ts";
 import { TaskView } from "../domains/task-view.tsx";
 import { Card, Facts, Page, Scroller } from "../ui/page.tsx";
-import { Prose } from "../ui/prose.tsx";
 import { Loaded, Notice } from "../ui/states.tsx";
+import { Prose } from "../ui/text.tsx";
 import { Composer } from "./composer.tsx";
-import { episodeQuery } from "./queries.ts";
-import "./play.css";
+
+export const episodeQuery = (id: string) =>
+  queryOptions({ queryKey: ["episodes", id], queryFn: () => client.episodes.get(id) });
 
 export function EpisodePage(): ReactNode {
   const { id = "" } = useParams();
@@ -52,7 +54,7 @@ function Conversation({ episode }: { episode: Episode }): ReactNode {
           <div className="stack">
             <div className="stack" role="log" aria-label="Messages">
               {episode.messages.map((message, at) => (
-                <Said key={at} message={message} />
+                <MessageView key={at} message={message} />
               ))}
             </div>
             {error && <Notice tone="fail">{error.message}</Notice>}
@@ -83,7 +85,7 @@ function Conversation({ episode }: { episode: Episode }): ReactNode {
   );
 }
 
-function Said({ message }: { message: EpisodeMessage }): ReactNode {
+function MessageView({ message }: { message: EpisodeMessage }): ReactNode {
   if (message.role === "tool")
     return <p className={`play-said mono small verbatim ${message.error ? "fail-text" : ""}`}>{message.content}</p>;
   return (

@@ -5,13 +5,13 @@ import type { EpisodeRequest } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { cache, client } from "../app/service.ts";
 import { domainQuery, domainsQuery } from "../domains/queries.ts";
-import { Field, Segments } from "../ui/field.tsx";
+import { Field, Segments } from "../ui/form.tsx";
 import { useUrlState } from "../ui/hooks.ts";
 import { Card, Page } from "../ui/page.tsx";
 import { Loaded, Notice } from "../ui/states.tsx";
-import { episodeQuery } from "./queries.ts";
+import { episodeQuery } from "./episode-page.tsx";
 
-const SEATS = [
+const ROLES = [
   ["agent", "The agent"],
   ["user", "The customer"],
   ["solo", "The agent, alone"],
@@ -66,7 +66,7 @@ export function SetupPage(): ReactNode {
                 start.mutate(new FormData(event.currentTarget));
               }}
             >
-              <Segments label="Whom you play" value={seat} options={SEATS} onChange={(seat) => change({ seat })} />
+              <Segments label="Whom you play" value={seat} options={ROLES} onChange={(seat) => change({ seat })} />
               <div className="fields">
                 <Field label="Domain">
                   <select value={domain?.name} onChange={(event) => change({ domain: event.target.value })}>

@@ -6,9 +6,7 @@ import type { ExportFormat, ResumeRequest, Run } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { client } from "../app/service.ts";
 import { isActive } from "../runs/describe.ts";
-import { Dialog } from "../ui/dialog.tsx";
-import { Field } from "../ui/field.tsx";
-import { Form, type Values } from "../ui/form.tsx";
+import { Dialog, Field, Form, type Values } from "../ui/form.tsx";
 import { Notice } from "../ui/states.tsx";
 import { runChanged } from "./queries.ts";
 
@@ -86,7 +84,7 @@ export function RunActions({ run }: { run: Run }): ReactNode {
       )}
       {asking && asking !== "cancel" && (
         <Dialog title={asking === "resume" ? "Resume the run" : "Retry the unscored trials"} onClose={close}>
-          <Form action="Go on" submit={(values) => client.runs[asking](run.id, resumption(values)).then(done)}>
+          <Form action="Go on" submit={(values) => client.runs[asking](run.id, resumeRequest(values)).then(done)}>
             <p className="muted">Each trial goes on from its last step. What you leave empty stays as it is.</p>
             <Field label="Cost limit in dollars">
               <input
@@ -113,7 +111,7 @@ export function RunActions({ run }: { run: Run }): ReactNode {
 
 const ROLES = { agent: "agent", user: "customer", judge: "judge" };
 
-function resumption(values: Values): ResumeRequest {
+function resumeRequest(values: Values): ResumeRequest {
   const keys = Object.keys(ROLES).flatMap((role) =>
     values[role] ? [[`${role}_llm_args`, { api_key: values[role] }]] : [],
   );

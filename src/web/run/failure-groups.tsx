@@ -8,7 +8,7 @@ import { count, percent, plural } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";
 import { Card } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { causeKey, FILTER } from "./grid-lines.ts";
+import { causeKey, FILTER } from "./grid-body.tsx";
 import { failuresQuery } from "./queries.ts";
 
 export function FailureGroups({ run }: { run: Run }): ReactNode {

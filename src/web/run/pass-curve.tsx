@@ -5,11 +5,11 @@ import { AXIS, BAND, Chart, GRID, LINE, MARGIN, SHARE_AXIS, Tips } from "../ui/c
 import { percent, range } from "../ui/format.ts";
 import { Empty } from "../ui/states.tsx";
 
-const MOST_K = 32;
+const MAX_K = 32;
 
 export const PassCurve = memo(({ report: { scores, do_nothing: floor } }: { report: Report }) => {
   if (scores.length === 0) return <Empty title="No scores yet">The curve appears with the first graded trial.</Empty>;
-  const data = scores.slice(0, MOST_K).map(({ k, pass_hat_k: score, unscored_as_failures: strict }) => ({
+  const data = scores.slice(0, MAX_K).map(({ k, pass_hat_k: score, unscored_as_failures: strict }) => ({
     k,
     value: score?.value,
     band: score?.interval && [score.interval.low, score.interval.high],
@@ -22,7 +22,7 @@ export const PassCurve = memo(({ report: { scores, do_nothing: floor } }: { repo
     ].filter(Boolean),
   }));
   const legend = {
-    line: scores.length > MOST_K ? `pass^k, up to k = ${MOST_K}` : "pass^k",
+    line: scores.length > MAX_K ? `pass^k, up to k = ${MAX_K}` : "pass^k",
     band: "95% interval",
     dashed: floor !== null && `Doing nothing: ${percent(floor.value)}`,
     dotted: data.some(({ strict }) => strict !== undefined) && "Unscored as failures",

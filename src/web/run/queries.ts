@@ -6,8 +6,8 @@ import { isActive } from "../runs/describe.ts";
 
 const REFRESH_GAP_MS = 700;
 /** A refresh reads all of a run's rows on the database's one thread, so a large run is refreshed less often. */
-const GAP_MS_A_TRIAL = 0.3;
-/** Should the stream of progress break, or another person resume a paused run. */
+const GAP_MS_PER_TRIAL = 0.3;
+/** The polling interval, in case the progress stream breaks or someone else resumes a paused run. */
 const FALLBACK_MS = 10_000;
 
 export const runQuery = (id: string) =>
@@ -33,7 +33,7 @@ export const failuresQuery = (id: string) =>
     queryKey: ["results", id, "failures"],
     async queryFn() {
       const failures = await client.explanations.failures(id);
-      // An imported run's trials get their causes on this first asking, so an earlier grid lacks them.
+      // An imported run's causes are computed by this first request, so a grid that was fetched earlier lacks them.
       const lacksCauses = ({ rows }: Grid) =>
         rows.some(({ cells }) => cells.some(([, , state, cause]) => state === "failed" && cause === null));
       cache.ensureQueryData(gridQuery(id)).then(
@@ -44,7 +44,7 @@ export const failuresQuery = (id: string) =>
     },
   });
 
-/** Takes in a run's new standing after something was done to it. */
+/** Updates the cache with a run's new state after an action. */
 export function runChanged(run: Run): void {
   cache.setQueryData(runQuery(run.id).queryKey, run);
   void cache.invalidateQueries({ queryKey: ["results", run.id] });
@@ -57,21 +57,21 @@ export function useRun(id: string) {
   useEffect(() => {
     if (!active) return;
     const results = { queryKey: ["results", id] };
-    const leaving = new AbortController();
+    const unmounted = new AbortController();
     const onProgress = (run: Run) => cache.setQueryData(runQuery(id).queryKey, run);
     let refreshed = performance.now();
     const timer = setInterval(() => {
       const finished = cache.getQueryData(runQuery(id).queryKey)?.progress.finished ?? 0;
-      if (document.hidden || performance.now() - refreshed < finished * GAP_MS_A_TRIAL) return;
+      if (document.hidden || performance.now() - refreshed < finished * GAP_MS_PER_TRIAL) return;
       refreshed = performance.now();
-      // A slow answer is waited for, since asking anew each time could mean that none ever arrives.
+      // A slow request is not cancelled, since restarting it each time could mean that none ever completes.
       void cache.invalidateQueries(results, { cancelRefetch: false });
     }, REFRESH_GAP_MS);
-    client.runs.wait(id, { onProgress, signal: leaving.signal }).catch(() => {});
+    client.runs.wait(id, { onProgress, signal: unmounted.signal }).catch(() => {});
     return () => {
-      leaving.abort();
+      unmounted.abort();
       clearInterval(timer);
-      // An answer that is on its way may be from before the run's last trial.
+      // A response in flight may predate the run's last trial.
       void cache.cancelQueries(results).then(() => cache.invalidateQueries(results));
     };
   }, [id, active]);

@@ -2,13 +2,12 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { X } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import type { Grid, Run } from "../../client/index.ts";
-import { Segments } from "../ui/field.tsx";
+import { SearchBox, Segments } from "../ui/form.tsx";
 import { plural, words } from "../ui/format.ts";
 import { useUrlState } from "../ui/hooks.ts";
 import { Card } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { GridBody } from "./grid-body.tsx";
-import { FILTER, filterRows } from "./grid-lines.ts";
+import { FILTER, filterRows, GridBody } from "./grid-body.tsx";
 
 const SHOW = [
   ["all", "All"],
@@ -41,13 +40,7 @@ export function TrialGrid({ run, query }: { run: Run; query: UseQueryResult<Grid
             {cause.replace(/^[^:]+/, words).replaceAll(":", ": ")} <X />
           </button>
         )}
-        <input
-          type="search"
-          aria-label="Search tasks"
-          placeholder="Search tasks"
-          value={task}
-          onChange={(event) => change({ task: event.target.value })}
-        />
+        <SearchBox label="Search tasks" placeholder="Search tasks" value={task} onChange={(task) => change({ task })} />
         <span className="muted small">{plural(rows.length, "task")}</span>
       </div>
       <Loaded query={query}>

@@ -18,6 +18,6 @@ export function originOf({ kind, pins }: Run): string | undefined {
   return pins.fork ? "fork" : undefined;
 }
 
-/** What must stand next to each figure of a run with unscored trials. */
+/** The note shown beside each score of a run with unscored trials. */
 export const unscoredNote = ({ progress }: Run): string =>
   progress.unscored > 0 ? `${progress.unscored} unscored` : "";

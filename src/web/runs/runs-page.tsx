@@ -5,11 +5,11 @@ import { Link } from "react-router";
 import type { RunSearch } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { domainsQuery } from "../domains/queries.ts";
-import { Copyable } from "../ui/copy.tsx";
-import { Select } from "../ui/field.tsx";
-import { useSettled, useUrlState } from "../ui/hooks.ts";
+import { SearchBox, Select } from "../ui/form.tsx";
+import { useDebounced, useUrlState } from "../ui/hooks.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
+import { Copyable } from "../ui/text.tsx";
 import { comparePath, isActive } from "./describe.ts";
 import { RunsTable } from "./runs-table.tsx";
 
@@ -18,7 +18,7 @@ const STATUSES = ["queued", "running", "paused", "completed", "cancelled", "fail
 const REFRESH_MS = { active: 2000, idle: 15_000 };
 
 function useRuns(state: typeof DEFAULTS) {
-  const given = Object.entries({ ...state, q: useSettled(state.q) }).filter(([, value]) => value);
+  const given = Object.entries({ ...state, q: useDebounced(state.q) }).filter(([, value]) => value);
   const search = Object.fromEntries(given) as RunSearch;
   return useInfiniteQuery({
     queryKey: ["runs", search],
@@ -66,13 +66,12 @@ export function RunsPage(): ReactNode {
     <Page title="Runs" actions={actions}>
       <div className="card flush">
         <div className="toolbar">
-          <input
-            type="search"
-            aria-label="Search runs"
+          <SearchBox
+            label="Search runs"
             placeholder="Search by name, model, domain or id"
             maxLength={200}
             value={state.q}
-            onChange={(event) => change({ q: event.target.value })}
+            onChange={(q) => change({ q })}
           />
           <Select
             label="Domain"

@@ -1,17 +1,17 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, useParams } from "react-router";
-import type { JobCell } from "../../api/jobs.ts";
+import type { LanguageScore } from "../../api/benchmarks.ts";
+import type { GateVerdict, JobCell } from "../../api/jobs.ts";
 import { costText } from "../../api/text.ts";
 import type { Job } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
-import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow } from "../../suites/reports.ts";
+import { gapNotes } from "../../suites/languages.ts";
+import { changeOf, checksOf, notesOf, TASK_COLUMNS, taskLists, taskRow, VERDICT_WORDS } from "../../suites/reports.ts";
 import { cache, client } from "../app/service.ts";
 import { count, dateTime, dollars, NONE, percent, points, range, words } from "../ui/format.ts";
 import { Card, Page, Table } from "../ui/page.tsx";
 import { Loaded, Notice } from "../ui/states.tsx";
-import { LanguageCard } from "./language-card.tsx";
-import { Verdict } from "./verdict.tsx";
 
 const REFRESH_MS = 1000;
 const TONES = { passed: "info", failed: "fail", inconclusive: "warn" } as const;
@@ -127,4 +127,48 @@ function TaskCards({ cell: { name, result } }: { cell: JobCell }): ReactNode {
       </Table>
     </Card>
   ));
+}
+
+/** Renders nothing unless the job is a matrix of languages and domains. */
+function LanguageCard({ job }: { job: Job }): ReactNode {
+  if (!job.languages) return null;
+  const { k, domains, rows } = job.languages;
+  const notes = gapNotes(job.languages);
+  const head = ["Language", ...[...domains, "Mean"].map((title) => `>${title}`)];
+  return (
+    <>
+      <Card title="Languages" aside={`pass^${k}, and in brackets the gap to English with its 95% interval`} flush>
+        <Table label="Languages" head={head}>
+          {rows.map(({ language, scores, mean }) => (
+            <tr key={language}>
+              <td>{language}</td>
+              {scores.map((score, at) => (
+                <ScoreCell key={domains[at]} {...score} />
+              ))}
+              <ScoreCell {...mean} />
+            </tr>
+          ))}
+        </Table>
+      </Card>
+      {notes.length > 0 && <Notice tone="info">{notes.join(" ")}</Notice>}
+    </>
+  );
+}
+
+function ScoreCell({ value, gap, paired, run_id }: LanguageScore): ReactNode {
+  const range = paired?.interval ? `, ${points(paired.interval.low)} to ${points(paired.interval.high)}` : "";
+  return (
+    <td className="number">
+      {run_id ? <Link to={route`/runs/${run_id}`}>{percent(value)}</Link> : percent(value)}
+      {gap !== null && ` (${points(gap)}${range})`}
+    </td>
+  );
+}
+
+const BADGE_TONES: Record<GateVerdict, string> = { passed: "pass", failed: "fail", inconclusive: "warn" };
+
+/** A gate's verdict, or the status if there is no verdict. */
+export function Verdict({ verdict, status }: { verdict: GateVerdict | null | undefined; status?: string }): ReactNode {
+  if (!verdict || status === "cancelled") return <span className={verdict ? "badge" : "badge info"}>{status}</span>;
+  return <span className={`badge ${BADGE_TONES[verdict]}`}>{VERDICT_WORDS[verdict]}</span>;
 }

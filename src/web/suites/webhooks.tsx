@@ -4,10 +4,10 @@ import { Link } from "react-router";
 import type { Delivery } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { client } from "../app/service.ts";
-import { Copyable } from "../ui/copy.tsx";
 import { dateTime, NONE, plural } from "../ui/format.ts";
 import { Card, Table } from "../ui/page.tsx";
 import { Empty, Loaded, Notice } from "../ui/states.tsx";
+import { Copyable } from "../ui/text.tsx";
 
 const REFRESH_MS = 5000;
 const TONES: Record<Delivery["status"], string> = { delivered: "pass", pending: "info", failed: "fail" };

@@ -3,12 +3,12 @@ import type { ReactNode } from "react";
 import type { Scope } from "../../api/tenants.ts";
 import type { Identity, Key } from "../../client/index.ts";
 import { client } from "../app/service.ts";
-import { Copyable } from "../ui/copy.tsx";
-import { Field } from "../ui/field.tsx";
+import { Field } from "../ui/form.tsx";
 import { dateTime, NONE } from "../ui/format.ts";
 import { Card, Table } from "../ui/page.tsx";
 import { Empty, Loaded, Notice } from "../ui/states.tsx";
-import { everyPage, Removal, refresh, submitted, TEAM } from "./shared.tsx";
+import { Copyable } from "../ui/text.tsx";
+import { ConfirmButton, everyPage, refresh, submitted, TEAM } from "./shared.tsx";
 
 const DAY_MS = 86_400_000;
 
@@ -54,14 +54,16 @@ function KeyRow({ entry, isOwn }: { entry: Key; isOwn: boolean }): ReactNode {
         </span>
       </td>
       <td>
-        {!ended && <Removal verb="Revoke" name={id} consequence={consequence} remove={() => client.keys.revoke(id)} />}
+        {!ended && (
+          <ConfirmButton verb="Revoke" name={id} consequence={consequence} remove={() => client.keys.revoke(id)} />
+        )}
       </td>
     </tr>
   );
 }
 
 function NewKey({ namesTenant }: { namesTenant: boolean }): ReactNode {
-  // With no time to live, the key leaves memory with this view.
+  // With `gcTime: 0`, the new key is dropped from memory when this view unmounts.
   const made = useMutation({ mutationFn: client.keys.create, onSuccess: refresh, gcTime: 0 });
   const onSubmit = submitted((field) => {
     const days = Number(field("days"));

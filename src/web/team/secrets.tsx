@@ -2,11 +2,11 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { type ReactNode, useRef } from "react";
 import type { Identity, SecretRequest } from "../../client/index.ts";
 import { client } from "../app/service.ts";
-import { Field } from "../ui/field.tsx";
+import { Field } from "../ui/form.tsx";
 import { dateTime } from "../ui/format.ts";
 import { Card, Table } from "../ui/page.tsx";
 import { Empty, Loaded, Notice } from "../ui/states.tsx";
-import { Removal, refresh, submitted, TEAM, useTenantChoice } from "./shared.tsx";
+import { ConfirmButton, refresh, submitted, TEAM, useTenantChoice } from "./shared.tsx";
 
 export function Secrets({ caller }: { caller: Identity }): ReactNode {
   const { tenant, menu } = useTenantChoice(caller, "Choose a tenant");
@@ -33,7 +33,7 @@ export function Secrets({ caller }: { caller: Identity }): ReactNode {
                     <td className="nowrap">{dateTime(updated_at)}</td>
                     {mayChange && (
                       <td>
-                        <Removal
+                        <ConfirmButton
                           verb="Delete"
                           name={name}
                           consequence="Runs that rely on it pause."

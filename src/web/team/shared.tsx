@@ -2,8 +2,7 @@ import { useMutation, useQuery } from "@tanstack/react-query";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { allPages, type Identity } from "../../client/index.ts";
 import { cache, client } from "../app/service.ts";
-import { Dialog } from "../ui/dialog.tsx";
-import { Select } from "../ui/field.tsx";
+import { Dialog, Select } from "../ui/form.tsx";
 import { useUrlState } from "../ui/hooks.ts";
 import { Notice } from "../ui/states.tsx";
 
@@ -12,12 +11,10 @@ export const TEAM = "team";
 
 export const refresh = (): Promise<void> => cache.invalidateQueries({ queryKey: [TEAM] });
 
-export async function everyPage<Page extends { next: string | null }>(
+export function everyPage<Page extends { next: string | null }>(
   read: (cursor: string | undefined) => Promise<Page>,
 ): Promise<Page[]> {
-  const pages: Page[] = [];
-  for await (const page of allPages(read)) pages.push(page);
-  return pages;
+  return Array.fromAsync(allPages(read));
 }
 
 /** The tenant that the administrator has chosen, and the menu to choose with. A tenant's key gets neither. */
@@ -51,7 +48,7 @@ export function submitted(
   };
 }
 
-interface RemovalProps {
+interface ConfirmButtonProps {
   verb: string;
   name: string;
   consequence: string;
@@ -59,7 +56,7 @@ interface RemovalProps {
 }
 
 /** A button for what cannot be undone, which asks first. */
-export function Removal({ verb, name, consequence, remove }: RemovalProps): ReactNode {
+export function ConfirmButton({ verb, name, consequence, remove }: ConfirmButtonProps): ReactNode {
   const [isAsking, setAsking] = useState(false);
   const removal = useMutation({ mutationFn: remove, onSuccess: refresh });
   return (

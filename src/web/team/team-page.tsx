@@ -3,7 +3,7 @@ import type { ReactNode } from "react";
 import { Navigate, useNavigate, useParams } from "react-router";
 import type { Identity } from "../../client/index.ts";
 import { client } from "../app/service.ts";
-import { Segments } from "../ui/field.tsx";
+import { Segments } from "../ui/form.tsx";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Audit } from "./audit.tsx";

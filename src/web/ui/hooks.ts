@@ -3,7 +3,7 @@ import { useSearchParams } from "react-router";
 
 type Changes<Name extends string> = Partial<Record<Name, string>>;
 
-/** State that lives in the address, so that a view can be shared and reloaded. A default is left out of it. */
+/** State that is kept in the URL, so that a view can be shared and reloaded. Default values are omitted from the URL. */
 export function useUrlState<Name extends string>(
   defaults: Record<Name, string>,
 ): [Record<Name, string>, (changes: Changes<Name>) => void] {
@@ -24,13 +24,13 @@ export function useUrlState<Name extends string>(
 }
 
 /** The text once it has stopped changing. */
-export function useSettled(text: string, delayMs = 200): string {
-  const [settled, setSettled] = useState(text);
+export function useDebounced(text: string, delayMs = 200): string {
+  const [debounced, setDebounced] = useState(text);
   useEffect(() => {
-    const timer = setTimeout(setSettled, delayMs, text);
+    const timer = setTimeout(setDebounced, delayMs, text);
     return () => clearTimeout(timer);
   }, [text, delayMs]);
-  return settled;
+  return debounced;
 }
 
 /** Single keys that act anywhere on the page, except while typing or in a dialog. */

@@ -5,7 +5,7 @@ import type { CellState, ScoreEstimate } from "../../api/scores.ts";
 import { NONE, percent, range } from "./format.ts";
 import "./outcome.css";
 
-const LOOKS = {
+const STATUS_STYLES = {
   passed: ["pass", Check],
   failed: ["fail", X],
   unscored: ["warn", CircleHelp],
@@ -19,7 +19,7 @@ const LOOKS = {
 
 /** The state of a run or a trial, as a word with an icon. */
 export function Status({ of }: { of: RunStatus | CellState }): ReactNode {
-  const [tone, Icon] = LOOKS[of];
+  const [tone, Icon] = STATUS_STYLES[of];
   return (
     <span className={`badge ${tone}`}>
       <Icon className={Icon === LoaderCircle ? "spin" : undefined} />

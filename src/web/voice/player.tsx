@@ -1,24 +1,26 @@
-import { type ReactNode, useCallback, useMemo, useRef, useState } from "react";
+import "./voice.css";
+import { memo, type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from "react";
 import { snapshot } from "../app/service.ts";
 import type { Trial } from "../conversation/queries.ts";
 import { plural } from "../ui/format.ts";
 import { Card } from "../ui/page.tsx";
-import { Captions } from "./captions.tsx";
-import { clock, type Score, scoreOf } from "./score.ts";
+import { ToolCallText } from "../ui/text.tsx";
+import { type CallLayout, clock, layoutOf, SPEAKERS, type Speech, type ToolUse } from "./layout.ts";
 import { Timeline } from "./timeline.tsx";
-import "./voice.css";
 
 /** A call's recording over its timeline. Nothing for a trial in text. */
 export function CallPlayer({ runId, index, trial }: { runId: string; index: number; trial: Trial }): ReactNode {
-  const score = useMemo(() => scoreOf(trial), [trial]);
-  return score && <Player score={score} source={`/v1/runs/${encodeURIComponent(runId)}/simulations/${index}/audio`} />;
+  const layout = useMemo(() => layoutOf(trial), [trial]);
+  return (
+    layout && <Player layout={layout} source={`/v1/runs/${encodeURIComponent(runId)}/simulations/${index}/audio`} />
+  );
 }
 
-function Player({ score, source }: { score: Score; source: string }): ReactNode {
-  const { ticks, tickSeconds } = score;
+function Player({ layout, source }: { layout: CallLayout; source: string }): ReactNode {
+  const { ticks, tickSeconds } = layout;
   const audio = useRef<HTMLAudioElement>(null);
   const [tick, setTick] = useState(0);
-  const [audible, setAudible] = useState(score.hasAudio && !snapshot);
+  const [audible, setAudible] = useState(layout.hasAudio && !snapshot);
   const onSeek = useCallback(
     (to: number) => {
       const whole = Math.max(0, Math.min(ticks - 1, Math.floor(to)));
@@ -28,7 +30,7 @@ function Player({ score, source }: { score: Score; source: string }): ReactNode 
     },
     [ticks, tickSeconds],
   );
-  const about = [clock(ticks * tickSeconds), plural(score.overlaps.length, "overlap"), score.scene];
+  const about = [clock(ticks * tickSeconds), plural(layout.overlaps.length, "overlap"), layout.scene];
   return (
     <Card title="The call" aside={about.filter(Boolean).join(" · ")} flush>
       <div className="call-controls">
@@ -49,8 +51,66 @@ function Player({ score, source }: { score: Score; source: string }): ReactNode 
           <p className="muted small">There is no recording to play here.</p>
         )}
       </div>
-      <Timeline {...{ score, tick, onSeek }} />
-      <Captions {...{ score, tick, onSeek }} />
+      <Timeline {...{ layout, tick, onSeek }} />
+      <Captions {...{ layout, tick, onSeek }} />
     </Card>
+  );
+}
+
+interface CaptionProps {
+  line: Speech | ToolUse;
+  tickSeconds: number;
+  /** How many of its ticks have been played. */
+  played: number;
+  current: boolean;
+  onSeek(tick: number): void;
+}
+
+const Caption = memo(function Caption({ line, tickSeconds, played, current, onSeek }: CaptionProps): ReactNode {
+  return (
+    <button type="button" aria-current={current} onClick={() => onSeek(line.start)}>
+      <time className="muted small">{clock(line.start * tickSeconds)}</time>
+      <b className={`by-${line.side}`}>{SPEAKERS[line.side]}</b>
+      {"slices" in line ? (
+        <span>
+          {line.slices.slice(0, played).join("")}
+          <span className="muted">{line.slices.slice(played).join("")}</span>
+        </span>
+      ) : (
+        <ToolCallText name={line.name} args={line.args} />
+      )}
+    </button>
+  );
+});
+
+/** Speech and tool calls in the order in which they began. The current one is kept in view. */
+function Captions({
+  layout,
+  tick,
+  onSeek,
+}: {
+  layout: CallLayout;
+  tick: number;
+  onSeek(tick: number): void;
+}): ReactNode {
+  const lines = useMemo(() => [...layout.speech, ...layout.toolUses].sort((a, b) => a.start - b.start), [layout]);
+  const latest = lines.findLastIndex(({ start }) => start <= tick);
+  const list = useRef<HTMLElement>(null);
+  useEffect(() => {
+    const line = list.current?.children[latest];
+    // Not scrollIntoView, which would move the page as well.
+    if (line instanceof HTMLElement) list.current?.scrollTo({ top: line.offsetTop - list.current.clientHeight / 2 });
+  }, [latest]);
+  return (
+    <section className="captions" aria-label="Words of the call" ref={list}>
+      {lines.map((line, at) => (
+        <Caption
+          key={at}
+          {...{ line, onSeek, tickSeconds: layout.tickSeconds }}
+          played={Math.max(0, Math.min(tick + 1, line.end) - line.start)}
+          current={at === latest || (line.start <= tick && tick < line.end)}
+        />
+      ))}
+    </section>
   );
 }

@@ -1,53 +1,53 @@
 import { memo, type ReactNode, useEffect, useRef } from "react";
-import { clock, type Score, type Span } from "./score.ts";
+import { type CallLayout, clock, type Span } from "./layout.ts";
 
-const PIXELS_A_SECOND = 12;
-const SECONDS_A_LABEL = 5;
+const PIXELS_PER_SECOND = 12;
+const SECONDS_PER_LABEL = 5;
 const LANES = ["Caller", "Agent", "Effects", "Tools"];
 
-const share = (ticks: number, score: Score): string => `${(100 * ticks) / score.ticks}%`;
+const share = (ticks: number, layout: CallLayout): string => `${(100 * ticks) / layout.ticks}%`;
 
 /** Drawn once, however the playhead moves. */
-const Marks = memo(function Marks({ score }: { score: Score }): ReactNode {
+const Marks = memo(function Marks({ layout }: { layout: CallLayout }): ReactNode {
   const mark = (kind: string, { start, end }: Span, title: string, at: number) => (
     <i
       key={`${kind} ${at}`}
       className={kind}
       title={title}
-      style={{ left: share(start, score), width: share(end - start, score) }}
+      style={{ left: share(start, layout), width: share(end - start, layout) }}
     />
   );
-  const labels = Math.ceil((score.ticks * score.tickSeconds) / SECONDS_A_LABEL);
+  const labels = Math.ceil((layout.ticks * layout.tickSeconds) / SECONDS_PER_LABEL);
   return (
     <>
-      {Array.from({ length: labels }, (_, at) => at * SECONDS_A_LABEL).map((second) => (
-        <span key={second} style={{ left: share(second / score.tickSeconds, score) }}>
+      {Array.from({ length: labels }, (_, at) => at * SECONDS_PER_LABEL).map((second) => (
+        <span key={second} style={{ left: share(second / layout.tickSeconds, layout) }}>
           {clock(second)}
         </span>
       ))}
-      {score.overlaps.map((span, at) => mark("overlap", span, "Both speak", at))}
-      {score.speech.map((said, at) =>
+      {layout.overlaps.map((span, at) => mark("overlap", span, "Both speak", at))}
+      {layout.speech.map((said, at) =>
         mark(`by-${said.side}${said.backchannel ? " murmur" : ""}`, said, said.slices.join(""), at),
       )}
-      {score.effects.map((effect, at) => mark("effect", effect, effect.name, at))}
-      {score.uses.map((use, at) => mark("use", use, use.name, at))}
+      {layout.effects.map((effect, at) => mark("effect", effect, effect.name, at))}
+      {layout.toolUses.map((use, at) => mark("use", use, use.name, at))}
     </>
   );
 });
 
 interface TimelineProps {
-  score: Score;
+  layout: CallLayout;
   tick: number;
   onSeek(tick: number): void;
 }
 
-export function Timeline({ score, tick, onSeek }: TimelineProps): ReactNode {
+export function Timeline({ layout, tick, onSeek }: TimelineProps): ReactNode {
   const view = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const box = view.current;
-    const x = ((box?.scrollWidth ?? 0) * tick) / score.ticks;
+    const x = ((box?.scrollWidth ?? 0) * tick) / layout.ticks;
     if (box && (x < box.scrollLeft || x > box.scrollLeft + box.clientWidth - 24)) box.scrollLeft = x - 48;
-  }, [tick, score]);
+  }, [tick, layout]);
 
   const steps: Record<string, number> = {
     ArrowLeft: -1,
@@ -71,23 +71,23 @@ export function Timeline({ score, tick, onSeek }: TimelineProps): ReactNode {
           tabIndex={0}
           aria-label="Time in the call"
           aria-valuemin={0}
-          aria-valuemax={score.ticks}
+          aria-valuemax={layout.ticks}
           aria-valuenow={tick}
-          aria-valuetext={clock(tick * score.tickSeconds)}
-          style={{ minWidth: score.ticks * score.tickSeconds * PIXELS_A_SECOND }}
+          aria-valuetext={clock(tick * layout.tickSeconds)}
+          style={{ minWidth: layout.ticks * layout.tickSeconds * PIXELS_PER_SECOND }}
           onClick={({ clientX, currentTarget }) => {
             const { left, width } = currentTarget.getBoundingClientRect();
-            onSeek(((clientX - left) / width) * score.ticks);
+            onSeek(((clientX - left) / width) * layout.ticks);
           }}
           onKeyDown={(event) => {
             const seconds = steps[event.key];
             if (!seconds) return;
             event.preventDefault();
-            onSeek(tick + seconds / score.tickSeconds);
+            onSeek(tick + seconds / layout.tickSeconds);
           }}
         >
-          <Marks score={score} />
-          <i className="playhead" style={{ left: share(tick, score) }} />
+          <Marks layout={layout} />
+          <i className="playhead" style={{ left: share(tick, layout) }} />
         </div>
       </div>
     </div>

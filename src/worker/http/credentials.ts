@@ -29,7 +29,7 @@ export function requireOwnOrigin(c: Context<Api>): void {
   throw new Problem(403, "foreign_origin", "A session works only from the dashboard. Send a bearer key instead.");
 }
 
-/** The key, encrypted. Each use checks it anew, so withdrawing a key ends its sessions and links. */
+/** A token that holds the encrypted key. Each use checks the key again, so revoking a key ends its sessions and links. */
 export async function tokenFor(env: Env, purpose: Purpose, key: string): Promise<SignInLink> {
   const expires = Date.now() + SECONDS[purpose] * 1000;
   const token = Buffer.from(await seal(env, `sign-in/${purpose}`, { key, expires })).toString("base64url");

@@ -26,8 +26,8 @@ function opensView({ method, url, headers }: Request): boolean {
 }
 
 /**
- * The API's answer or, for a browser at an address that the API lacks, the one page behind every view.
- * So a new route is never hidden by the page, and a program with a wrong path still gets a problem document.
+ * Returns the API's response or, for a browser at a path that the API lacks, the dashboard's page. So the page never
+ * hides a new route, and a program with a wrong path still gets a problem document.
  */
 export async function orDashboard(answer: Response, request: Request, assets: Fetcher): Promise<Response> {
   if (answer.status !== 404 || !opensView(request)) return answer;

@@ -5,8 +5,8 @@ import { Problem } from "../platform/problem.ts";
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /**
- * Why a local service refuses a request, if it does. A browser names the page that sends a request in `Origin`, and a
- * page whose own name has been pointed at this machine gives itself away by its host.
+ * Why a local service refuses a request, if it does. `Origin` reveals a cross-site request, and the host name reveals
+ * DNS rebinding.
  */
 export function foreignRequestReason(url: string, origin: string | undefined, isKeyless: boolean): string | undefined {
   const own = new URL(url);

@@ -40,7 +40,7 @@ function fieldsOf({ properties = {}, required = [] }: Schema): Field[] {
   return Object.entries(properties).map(([name, schema]) => ({ name, schema, required: required.includes(name) }));
 }
 
-export function fieldTable(fields: Field[]): Html {
+function fieldTable(fields: Field[]): Html {
   const rows = fields.map(({ name, schema, required }) => {
     const { minimum = Number.MIN_SAFE_INTEGER, maximum = Number.MAX_SAFE_INTEGER } = schema;
     const facts = [
@@ -56,7 +56,7 @@ export function fieldTable(fields: Field[]): Html {
 }
 
 /** A named schema is a link, and any other is spelled out. */
-export function typeOf(schema: Schema): Html {
+function typeOf(schema: Schema): Html {
   const { $ref, allOf, items, additionalProperties: values } = schema;
   const name = $ref?.split("/").at(-1);
   if (name) return html`<a href="#schema-${name}">${name}</a>`;
@@ -148,7 +148,7 @@ function routeSection(route: Route): Html {
 }
 
 /** The whole API as one page with no script. Following a link to a schema opens it. */
-export function referencePage({ info, paths, components }: Description): Html {
+function referencePage({ info, paths, components }: Description): Html {
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.entries(methods).map(([method, operation]): Route => ({ ...operation, method, path })),
   );

@@ -11,7 +11,7 @@ export interface Api {
   Variables: {
     /** Set on every route that needs a key. */
     caller: Identity;
-    /** What the audit log is to say of a change, beyond its route. */
+    /** What the audit log records about a change, beyond its route. */
     audited?: { tenant?: string; detail: string };
   };
 }
@@ -60,7 +60,7 @@ export function json<Schema extends z.ZodType>(
   return { description, content: { "application/json": { schema } } };
 }
 
-/** For an answer that is passed on as text or as a stream, and so is not typed by its schema. */
+/** Documents a response that is sent as raw text or a stream, and so is not type-checked against its schema. */
 export function passedOn(description: string, schema: z.ZodType, type = "application/json"): { description: string } {
   const response = { description, content: { [type]: { schema } } };
   return response;

@@ -17,11 +17,11 @@ export const noteOrigin: MiddlewareHandler<Api> = (c, next) => {
 
 const seen = (): string | undefined => latest && new URL(latest).origin;
 
-/** Leaves the address for objects whose isolate serves no requests. */
+/** Stores the origin for Durable Objects whose isolate serves no requests. */
 export async function storeOrigin(env: Env): Promise<void> {
   const origin = seen();
   if (!origin || env.TAU_EDGE_LOCAL || origin === (await storedOrigin(env))) return;
-  // R2 takes one write a second to a key, and a write that loses has lost to one as good.
+  // R2 allows one write a second to a key. If this one fails, the concurrent write that won is just as valid.
   await env.BUCKET.put(KEY, origin).catch(() => {});
 }
 

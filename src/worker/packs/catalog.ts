@@ -27,7 +27,7 @@ export function choiceOf({ settings, pins }: Pick<Run, "settings" | "pins">): Pa
   return { ...settings, release: imported ?? (pins.pack && !pins.official ? BUNDLED : null) };
 }
 
-/** What `release` may be for a built-in domain. */
+/** The valid values of `release` for a built-in domain. */
 export async function availableReleases(env: Env, domain: Domain): Promise<string[]> {
   return [...releasesOf(await importsOf(env, domain)), ...(domain.bundled ? [BUNDLED] : [])];
 }
@@ -76,8 +76,8 @@ export async function requirePack(
 /** English, and the languages in which a pack's release has data for its domain. */
 export async function availableLanguages(env: Env, { domain, manifest }: Pack): Promise<string[]> {
   const imports = manifest.official ? await importsOf(env, domain) : [];
-  const kin = imports.filter((row) => row.manifest.release === manifest.release);
-  return [ENGLISH, ...new Set(kin.flatMap((row) => row.manifest.language?.code ?? []).sort())];
+  const siblings = imports.filter((row) => row.manifest.release === manifest.release);
+  return [ENGLISH, ...new Set(siblings.flatMap((row) => row.manifest.language?.code ?? []).sort())];
 }
 
 /** The pack that holds a language's own data, where `requirePack` would fall back on the English one. */

@@ -14,7 +14,7 @@ async function sandboxed(env: Env, hash: string, manifest: Manifest, read: ReadB
   const description = outline && Description.safeParse(JSON.parse(await read(outline.sha256))).data;
   if (!code || !description) throw new DomainFault(`The pack of ${manifest.domain} is not whole. Push it again.`);
 
-  // The code is metered here, so that the bound holds whatever a client has sent.
+  // The code is instrumented here, so that the step limit holds whatever a client has uploaded.
   const program = async (): Promise<WorkerLoaderWorkerCode> => {
     const { instrument, programOf } = await import("../../sandbox/program.ts");
     return programOf(instrument(await read(code.sha256)).code, await pack.world());
@@ -33,7 +33,7 @@ function builtIn({ domain, pushed }: Manifest): Domain | undefined {
   return base && pushed ? renamed(base, domain, pushed.about) : base;
 }
 
-/** Joins a stored pack to its code: a domain of the service's, or its own in a sandbox that no other tenant shares. */
+/** Opens a stored pack with its code: a built-in domain's, or its own in a sandbox that no other tenant shares. */
 export async function packWithCode(env: Env, hash: string, manifest: Manifest, read: ReadBlob): Promise<Pack> {
   if (manifest.parts.code) return sandboxed(env, hash, manifest, read);
   const domain = builtIn(manifest);

@@ -33,7 +33,7 @@ import {
 } from "./catalog.ts";
 import { blobReader, currentPack, pushedManifests } from "./store.ts";
 
-const DomainPath = z.object({ name: z.string().max(200) });
+export const DomainPath = z.object({ name: z.string().max(200) });
 
 type Stored = Pick<Pack, "hash" | "manifest"> & { index(): Promise<TaskIndex> };
 
@@ -54,7 +54,7 @@ async function summaryOf(
   };
 }
 
-/** The pack is not opened, since a long list would push out of memory those that are in use. */
+/** Does not open the pack, since a long list would evict the packs in use from the cache. */
 function pushedSummary(env: Env, { hash, manifest }: Omit<Stored, "index">): Promise<DomainSummary> {
   const index = async () => JSON.parse(await blobReader(env)(manifest.parts.index?.sha256 ?? ""));
   return summaryOf({ name: manifest.domain, about: manifest.pushed?.about ?? "" }, { hash, manifest, index });

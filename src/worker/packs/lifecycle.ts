@@ -36,7 +36,7 @@ async function requireSmall(env: Env, { parts }: Manifest): Promise<void> {
   }
 }
 
-/** Refuses a pack that is neither an import of an official domain, nor plainly someone's own under another name. */
+/** Rejects a pack unless it is an import of an official domain, or a pushed domain with a name of its own. */
 export async function admitPack(env: Env, manifest: Manifest): Promise<void> {
   const { domain, pushed, parts } = manifest;
   if (!pushed) {

@@ -10,6 +10,7 @@ import { invalid, Problem } from "../platform/problem.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { countPart } from "../tenants/storage.ts";
 import { requirePack } from "./catalog.ts";
+import { DomainPath } from "./domain-routes.ts";
 import { admitPack, deleteDomain } from "./lifecycle.ts";
 import { blobStream, saveBlob, savePack } from "./store.ts";
 
@@ -55,8 +56,6 @@ packRoutes.openapi(
     return c.json({ hash: await savePack(c.env, manifest), domain: manifest.domain }, 201);
   },
 );
-
-const DomainPath = z.object({ name: z.string().max(200) });
 
 packRoutes.openapi(
   createRoute({

@@ -55,7 +55,7 @@ export async function blobSize(env: Env, sha256: string): Promise<number> {
   return (await env.BUCKET.head(blobKey(sha256)))?.size ?? 0;
 }
 
-/** Makes a pack whose parts are stored the present one of its domain. Returns its hash. */
+/** Makes a pack whose parts are stored the current one of its domain. Returns its hash. */
 export async function savePack(env: Env, manifest: Manifest): Promise<string> {
   for (const name of ["index", "tasks", "db", "files"] as const) {
     if (!manifest.parts[name]) throw invalid(`manifest.parts.${name}`, `A pack needs the part ${name}.`);

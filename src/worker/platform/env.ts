@@ -36,11 +36,11 @@ export interface Env {
   TAU_EDGE_LOCAL?: string;
   /** How many trials that machine can have open at once, over all runs. */
   TAU_EDGE_CAPACITY?: string;
-  /** No binding, but set by `actingFor`: whose rows, keys and rules apply. Absent for the administrator. */
+  /** Not a binding: `actingFor` sets it to the tenant whose rows, keys and rules apply. Absent for the administrator. */
   tenant?: Tenancy | undefined;
 }
 
-/** A name for an object or a key that no other tenant can arrive at. The administrator's is the id itself. */
+/** Namespaces an object's name or a key by tenant. The administrator's is the id itself. */
 export function ownedName(env: Env, id: string): string {
   return env.tenant ? `tenant:${env.tenant.name}/${id}` : id;
 }

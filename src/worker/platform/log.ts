@@ -1,6 +1,6 @@
 type Level = "info" | "warn" | "error";
 
-/** Whatever concerns a run has its `run_id`, so that one filter finds all of it. Never a key or a message's text. */
+/** Every entry about a run has its `run_id`, so that one filter finds them all. Never log a key or a message's text. */
 interface Fields {
   run_id?: string | undefined;
   error?: unknown;
@@ -14,10 +14,10 @@ function writer(level: Level): (event: string, fields?: Fields) => void {
   };
 }
 
-/** Writes one line of JSON an event. */
+/** Writes each event as one line of JSON. */
 export const log = { info: writer("info"), warn: writer("warn"), error: writer("error") };
 
-/** For `catch`, where a failure is worth a line and must not stop the work. */
+/** A `catch` handler for a failure that should be logged and must not stop the work. */
 export function logFailure(event: string, fields?: Fields): (error: unknown) => void {
   return (error) => log.error(event, { ...fields, error });
 }

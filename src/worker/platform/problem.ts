@@ -15,7 +15,7 @@ const TITLES = {
   503: "Service unavailable",
 } as const;
 
-/** A refusal that reaches the caller as an RFC 9457 document. `detail` names the cause and the remedy. */
+/** An error that reaches the client as an RFC 9457 document. `detail` names the cause and the remedy. */
 export class Problem extends Error {
   readonly document: ProblemDocument;
   /** In seconds. */

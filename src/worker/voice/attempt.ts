@@ -252,10 +252,10 @@ export class CallAttempt {
       rules: this.#rules.calls,
     };
     const access = accessTo(env, agentService(agent), agentKeyOf(agent, spec.secrets));
-    const think = style.cascaded ? this.#cascadeModel(agent) : undefined;
+    const textModel = style.cascaded ? this.#cascadeModel(agent) : undefined;
     const voice = cascadeVoiceService(agent, this.#rules.calls);
     const voiceAccess = voice && accessTo(env, voice);
-    const cascade = { think, voiceAccess, limiter: speechLimiter(env), caller };
+    const cascade = { textModel, voiceAccess, limiter: speechLimiter(env), caller };
     if (!style.cascaded) await caller.permit(`${access.url} ${agent.model}`);
     return connectAgent(agent, brief, { access, openSocket, signal: caller.signals.abandon, ...cascade });
   }

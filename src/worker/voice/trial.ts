@@ -154,7 +154,7 @@ export class VoiceTrial {
         if (!(error instanceof CallDropped || (error instanceof ModelError && error.kind === "transient"))) throw error;
         log.warn("call.dropped", { run_id: spec.runId, index: spec.index, error });
         if (this.#redials === (spec.controls.max_retries ?? DEFAULT_REDIALS))
-          throw new Unscorable(`VoiceCall ${this.#redials + 1} was cut off too. ${error.message}`);
+          throw new Unscorable(`Call ${this.#redials + 1} was cut off too. ${error.message}`);
         await sleep(backoffMs(++this.#redials, spec.controls.retry_delay * 1000), signals.halt);
       }
     }

@@ -1,7 +1,7 @@
 import type { Trial } from "../conversation/queries.ts";
 import { words } from "../ui/format.ts";
 
-const USUAL_TICK_SECONDS = 0.2;
+const DEFAULT_TICK_SECONDS = 0.2;
 
 interface StoredChunk {
   content?: string | null;
@@ -25,7 +25,7 @@ interface StoredCall {
   info?: { audio?: unknown } | null;
 }
 
-/** In ticks, with the end left out. */
+/** A range of ticks. `end` is exclusive. */
 export interface Span {
   start: number;
   end: number;
@@ -40,14 +40,14 @@ export interface Speech extends Span {
   backchannel: boolean;
 }
 
-export interface Use extends Span {
+export interface ToolUse extends Span {
   side: Side;
   name: string;
   args: unknown;
 }
 
-/** A call laid out in time. */
-export interface Score {
+/** The speech, effects and tool calls of a voice call on a time axis. */
+export interface CallLayout {
   ticks: number;
   tickSeconds: number;
   hasAudio: boolean;
@@ -55,7 +55,7 @@ export interface Score {
   speech: Speech[];
   overlaps: Span[];
   effects: (Span & { name: string })[];
-  uses: Use[];
+  toolUses: ToolUse[];
 }
 
 const SIDES = ["user", "agent"] as const;
@@ -78,11 +78,11 @@ function speechOf(ticks: StoredTick[], side: Side): Speech[] {
 }
 
 /** Undefined for a trial in text, and for a call that is still going on. */
-export function scoreOf(trial: Trial): Score | undefined {
+export function layoutOf(trial: Trial): CallLayout | undefined {
   const { ticks, effect_timeline, speech_environment: scene, info } = trial as StoredCall;
   if (!ticks?.length) return undefined;
-  const tickSeconds = ticks.at(-1)?.tick_duration_seconds || USUAL_TICK_SECONDS;
-  const usesAt = (tick: StoredTick, start: number): Use[] =>
+  const tickSeconds = ticks.at(-1)?.tick_duration_seconds || DEFAULT_TICK_SECONDS;
+  const toolUsesAt = (tick: StoredTick, start: number): ToolUse[] =>
     SIDES.flatMap((side) =>
       (tick[`${side}_tool_calls`] ?? []).map((call) => ({
         side,
@@ -104,7 +104,7 @@ export function scoreOf(trial: Trial): Score | undefined {
       start: start_ms / 1000 / tickSeconds,
       end: Math.min(ticks.length, (end_ms ?? start_ms) / 1000 / tickSeconds),
     })),
-    uses: ticks.flatMap(usesAt),
+    toolUses: ticks.flatMap(toolUsesAt),
   };
 }
 

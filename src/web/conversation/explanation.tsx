@@ -3,12 +3,11 @@ import type { TrialExplanation } from "../../client/index.ts";
 import { describeEdits } from "../../core/explain/characters.ts";
 import { causeTitle } from "../../core/explain/explanation.ts";
 import { Part } from "../domains/task-view.tsx";
-import { Call } from "../ui/call.tsx";
 import { words } from "../ui/format.ts";
 import { Table } from "../ui/page.tsx";
 import { Notice } from "../ui/states.tsx";
-import { shown } from "./remarks.ts";
-import { TurnLink } from "./turn-link.tsx";
+import { ToolCallText } from "../ui/text.tsx";
+import { type Annotation, TurnLink } from "./transcript.tsx";
 
 const LONG_VALUE = 160;
 
@@ -20,8 +19,14 @@ function parsed(text: string): unknown {
   }
 }
 
-/** Why a trial failed, with the way to the call that did it. */
-export function Why({ explanation, firstBlamed }: { explanation: TrialExplanation; firstBlamed?: number }): ReactNode {
+/** Why a trial failed, with a link to the tool call responsible. */
+export function FailureExplanation({
+  explanation,
+  firstBlamed,
+}: {
+  explanation: TrialExplanation;
+  firstBlamed?: number;
+}): ReactNode {
   const { headline, cause, flags, fields, missing_calls, reviews } = explanation;
   return (
     <section className={cause?.kind === "unscored" ? "card why unscored" : "card why"} aria-label="Why it failed">
@@ -58,7 +63,7 @@ export function Why({ explanation, firstBlamed }: { explanation: TrialExplanatio
             {missing_calls.map(({ expected }, at) => (
               <p key={at}>
                 {expected.requestor === "user" && "Customer: "}
-                <Call name={expected.name} args={parsed(expected.arguments)} />
+                <ToolCallText name={expected.name} args={parsed(expected.arguments)} />
               </p>
             ))}
           </Part>
@@ -107,5 +112,35 @@ function Value({ of }: { of: unknown }): ReactNode {
       </summary>
       <pre>{JSON.stringify(of, null, 2)}</pre>
     </details>
+  );
+}
+
+/** A value for a sentence or a table's cell. */
+export const shown = (value: unknown): string => (value === undefined ? "absent" : JSON.stringify(value));
+
+/** The turns that an explanation blames, earliest first. */
+export function annotationsOf(explanation: TrialExplanation | undefined): Map<number, Annotation[]> {
+  if (!explanation?.cause) return new Map();
+  const { wrong_calls, extra_calls, missing_calls } = explanation;
+  const all = [
+    ...wrong_calls.map(({ call, expected, arguments: args }) => ({
+      turn: call.turn,
+      args: args.map(({ name }) => name),
+      text:
+        call.name === expected.name
+          ? `Expected ${args.map((arg) => `${arg.name} to be ${shown(arg.expected)}`).join(", and ")}.`
+          : `Expected a call of ${expected.name} instead.`,
+    })),
+    ...extra_calls.map(({ turn, name }) => ({ turn, text: `The task does not expect this ${name}.` })),
+    ...missing_calls.flatMap(({ attempt, expected }) =>
+      attempt
+        ? { turn: attempt.call.turn, text: `This changed nothing. Expected ${expected.name}(${expected.arguments}).` }
+        : [],
+    ),
+  ];
+  const placed = all.flatMap(({ turn, ...remark }) => (turn === null ? [] : { turn, ...remark }));
+  return Map.groupBy(
+    placed.sort((a, b) => a.turn - b.turn),
+    ({ turn }) => turn,
   );
 }
