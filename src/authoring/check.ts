@@ -82,7 +82,7 @@ function unknownNames(world: World, tools: Record<Side, string[]>, { value: task
 /** The warnings that need only the task's text, without running anything. */
 function lintTask({ userDb }: World, { value: task, at }: Located<Task>): Diagnostic[] {
   const criteria = task.evaluation_criteria;
-  const remarks = referenceActions(task).flatMap(({ action_id }, index, all) =>
+  const diagnostics = referenceActions(task).flatMap(({ action_id }, index, all) =>
     all.findIndex((action) => action.action_id === action_id) < index
       ? warningAt(
           at(...ACTIONS, index, "action_id"),
@@ -94,15 +94,15 @@ function lintTask({ userDb }: World, { value: task, at }: Located<Task>): Diagno
   for (const [field, basis] of GRADED_BY) {
     if (!criteria?.[field]?.length || criteria.reward_basis.includes(basis)) continue;
     const message = `Task ${task.id}: its ${field} do not count until reward_basis has ${basis}.`;
-    remarks.push(warningAt(at("evaluation_criteria", field), "not_graded", message));
+    diagnostics.push(warningAt(at("evaluation_criteria", field), "not_graded", message));
   }
-  remarks.push(...lookAlikes({ value: task, at }, criteria as Value, ["evaluation_criteria"]));
+  diagnostics.push(...lookAlikes({ value: task, at }, criteria as Value, ["evaluation_criteria"]));
   const data = task.initial_state?.initialization_data;
   if (userDb && (data?.agent_data || data?.user_data)) {
     const message = `Task ${task.id}: as in τ-bench, this leaves both sides with one database. Use initialization_actions.`;
-    remarks.push(warningAt(at("initial_state", "initialization_data"), "one_database", message));
+    diagnostics.push(warningAt(at("initial_state", "initialization_data"), "one_database", message));
   }
-  return remarks;
+  return diagnostics;
 }
 
 /** Runs the reference actions in two environments and compares them, to catch a tool that is not deterministic. */
@@ -111,7 +111,7 @@ async function replayTwice(
   ids: Ids,
   { value: task, at }: Located<Task>,
 ): Promise<Diagnostic[]> {
-  const remarks: Diagnostic[] = [];
+  const diagnostics: Diagnostic[] = [];
   const about = `Task ${task.id}`;
   let place = at("initial_state");
   try {
@@ -123,7 +123,7 @@ async function replayTwice(
       place = at(...ACTIONS, index);
       // Only a warning, since an action may name a record that it is about to make.
       for (const [id, path] of idsIn(action.arguments).filter(([id]) => !ids.has(id, one.state)))
-        remarks.push(
+        diagnostics.push(
           warningAt(
             at(...ACTIONS, index, "arguments", ...path),
             "missing_id",
@@ -132,21 +132,21 @@ async function replayTwice(
         );
       const [result, again] = [await one.call(actionCall(action)), await other.call(actionCall(action))];
       if (result.error)
-        remarks.push(errorAt(place, "failing_action", `${about}: ${action.name} gives ${result.content}`));
+        diagnostics.push(errorAt(place, "failing_action", `${about}: ${action.name} gives ${result.content}`));
       if (result.content !== again.content || differ())
         return [
-          ...remarks,
+          ...diagnostics,
           errorAt(place, "not_deterministic", `${about}: ${action.name} gives another result each time.`),
         ];
     }
     for (const [id, path] of ids.missingFrom({ user_scenario: task.user_scenario, ticket: task.ticket }, start)) {
       if (!ids.has(id, one.state))
-        remarks.push(warningAt(at(...path), "missing_id", `${about}: "${id}" is not in the database.`));
+        diagnostics.push(warningAt(at(...path), "missing_id", `${about}: "${id}" is not in the database.`));
     }
     for (const [index, assertion] of (task.evaluation_criteria?.env_assertions ?? []).entries()) {
       place = at(...ASSERTIONS, index);
       if (!(await one.holds(assertion)))
-        remarks.push(
+        diagnostics.push(
           errorAt(
             place,
             "reference_fails",
@@ -155,9 +155,9 @@ async function replayTwice(
         );
     }
   } catch (error) {
-    remarks.push(failure(behaviour, error, place, about));
+    diagnostics.push(failure(behaviour, error, place, about));
   }
-  return remarks;
+  return diagnostics;
 }
 
 async function checkOneTask(
@@ -166,15 +166,15 @@ async function checkOneTask(
   tools: Record<Side, string[]>,
   task: Located<Task>,
 ): Promise<Diagnostic[]> {
-  const remarks = [...lintTask(folder.world, task), ...unknownNames(folder.world, tools, task)];
+  const diagnostics = [...lintTask(folder.world, task), ...unknownNames(folder.world, tools, task)];
   // Later checks are skipped after an error, because they would only repeat it less precisely.
-  const failed = () => remarks.some(({ level }) => level === "error");
-  if (!failed()) remarks.push(...(await replayTwice(folder, ids, task)));
-  if (failed()) return remarks;
+  const failed = () => diagnostics.some(({ level }) => level === "error");
+  if (!failed()) diagnostics.push(...(await replayTwice(folder, ids, task)));
+  if (failed()) return diagnostics;
   const findings = await checkTask(folder.world, task.value);
   const place = () => task.at("evaluation_criteria");
   return [
-    ...remarks,
+    ...diagnostics,
     ...findings.map(({ kind, task_id, detail }) => errorAt(place(), kind, `Task ${task_id}: ${detail}`)),
   ];
 }
@@ -184,11 +184,11 @@ export async function checkFolder(folder: Folder, onProgress?: (done: number) =>
   const ids = new Ids(folder.databases);
   const environment = await Environment.start(folder.world);
   const tools = { assistant: namesOf(environment.tools("assistant")), user: namesOf(environment.tools("user")) };
-  const remarks = [...folder.remarks, ...repeatedNames(folder), ...ids.dangling()];
-  remarks.push(...folder.databases.flatMap((database) => lookAlikes(database, database.value)));
+  const diagnostics = [...folder.diagnostics, ...repeatedNames(folder), ...ids.dangling()];
+  diagnostics.push(...folder.databases.flatMap((database) => lookAlikes(database, database.value)));
   for (const [done, task] of folder.tasks.entries()) {
     onProgress?.(done);
-    remarks.push(...(await checkOneTask(folder, ids, tools, task)));
+    diagnostics.push(...(await checkOneTask(folder, ids, tools, task)));
   }
-  return [...remarks, ...folder.behaviour.remarks];
+  return [...diagnostics, ...folder.behaviour.diagnostics];
 }

@@ -50,7 +50,7 @@ export interface ComposeOptions {
 export interface Composition {
   tasks: Task[];
   /** An error for each fault that is unsound by itself, and a warning for each combination that is left out. */
-  remarks: Diagnostic[];
+  diagnostics: Diagnostic[];
 }
 
 function combinations({ value: issue, at }: Located<Issue>, maxFaults: number): Fault[][] {
@@ -121,7 +121,7 @@ async function checkIssue(world: World, { value: issue, at }: Located<Issue>): P
     .catch(failureMessage);
   if (sound !== true)
     return [errorAt(at("solved"), "unsound", `With no fault these must hold: ${sound || "they do not"}.`)];
-  const remarks: Diagnostic[] = [];
+  const diagnostics: Diagnostic[] = [];
   const names = new Set<string>();
   for (const [group, faults] of issue.groups.entries()) {
     for (const [position, one] of faults.entries()) {
@@ -129,24 +129,24 @@ async function checkIssue(world: World, { value: issue, at }: Located<Issue>): P
         (names.has(one.name) && "another fault has this name") ||
         (!one.fix && !issue.hand_over && 'it has no fix, so the issue needs "hand_over"') ||
         (await whyUnsound(world, issue, taskOf(issue, [one])).catch(failureMessage));
-      if (flaw) remarks.push(errorAt(at("groups", group, position), "unsound", `Fault ${one.name}: ${flaw}.`));
+      if (flaw) diagnostics.push(errorAt(at("groups", group, position), "unsound", `Fault ${one.name}: ${flaw}.`));
       names.add(one.name);
     }
   }
-  return remarks;
+  return diagnostics;
 }
 
 /** Builds a task from each combination of faults, and keeps those that are verified to be sound. */
 export async function compose(world: World, document: Located, options: ComposeOptions = {}): Promise<Composition> {
   const { maxFaults = Number.POSITIVE_INFINITY, limit, seed = 0, onProgress } = options;
   const issues = conformed(document, z.array(Issue).min(1)).value.map((issue, at) => inside(document, [at], issue));
-  const { tasks, remarks }: Composition = { tasks: [], remarks: [] };
+  const { tasks, diagnostics }: Composition = { tasks: [], diagnostics: [] };
   for (const [position, issue] of issues.entries()) {
     if (issues.findIndex(({ value }) => value.name === issue.value.name) < position)
-      remarks.push(errorAt(issue.at("name"), "duplicate_id", "Another issue has this name."));
-    remarks.push(...(await checkIssue(world, issue)));
+      diagnostics.push(errorAt(issue.at("name"), "duplicate_id", "Another issue has this name."));
+    diagnostics.push(...(await checkIssue(world, issue)));
   }
-  if (remarks.length > 0) return { tasks, remarks };
+  if (diagnostics.length > 0) return { tasks, diagnostics };
 
   for (const issue of issues) {
     const candidates = combinations(issue, maxFaults).map((faults) => taskOf(issue.value, faults));
@@ -157,10 +157,10 @@ export async function compose(world: World, document: Located, options: ComposeO
       if (kept.size === total) break;
       onProgress?.(kept.size, total);
       const flaw = await whyUnsound(world, issue.value, task).catch(failureMessage);
-      if (flaw) remarks.push(warningAt(issue.at("groups"), "left_out", `${task.id} is left out: ${flaw}.`));
+      if (flaw) diagnostics.push(warningAt(issue.at("groups"), "left_out", `${task.id} is left out: ${flaw}.`));
       else kept.add(task);
     }
     tasks.push(...candidates.filter((task) => kept.has(task)));
   }
-  return { tasks, remarks };
+  return { tasks, diagnostics };
 }

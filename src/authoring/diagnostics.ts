@@ -27,11 +27,11 @@ export const warningAt = (place: Place, kind: string, message: string): Diagnost
 
 /** The folder cannot be made into a domain. */
 export class FolderError extends Error {
-  readonly remarks: Diagnostic[];
+  readonly diagnostics: Diagnostic[];
 
-  constructor(...remarks: Diagnostic[]) {
-    super(remarks.map(({ file, line, message }) => `${file}:${line}: ${message}`).join("\n"));
-    this.remarks = remarks;
+  constructor(...diagnostics: Diagnostic[]) {
+    super(diagnostics.map(({ file, line, message }) => `${file}:${line}: ${message}`).join("\n"));
+    this.diagnostics = diagnostics;
   }
 }
 

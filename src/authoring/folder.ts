@@ -31,7 +31,7 @@ export interface Behaviour extends Pick<Domain, "name" | "about" | "files" | "ta
   /** Where in the author's files a stack from the sandbox points. */
   trace(stack: string): Place | undefined;
   /** The diagnostics that the domain's code has caused so far. */
-  remarks: Diagnostic[];
+  diagnostics: Diagnostic[];
   join(contents: Contents): Promise<{ domain: Domain } & Pick<Contents, "code" | "outline">>;
 }
 
@@ -42,7 +42,7 @@ export interface Folder {
   tasks: Located<Task>[];
   databases: Located<Fields>[];
   /** Warnings from reading the folder. */
-  remarks: Diagnostic[];
+  diagnostics: Diagnostic[];
   pack(): Promise<BuiltPack>;
 }
 
@@ -65,12 +65,12 @@ export async function extending(source: Source, file: string, builtIn: readonly 
     extends: base.name,
     placeOf: () => at("name"),
     trace: () => undefined,
-    remarks: [],
+    diagnostics: [],
     join: async () => ({ domain }),
   };
 }
 
-async function readDatabase(source: Source, database: Database, remarks: Diagnostic[]): Promise<Located<Fields>> {
+async function readDatabase(source: Source, database: Database, diagnostics: Diagnostic[]): Promise<Located<Fields>> {
   const written = await readDocument(source, (await findDocument(source, database.file)) ?? database.file);
   if (!isFields(written.value))
     throw new FolderError(errorAt(written.at(), "invalid", "A database is an object of tables."));
@@ -79,7 +79,7 @@ async function readDatabase(source: Source, database: Database, remarks: Diagnos
       ? new FolderError(errorAt(written.at(...error.path), "invalid", `${error.message}.`))
       : error;
   });
-  remarks.push(...droppedFields(written, value));
+  diagnostics.push(...droppedFields(written, value));
   return { value: freeze(value), at: written.at };
 }
 
@@ -104,12 +104,12 @@ export interface FolderOptions {
 
 /** Throws a `FolderError` with every error that makes the folder invalid. */
 export async function readFolder(source: Source, behaviour: Behaviour, options: FolderOptions): Promise<Folder> {
-  const remarks = checkName(behaviour, options.builtIn);
+  const diagnostics = checkName(behaviour, options.builtIn);
   const files = options.withoutTasks ? [] : await taskFiles(source, behaviour.tasks);
-  const tasks = await readTasks(source, files, remarks);
-  const failed = () => remarks.some(({ level }) => level === "error");
+  const tasks = await readTasks(source, files, diagnostics);
+  const failed = () => diagnostics.some(({ level }) => level === "error");
   if (tasks.length === 0 && !options.withoutTasks && !failed())
-    remarks.push(
+    diagnostics.push(
       errorAt(
         { file: files[0] ?? "tasks.yaml", line: 1 },
         "no_tasks",
@@ -119,16 +119,16 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
   const attempt = <T>(work: Promise<T>): Promise<T | undefined> =>
     work.catch((error) => {
       if (!(error instanceof FolderError)) throw error;
-      remarks.push(...error.remarks);
+      diagnostics.push(...error.diagnostics);
       return undefined;
     });
   const { database, userDatabase } = behaviour;
-  const splits = failed() || options.withoutTasks ? {} : await attempt(readSplits(source, tasks, remarks));
-  const db = await attempt(readDatabase(source, database, remarks));
+  const splits = failed() || options.withoutTasks ? {} : await attempt(readSplits(source, tasks, diagnostics));
+  const db = await attempt(readDatabase(source, database, diagnostics));
   const userDb =
-    typeof userDatabase === "object" ? await attempt(readDatabase(source, userDatabase, remarks)) : undefined;
+    typeof userDatabase === "object" ? await attempt(readDatabase(source, userDatabase, diagnostics)) : undefined;
   const texts = await attempt(readFiles(source, behaviour.files));
-  if (!splits || !db || !texts || failed()) throw new FolderError(...remarks);
+  if (!splits || !db || !texts || failed()) throw new FolderError(...diagnostics);
 
   const hasText = behaviour.extends && (await source.read(OFFICIAL_TEXT_FILE));
   const text = hasText ? conformed(await readDocument(source, OFFICIAL_TEXT_FILE), OfficialText).value : undefined;
@@ -143,7 +143,7 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
   const { domain, ...code } = await behaviour.join(contents);
   if (domain.official && !text) {
     const message = "This file is missing, so our own wording stands in for the official prompts and tool text.";
-    remarks.push(warningAt({ file: OFFICIAL_TEXT_FILE, line: 1 }, "no_official_text", message));
+    diagnostics.push(warningAt({ file: OFFICIAL_TEXT_FILE, line: 1 }, "no_official_text", message));
   }
   const pushed = { about: domain.about.slice(0, 500), extends: behaviour.extends };
   return {
@@ -157,7 +157,7 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
     },
     tasks,
     databases: userDb ? [db, userDb] : [db],
-    remarks,
+    diagnostics,
     pack: () => assemblePack({ domain: domain.name, release: null, official: false, pushed }, { ...contents, ...code }),
   };
 }

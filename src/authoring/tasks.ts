@@ -36,21 +36,21 @@ export async function taskFiles(source: Source, named = "tasks.json"): Promise<s
   return [...new Set([single ?? [], (await expand(source, folder)).filter((file) => DATA_FILE.test(file))].flat())];
 }
 
-/** The tasks that can be read. What is wrong with the rest is added to `remarks`, so that one check finds it all. */
-export async function readTasks(source: Source, files: string[], remarks: Diagnostic[]): Promise<Located<Task>[]> {
+/** The tasks that can be read. What is wrong with the rest is added to `diagnostics`, so that one check finds it all. */
+export async function readTasks(source: Source, files: string[], diagnostics: Diagnostic[]): Promise<Located<Task>[]> {
   const tasks = new Map<string, Located<Task>>();
   const unknownFields = new Set<string>();
   const keep = (error: unknown): void => {
     if (!(error instanceof FolderError)) throw error;
-    remarks.push(...error.remarks);
+    diagnostics.push(...error.diagnostics);
   };
   function add(written: Located): void {
     const task = conformed({ ...written, value: withDefaults(written.value) }, Task);
-    remarks.push(...droppedFields(written, task.value, unknownFields));
+    diagnostics.push(...droppedFields(written, task.value, unknownFields));
     const { id } = task.value;
     const first = tasks.get(id)?.at("id");
     if (first)
-      remarks.push(
+      diagnostics.push(
         errorAt(task.at("id"), "duplicate_id", `The task at ${first.file}:${first.line} has the id "${id}" too.`),
       );
     else tasks.set(id, task);
@@ -75,7 +75,7 @@ const Splits = z.record(z.string(), z.array(z.union([z.string(), z.int().transfo
 export async function readSplits(
   source: Source,
   tasks: Located<Task>[],
-  remarks: Diagnostic[],
+  diagnostics: Diagnostic[],
 ): Promise<TaskIndex["splits"]> {
   const ids = tasks.map(({ value }) => value.id);
   const base = ids.map((_, position) => position);
@@ -86,14 +86,16 @@ export async function readSplits(
   for (const [name, members] of Object.entries(named)) {
     for (const [position, id] of members.entries()) {
       if (!known.has(id))
-        remarks.push(warningAt(at(name, position), "unknown_task", `There is no task "${id}". ${suggestion(id, ids)}`));
+        diagnostics.push(
+          warningAt(at(name, position), "unknown_task", `There is no task "${id}". ${suggestion(id, ids)}`),
+        );
     }
   }
   const listed = new Set(Object.values(named).flat());
   const unlisted = named.base && tasks.find(({ value }) => !listed.has(value.id));
   if (unlisted) {
     const message = `A run takes the split "base" by default, and no split in ${file} has the task "${unlisted.value.id}".`;
-    remarks.push(warningAt(unlisted.at("id"), "not_in_split", message));
+    diagnostics.push(warningAt(unlisted.at("id"), "not_in_split", message));
   }
   const positions = (members: Set<string>) => base.filter((position) => members.has(ids[position] ?? ""));
   return {

@@ -33,10 +33,10 @@ beforeAll(async () => {
 });
 
 async function check(changed) {
-  const remarks = await open({ ...files, "split_tasks.json": undefined, ...changed })
+  const diagnostics = await open({ ...files, "split_tasks.json": undefined, ...changed })
     .then((folder) => checkFolder(folder))
-    .catch((error) => (error instanceof FolderError ? error.remarks : Promise.reject(error)));
-  return remarks.map(({ file, line, level, kind, message }) => `${file}:${line} ${level} ${kind}: ${message}`);
+    .catch((error) => (error instanceof FolderError ? error.diagnostics : Promise.reject(error)));
+  return diagnostics.map(({ file, line, level, kind, message }) => `${file}:${line} ${level} ${kind}: ${message}`);
 }
 
 describe("an exported domain", () => {

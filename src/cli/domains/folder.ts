@@ -21,20 +21,22 @@ import { asArgument } from "./scaffold.ts";
 
 export const isError = ({ level }: Diagnostic): boolean => level === "error";
 
-export function byPlace(remarks: Diagnostic[]): Diagnostic[] {
-  return remarks.toSorted((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
+export function byPlace(diagnostics: Diagnostic[]): Diagnostic[] {
+  return diagnostics.toSorted((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
 }
 
 /** As a compiler writes them, so that an editor can jump to each. */
-export function remarkLines(folder: string, remarks: Diagnostic[]): string[] {
-  return byPlace(remarks).map(({ file, line, level, message, kind }) =>
+export function diagnosticLines(folder: string, diagnostics: Diagnostic[]): string[] {
+  return byPlace(diagnostics).map(({ file, line, level, message, kind }) =>
     printable(`${join(folder, file)}:${line}: ${level}: ${truncate(message, 600)} [${kind}]`).replaceAll("\n", " "),
   );
 }
 
 /** Turns what is wrong with a folder into the command's failure. */
 export function refuse(folder: string, error: unknown): never {
-  throw error instanceof FolderError ? new CliError(remarkLines(folder, error.remarks).join("\n"), EXIT.usage) : error;
+  throw error instanceof FolderError
+    ? new CliError(diagnosticLines(folder, error.diagnostics).join("\n"), EXIT.usage)
+    : error;
 }
 
 const COMPOSED_FILE = "tasks/composed.yaml";
@@ -45,23 +47,23 @@ export async function checkDomain(path: string, { json }: JsonFlag): Promise<voi
   const check = (folder: Folder) =>
     withProgress(async (show) => ({
       tasks: folder.tasks.length,
-      remarks: await checkFolder(folder, (done) => show(done, folder.tasks.length, "checking")),
+      diagnostics: await checkFolder(folder, (done) => show(done, folder.tasks.length, "checking")),
     }));
-  const { tasks, remarks } = await withFolder(path, check).catch((error) =>
-    error instanceof FolderError ? { tasks: 0, remarks: error.remarks } : Promise.reject(error),
+  const { tasks, diagnostics } = await withFolder(path, check).catch((error) =>
+    error instanceof FolderError ? { tasks: 0, diagnostics: error.diagnostics } : Promise.reject(error),
   );
-  const errors = remarks.filter(isError).length;
+  const errors = diagnostics.filter(isError).length;
   if (errors > 0) process.exitCode = EXIT.failed;
-  if (json) return printJson({ tasks, remarks: byPlace(remarks) });
-  const tally = `${count(errors, "error")}, ${count(remarks.length - errors, "warning")}`;
+  if (json) return printJson({ tasks, remarks: byPlace(diagnostics) });
+  const tally = `${count(errors, "error")}, ${count(diagnostics.length - errors, "warning")}`;
   const summary = tasks > 0 ? `Checked ${count(tasks, "task")}: ${tally}.` : `${tally}. No task was played.`;
-  print([...remarkLines(path, remarks), summary].join("\n"));
+  print([...diagnosticLines(path, diagnostics), summary].join("\n"));
 }
 
 /** Makes a folder the present pack of its domain. */
 export async function pushFolder(path: string): Promise<BuiltPack> {
   const pack = await withFolder(path, (folder) => {
-    for (const line of remarkLines(path, folder.remarks)) note(line);
+    for (const line of diagnosticLines(path, folder.diagnostics)) note(line);
     return folder.pack();
   }).catch((error) => refuse(path, error));
   const large = Object.entries(pack.manifest.parts).find(([, { bytes }]) => bytes > LIMITS.packPartBytes);
@@ -96,17 +98,19 @@ export async function composeDomain(path: string, { json, ...options }: ComposeF
     const composed = await withProgress((show) =>
       compose(world, document, { ...options, onProgress: (done, total) => show(done, total, "verifying") }),
     );
-    if (composed.remarks.some(isError)) throw new FolderError(...composed.remarks);
+    if (composed.diagnostics.some(isError)) throw new FolderError(...composed.diagnostics);
     return composed;
   }
-  const { tasks, remarks } = await withFolder(path, work, { withoutTasks: true }).catch((error) => refuse(path, error));
+  const { tasks, diagnostics } = await withFolder(path, work, { withoutTasks: true }).catch((error) =>
+    refuse(path, error),
+  );
   await mkdir(dirname(target), { recursive: true });
   await writeFile(target, COMPOSED_MARK + yamlText(tasks as Value));
-  if (json) return printJson({ file: target, task_ids: tasks.map(({ id }) => id), remarks });
-  for (const line of remarkLines(path, remarks)) print(line);
+  if (json) return printJson({ file: target, task_ids: tasks.map(({ id }) => id), remarks: diagnostics });
+  for (const line of diagnosticLines(path, diagnostics)) print(line);
   print(
     printable(
-      `Wrote ${count(tasks.length, "verified task")} to ${target}, and left out ${remarks.length}. To run them:`,
+      `Wrote ${count(tasks.length, "verified task")} to ${target}, and left out ${diagnostics.length}. To run them:`,
     ),
   );
   print(printable(`  ${commandLine(`run --domain ${asArgument(path)} --agent-llm builtin/reference`)}`));

@@ -48,11 +48,11 @@ async function sandboxed(loader: LocalLoader, { code, sources, origin }: Bundle,
 
   const bare: Sandbox = { channel: await loader.load(programOf(metered.code, NO_BASE)), base: async () => NO_BASE };
   const outline = await ask(bare.channel, entry, { op: "outline" }, Outline).catch(inCode);
-  const remarks: Diagnostic[] = [];
+  const diagnostics: Diagnostic[] = [];
   const onImpurity: Sandbox["onImpurity"] = (name, { source, stack }) => {
     const message = `${name} uses ${source}, so a replay would differ. Keep the date, or a counter, in the database.`;
-    if (!remarks.some((remark) => remark.message === message))
-      remarks.push(errorAt(trace(stack) ?? placeOf(name), "not_deterministic", message));
+    if (!diagnostics.some((diagnostic) => diagnostic.message === message))
+      diagnostics.push(errorAt(trace(stack) ?? placeOf(name), "not_deterministic", message));
   };
   return {
     ...sandboxedDomain({ ...outline, policy: "", soloPolicy: "", facets: {} }, bare),
@@ -60,7 +60,7 @@ async function sandboxed(loader: LocalLoader, { code, sources, origin }: Bundle,
     extends: null,
     placeOf,
     trace,
-    remarks,
+    diagnostics,
     async join({ db, user_db, files, tasks }) {
       const brief = await ask(
         bare.channel,

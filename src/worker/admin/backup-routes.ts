@@ -16,7 +16,7 @@ import {
 import { LIMITS } from "../../api/limits.ts";
 import { PageQuery } from "../../api/runs.ts";
 import { limitNesting } from "../http/guards.ts";
-import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
@@ -83,7 +83,7 @@ backupRoutes.openapi(
     summary: "One object of the bucket",
     security,
     request: { query: z.object({ key: ObjectKey }) },
-    responses: { 200: passedOn("Its bytes", z.string(), BYTES), ...problems },
+    responses: { 200: rawResponse("Its bytes", z.string(), BYTES), ...problems },
   }),
   async (c) => {
     const stored = await c.env.BUCKET.get(c.req.valid("query").key);

@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../../api/domains.ts";
 import { Environment } from "../../core/environment.ts";
-import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { requirePack, requireSoloMode, requireTask } from "../packs/catalog.ts";
 import { briefOf } from "../packs/domain-routes.ts";
 import { seal } from "../platform/encryption.ts";
@@ -86,7 +86,7 @@ envRoutes.openapi(
     summary: "What the calls so far have changed",
     security: needs("read"),
     request: { params: EnvPath },
-    responses: { 200: passedOn("Objects are walked into, and lists are leaves", Changes), ...problems },
+    responses: { 200: rawResponse("Objects are walked into, and lists are leaves", Changes), ...problems },
   }),
   async (c) => {
     const { id } = c.req.valid("param");
@@ -101,7 +101,7 @@ envRoutes.openapi(
     summary: "Delete an environment",
     security: needs("run"),
     request: { params: EnvPath },
-    responses: { 200: passedOn("Its last changes", Changes), ...problems },
+    responses: { 200: rawResponse("Its last changes", Changes), ...problems },
   }),
   async (c) => {
     const { id } = c.req.valid("param");

@@ -10,7 +10,7 @@ import {
   StepResult,
 } from "../../api/episodes.ts";
 import { SimulationRecord } from "../../core/results.ts";
-import { body, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { newId } from "../platform/ids.ts";
 import { admitEpisodes, requireSpendLeft } from "../tenants/quotas.ts";
 import { type Answer, episodeObject, unwrap } from "./episode-object.ts";
@@ -31,7 +31,7 @@ episodeRoutes.openapi(
     summary: "Start a conversation in which you play the agent or the user",
     security: needs("run"),
     request: { body: body(EpisodeRequest) },
-    responses: { 201: passedOn("The episode, at your first turn", Episode), ...problems },
+    responses: { 201: rawResponse("The episode, at your first turn", Episode), ...problems },
   }),
   async (c) => {
     await requireSpendLeft(c.env);
@@ -48,7 +48,7 @@ episodeRoutes.openapi(
     description: "If a model fails, the answer is 502 or 503, the turn is not taken, and it can be sent again.",
     security: needs("run"),
     request: { params: EpisodePath, body: body(StepRequest) },
-    responses: { 200: passedOn("What followed, up to your next turn or the end", StepResult), ...problems },
+    responses: { 200: rawResponse("What followed, up to your next turn or the end", StepResult), ...problems },
   }),
   async (c) => {
     await requireSpendLeft(c.env);
@@ -63,7 +63,7 @@ episodeRoutes.openapi(
     summary: "Copy an episode as it was at one of its steps",
     security: needs("run"),
     request: { params: EpisodePath, body: body(EpisodeForkRequest) },
-    responses: { 201: passedOn("The copies", EpisodeList), ...problems },
+    responses: { 201: rawResponse("The copies", EpisodeList), ...problems },
   }),
   (c) => {
     const [source, request] = [episodeObject(c.env, c.req.valid("param").id), c.req.valid("json")];
@@ -78,7 +78,7 @@ episodeRoutes.openapi(
     summary: "An episode as your side sees it",
     security: needs("read"),
     request: { params: EpisodePath },
-    responses: { 200: passedOn("The episode", Episode), ...problems },
+    responses: { 200: rawResponse("The episode", Episode), ...problems },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).view(c.env.tenant)),
 );
@@ -90,7 +90,7 @@ episodeRoutes.openapi(
     summary: "Both sides of a finished episode, as an entry of results.json",
     security: needs("read"),
     request: { params: EpisodePath },
-    responses: { 200: passedOn("The trajectory", SimulationRecord), ...problems },
+    responses: { 200: rawResponse("The trajectory", SimulationRecord), ...problems },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "simulation")),
 );
@@ -102,7 +102,7 @@ episodeRoutes.openapi(
     summary: "Your side of a finished episode with its reward, in the chat format for fine-tuning",
     security: needs("read"),
     request: { params: EpisodePath },
-    responses: { 200: passedOn("One training example", ChatExample), ...problems },
+    responses: { 200: rawResponse("One training example", ChatExample), ...problems },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "chat")),
 );
@@ -114,7 +114,7 @@ episodeRoutes.openapi(
     summary: "Delete an episode before it expires",
     security: needs("run"),
     request: { params: EpisodePath },
-    responses: { 200: passedOn("It is gone. Its forks remain", EpisodePath), ...problems },
+    responses: { 200: rawResponse("It is gone. Its forks remain", EpisodePath), ...problems },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).remove(c.env.tenant)),
 );

@@ -8,7 +8,7 @@ import {
   TrialExplanation,
 } from "../../api/explanations.ts";
 import { PageQuery, Run } from "../../api/runs.ts";
-import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
@@ -38,7 +38,7 @@ explanationRoutes.openapi(
     summary: "Why a trial failed. No model is used",
     security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: passedOn("The explanation", TrialExplanation), ...problems },
+    responses: { 200: rawResponse("The explanation", TrialExplanation), ...problems },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");

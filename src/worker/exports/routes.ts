@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { ExportFormat } from "../../api/files.ts";
 import { Link, LinkStatus, PublishedRun } from "../../api/tenants.ts";
-import { json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { textStream } from "../platform/streams.ts";
 import { resultsFile } from "../runs/results-file.ts";
 import { RunPath } from "../runs/routes.ts";
@@ -20,7 +20,7 @@ exportRoutes.openapi(
     summary: "A run as JSON, JSON Lines, CSV, JUnit XML or a Markdown summary",
     security: needs("read"),
     request: { params: RunPath, query: z.object({ format: ExportFormat.default("json") }) },
-    responses: { 200: passedOn("Streamed", z.string(), "*/*"), ...problems },
+    responses: { 200: rawResponse("Streamed", z.string(), "*/*"), ...problems },
   }),
   async (c) => exportRun(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("query").format),
 );
@@ -85,7 +85,7 @@ exportRoutes.openapi(
     summary: "A published run and its report. A browser gets a page",
     security: [],
     request: { params: LinkPath },
-    responses: { 200: passedOn("The run", PublishedRun), ...problems },
+    responses: { 200: rawResponse("The run", PublishedRun), ...problems },
   }),
   async (c) => {
     const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
@@ -102,7 +102,7 @@ exportRoutes.openapi(
     summary: "A published run's results.json",
     security: [],
     request: { params: LinkPath },
-    responses: { 200: passedOn("Streamed", z.object({})), ...problems },
+    responses: { 200: rawResponse("Streamed", z.object({})), ...problems },
   }),
   async (c) => {
     const { env, run } = await requirePublished(c.env, c.req.valid("param").token);

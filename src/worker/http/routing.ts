@@ -61,7 +61,11 @@ export function json<Schema extends z.ZodType>(
 }
 
 /** Documents a response that is sent as raw text or a stream, and so is not type-checked against its schema. */
-export function passedOn(description: string, schema: z.ZodType, type = "application/json"): { description: string } {
+export function rawResponse(
+  description: string,
+  schema: z.ZodType,
+  type = "application/json",
+): { description: string } {
   const response = { description, content: { [type]: { schema } } };
   return response;
 }
@@ -71,7 +75,7 @@ export function jsonText(text: string | ReadableStream<Uint8Array>): Response {
 }
 
 export const problems: { "4XX": { description: string } } = {
-  "4XX": passedOn(
+  "4XX": rawResponse(
     "A problem document that names the cause and the remedy",
     ProblemDocument,
     "application/problem+json",

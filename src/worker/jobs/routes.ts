@@ -12,7 +12,7 @@ import {
 } from "../../api/jobs.ts";
 import { totalCost } from "../../core/results.ts";
 import { junitOf, summaryOf } from "../../suites/reports.ts";
-import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { estimate } from "../runs/estimate.ts";
@@ -107,7 +107,7 @@ jobRoutes.openapi(
     summary: "A job as a Markdown summary or a JUnit report",
     security: needs("read"),
     request: { params, query: z.object({ format: JobFormat.default("markdown") }) },
-    responses: { 200: passedOn("The file", z.string(), "text/markdown"), ...problems },
+    responses: { 200: rawResponse("The file", z.string(), "text/markdown"), ...problems },
   }),
   async (c) => {
     const job = await shownJob(c.env, c.req.valid("param").id);

@@ -8,7 +8,7 @@ import type { Value } from "../../core/values/value.ts";
 import { expandSuite, requestOf } from "../../suites/expand.ts";
 import { suiteJsonSchema } from "../../suites/json-schema.ts";
 import { nextRun } from "../../suites/schedule.ts";
-import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -94,7 +94,7 @@ suiteRoutes.openapi(
     path: "/suite.schema.json",
     summary: "The JSON Schema of a suite file",
     security: [],
-    responses: { 200: passedOn("The schema", z.record(z.string(), z.unknown())) },
+    responses: { 200: rawResponse("The schema", z.record(z.string(), z.unknown())) },
   }),
   () => jsonText(JSON.stringify(suiteJsonSchema())),
 );

@@ -18,7 +18,7 @@ import { Environment } from "../../core/environment.ts";
 import { Task } from "../../core/tasks.ts";
 import type { TaskEntry, TaskIndex } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
 import { requireRetrieval } from "../retrieval/settings.ts";
@@ -152,7 +152,7 @@ domainRoutes.openapi(
     summary: "One task, with its answer",
     security: needs("read"),
     request: { params: DomainPath.extend({ task_id: z.string().max(1000) }), query: ReleaseQuery },
-    responses: { 200: passedOn("The task", Task), ...problems },
+    responses: { 200: rawResponse("The task", Task), ...problems },
   }),
   async (c) => {
     const { name, task_id } = c.req.valid("param");

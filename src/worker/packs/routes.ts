@@ -5,7 +5,7 @@ import { LIMITS } from "../../api/limits.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { Manifest, Sha256 } from "../../packs/format.ts";
-import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { countPart } from "../tenants/storage.ts";
@@ -76,7 +76,7 @@ packRoutes.openapi(
     summary: "One part of a domain's present pack",
     security: needs("read"),
     request: { params: DomainPath.extend({ part: z.string().max(200) }), query: ReleaseQuery },
-    responses: { 200: passedOn("Its bytes", z.string(), "application/octet-stream"), ...problems },
+    responses: { 200: rawResponse("Its bytes", z.string(), "application/octet-stream"), ...problems },
   }),
   async (c) => {
     const { name, part } = c.req.valid("param");

@@ -8,7 +8,7 @@ import { changedControls, defaultControls, withDefaults } from "../../api/settin
 import { rulesOf } from "../../core/rules.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
@@ -130,7 +130,7 @@ regradeRoutes.openapi(
     summary: "The rewards that regrading changed, and what else it found",
     security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: passedOn("Streamed", RegradeReport), ...problems },
+    responses: { 200: rawResponse("Streamed", RegradeReport), ...problems },
   }),
   async (c) => {
     const { id, pins } = await requireRun(c.env, c.req.valid("param").id);

@@ -5,7 +5,7 @@ import { AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "
 import { isOver, type Run } from "../../api/runs.ts";
 import { isMcpToken, signingSecret } from "../agents/credentials.ts";
 import { relayObject } from "../agents/relay-object.ts";
-import { type Api, body, json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { type Api, body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { findRun } from "../storage/runs.ts";
@@ -34,7 +34,7 @@ agentRoutes.openapi(
     description: "Answers within seconds. Pull again at once, also while working: a puller that stops counts as gone.",
     security: needs("run"),
     request: { params: RunPath, body: body(PullRequest) },
-    responses: { 200: passedOn("The turns, if any", Pulled), ...problems },
+    responses: { 200: rawResponse("The turns, if any", Pulled), ...problems },
   }),
   async (c) => {
     const run = await pulledRun(c.env, c.req.valid("param").id);
@@ -108,7 +108,7 @@ agentRoutes.openapi(
     description: "It takes no key, but the `mcp.token` of that simulation's turns as a bearer token.",
     security: [],
     request: { params: McpPath },
-    responses: { 200: passedOn("A JSON-RPC answer", z.unknown()), ...problems },
+    responses: { 200: rawResponse("A JSON-RPC answer", z.unknown()), ...problems },
   }),
   (c) => mcp(c, c.req.valid("param")),
 );

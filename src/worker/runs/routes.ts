@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { Estimate, isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
-import { body, json, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { listRuns } from "../storage/runs.ts";
 import { estimate } from "./estimate.ts";
@@ -74,7 +74,7 @@ runRoutes.openapi(
     security: needs("read"),
     request: { params: RunPath },
     responses: {
-      200: passedOn("`progress` events, each holding the run", z.string(), "text/event-stream"),
+      200: rawResponse("`progress` events, each holding the run", z.string(), "text/event-stream"),
       ...problems,
     },
   }),

@@ -5,7 +5,7 @@ import { SimulationRecord } from "../../core/results.ts";
 import { Task } from "../../core/tasks.ts";
 import { inPresentShape } from "../../results/record.ts";
 import { placeOf } from "../conversations/spec.ts";
-import { json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 import { loggedCalls } from "../storage/calls.ts";
@@ -39,7 +39,7 @@ trialRoutes.openapi(
     summary: "The reference's results.json, with the trials finished so far",
     security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: passedOn("Streamed", ResultsFile), ...problems },
+    responses: { 200: rawResponse("Streamed", ResultsFile), ...problems },
   }),
   async (c) => jsonText(textStream(resultsFile(c.env, await requireRun(c.env, c.req.valid("param").id)))),
 );
@@ -66,7 +66,7 @@ trialRoutes.openapi(
     summary: "One trial's conversation, and its grading once it has finished",
     security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: passedOn("The trial", z.union([SimulationRecord, LiveSimulation])), ...problems },
+    responses: { 200: rawResponse("The trial", z.union([SimulationRecord, LiveSimulation])), ...problems },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");
@@ -91,7 +91,7 @@ trialRoutes.openapi(
     summary: "A call's recording, with the caller on the left and the agent on the right. Takes a Range header",
     security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: passedOn("16-bit stereo at 8 kHz", z.string(), "audio/wav"), ...problems },
+    responses: { 200: rawResponse("16-bit stereo at 8 kHz", z.string(), "audio/wav"), ...problems },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");
@@ -106,7 +106,7 @@ trialRoutes.openapi(
     summary: "A trial's model requests and replies, if its run has `verbose_logs`",
     security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: passedOn("One call a line", LoggedCall, JSON_LINES), ...problems },
+    responses: { 200: rawResponse("One call a line", LoggedCall, JSON_LINES), ...problems },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");

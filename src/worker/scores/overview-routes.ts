@@ -6,7 +6,7 @@ import type { Run } from "../../api/runs.ts";
 import { type CellState, FoundRuns, Grid, type GridRow, RunPolicy, RunSearch, SeriesList } from "../../api/scores.ts";
 import { Task } from "../../core/tasks.ts";
 import { placeOf } from "../conversations/spec.ts";
-import { json, jsonText, needs, passedOn, problems, type Router, router } from "../http/routing.ts";
+import { json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { headOf } from "../runs/results-file.ts";
@@ -114,7 +114,7 @@ overviewRoutes.openapi(
     path: "/v1/runs/{id}/tasks/{task_id}",
     summary: "A task as the run had it",
     request: { params: RunPath.extend({ task_id: z.string().max(1000) }) },
-    responses: { 200: passedOn("The task", Task), ...problems },
+    responses: { 200: rawResponse("The task", Task), ...problems },
   }),
   async (c) => {
     const { id, task_id } = c.req.valid("param");
@@ -146,7 +146,7 @@ overviewRoutes.openapi(
     summary: "Follow a live conversation",
     request: { params: TrialPath },
     responses: {
-      200: passedOn("`messages` events, each holding the conversation so far", z.string(), "text/event-stream"),
+      200: rawResponse("`messages` events, each holding the conversation so far", z.string(), "text/event-stream"),
       ...problems,
     },
   }),
