@@ -83,7 +83,7 @@ describe("R2 fails one read of an export", () => {
   beforeAll(async () => {
     const download = async () => new Response(await service.client.runs.results(played.id)).text();
     whole = await download();
-    const faults = [{ on: "r2", match: `^get .*${played.id}`, skip: 3, times: 1 } as const];
+    const faults = [{ on: "r2", match: `^get .*${played.id}`, skip: 1, times: 1 } as const];
     exported = await under({ faults }, () => download().catch(String));
   });
 
