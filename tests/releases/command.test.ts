@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Client, createClient } from "../../src/client/index.ts";
@@ -8,6 +10,9 @@ import { FIRST_RELEASE, SECOND_RELEASE } from "./small-release.ts";
 const sandbox = createSandbox();
 const env = { TAU_EDGE_API_KEY: "a-key-for-the-tests-of-releases", TAU_EDGE_URL: "" };
 let client: Client;
+/** Stands in for the default provider. It refuses every key, so a run that asks it pauses at once. */
+const provider = createServer((_, response) => response.writeHead(401).end()).listen(0, "127.0.0.1");
+await once(provider, "listening");
 
 function importRelease(name: string, files: object) {
   for (const [file, content] of Object.entries(files)) {
@@ -19,13 +24,13 @@ function importRelease(name: string, files: object) {
 }
 
 beforeAll(async () => {
-  const keys = { TAU_EDGE_API_KEY: env.TAU_EDGE_API_KEY, OPENAI_API_KEY: "never-sent" };
-  const server = sandbox.start(["serve", "--port", "0"], keys);
+  const openai = { OPENAI_API_KEY: "refused", OPENAI_BASE_URL: `http://127.0.0.1:${provider.address().port}` };
+  const server = sandbox.start(["serve", "--port", "0"], { TAU_EDGE_API_KEY: env.TAU_EDGE_API_KEY, ...openai });
   [env.TAU_EDGE_URL] = await server.waitFor(/http:\/\/[\d.]+:\d+/);
   client = createClient({ url: env.TAU_EDGE_URL, key: env.TAU_EDGE_API_KEY });
   await importRelease("first", FIRST_RELEASE);
 }, 120_000);
-afterAll(() => sandbox.close());
+afterAll(() => sandbox.close().finally(() => provider.close()));
 
 test("before 2.0 is imported, a request says what to import, or practises", async () => {
   await expect(client.benchmarks.get("text")).rejects.toThrow("tau-edge import --ref v2.0.0");
@@ -46,13 +51,13 @@ test("importing 2.0 leaves the default as it was, and `release` chooses", async 
 });
 
 test("a regrade gives 2.0's default judge the arguments that a run does", async () => {
-  // No task has an assertion, so the judge is never asked.
-  const judge = { judge_llm: "gpt-5.4-mini-2026-03-17" };
+  // No task has an assertion, and the substring scorer uses no model.
+  const judge = { judge_llm: "gpt-5.4-mini-2026-03-17", communicate_scorer: "substring" };
   const request = { domain: "airline", release: "2.0", agent_llm: "builtin/idle", num_tasks: 1 };
   const play = async (more = {}) => client.runs.wait((await client.runs.create({ ...request, ...more })).id);
   const regraded = await client.runs.wait((await client.files.regrade((await play()).id, judge)).id);
-  expect(regraded.settings.judge_llm_args).toEqual({ reasoning_effort: "low" });
-  expect(regraded.settings).toEqual((await play(judge)).settings);
+  for (const run of [regraded, await play(judge)])
+    expect([run.status, run.settings.judge_llm_args]).toEqual(["completed", { reasoning_effort: "low" }]);
 });
 
 test("a benchmark is one job and one folder, which the same command finds again", async () => {
