@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { withCheckout } from "../../src/cli/import/sources.ts";
 import {
   maskedJson,
   maskSecrets,
@@ -7,6 +10,7 @@ import {
   withoutSecrets,
   withoutUrlCredentials,
 } from "../../src/core/secrets.ts";
+import { sendRequest } from "../../src/worker/hooks/http.ts";
 
 test.each([
   { api_key: "s3cret" },
@@ -62,4 +66,19 @@ test("a message loses the credentials of its URLs, and every value of a flag for
   expect(maskedJson("--agent-llm-args", { accessToken: "a", max_tokens: 5 })).toBe(
     '{"accessToken":"…","max_tokens":5}',
   );
+});
+
+test("a failed fetch of a release does not repeat the password in its URL", async () => {
+  const url = `file://me:s3cret@${import.meta.dirname}/no-such-repository`;
+  const { message } = await withCheckout(url, "main", async () => new Error()).catch((error) => error);
+  expect(message).toContain("Could not fetch main from file://");
+  expect(message).not.toContain("s3cret");
+});
+
+test("a CI host's refusal does not repeat the token that it was sent", async () => {
+  const host = createServer((_, response) => response.writeHead(401).end("s3cret has expired"));
+  await once(host.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => host.close().closeAllConnections());
+  const refused = sendRequest({}, `http://127.0.0.1:${host.address().port}`, { secret: "s3cret" });
+  await expect(refused).rejects.toThrow("answered 401. [key] has expired");
 });
