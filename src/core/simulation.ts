@@ -192,7 +192,7 @@ export class Simulation {
     return { ending };
   }
 
-  /** Providers refuse a history with blank or repeated call ids, so such an id is replaced by its position. */
+  /** Providers refuse a history with blank or repeated tool call ids, so such an id is replaced by its position. */
   #withUniqueIds(reply: Reply, requestor: Side): ToolCall[] | null {
     if (reply.tool_calls.length === 0) return null;
     const taken = new Set(

@@ -25,7 +25,7 @@ export const EVENT_KINDS = ["response", "yield", "backchannel", "vocal_tic", "no
 export const EventTally = z.object({ total: z.int(), right: z.int(), seconds: z.number() });
 export type EventTally = z.infer<typeof EventTally>;
 
-/** Counts that add up over calls, so a run's metrics need none of its ticks. */
+/** Counts that add up over voice calls, so a run's metrics need none of its ticks. */
 export const InteractionTally = z.object({
   calls: z.int(),
   agent_interruptions: z.int(),

@@ -34,7 +34,7 @@ export async function expectedOutcome(environment: Environment): Promise<Expecte
   return expected;
 }
 
-/** The state that is graded: the conversation's own, or its replay without the calls that grading does not see. */
+/** The state that is graded: the conversation's own, or its replay without the ungraded tool calls. */
 export async function gradedState(environment: Environment, messages: readonly Message[]): Promise<State> {
   const { task, solo } = environment.setting;
   const own = messages.slice(task?.initial_state?.message_history?.length);
@@ -53,7 +53,7 @@ export function stateDifferences(expected: State, actual: State): Difference[] {
   ];
 }
 
-/** Without `compare_args`, the reference compares only the arguments that the call gave. */
+/** Without `compare_args`, the reference compares only the arguments that the tool call gave. */
 function matchesAction(action: Action, name: string, args: Fields): boolean {
   const compared = action.compare_args ?? Object.keys(args);
   return name === action.name && compared.every((key) => equals(find(args, key), find(action.arguments, key)));

@@ -99,7 +99,7 @@ export class LanguageContext {
     return (this.#parts.mode === "voice" && this.pack.voice?.agent_greeting) || this.pack.agent_greeting;
   }
 
-  /** A customer's scenario. Where the agent makes the call, they answer it as this language does. */
+  /** A customer's scenario. If the agent places the phone call, the customer answers it with this language's greeting. */
   scenario(english: string): string {
     const { caller_greeting, display_name } = this.pack;
     if (!this.#parts.opener || !(caller_greeting || this.foreign)) return english;

@@ -35,7 +35,7 @@ class GeminiSession implements Session {
   readonly #toServer: Resampler | undefined;
   #toTelephone = new Resampler(OUTPUT_RATE, TELEPHONE_RATE);
   #socket: JsonSocket<object, object>;
-  /** Each unanswered call, as the server knows it. */
+  /** Each unanswered tool call, as the server knows it. */
   readonly #calls = new Map<string, { id?: string; name: string }>();
   #callCount = 0;
   #turn = 0;
@@ -82,7 +82,7 @@ class GeminiSession implements Session {
   async poll(): Promise<AgentEvent[]> {
     const events = this.#socket.drain().flatMap((message) => this.#read(message));
     const { loss } = this.#socket;
-    // A handle is from before any open call, so a resumed session would make that call a second time.
+    // A handle predates any unanswered tool call, so a resumed session would make that tool call a second time.
     const canResume = this.#handle && this.#resumptions < MAX_RESUMPTIONS && this.#calls.size === 0;
     if (this.#reconnectBy !== undefined && canResume && (loss || !this.#inTurn || Date.now() >= this.#reconnectBy))
       await this.#resume();
@@ -162,7 +162,7 @@ class GeminiSession implements Session {
   }
 }
 
-/** Gemini Live. A connection lasts some ten minutes, so a longer call moves to a new one when it is told to. */
+/** Gemini Live. A connection lasts some ten minutes, so a longer voice call reconnects when the server asks. */
 export async function gemini(settings: AgentSettings, brief: AgentBrief, options: SocketOptions): Promise<Session> {
   const session = new GeminiSession(settings, brief, options);
   await session.open();

@@ -7,7 +7,7 @@ import { backoffMs, sleep } from "../../models/retries.ts";
 import { type Access, refused, report } from "./service.ts";
 
 const RETRIES = 5;
-/** Some seven minutes of backoff. After that a 429 counts as a failure, so that no call waits for ever. */
+/** Some seven minutes of backoff. After that a 429 counts as a failure, so that no request waits for ever. */
 const MAX_WAITS = 20;
 const ATTEMPT_MS = 60_000;
 /** Nearly six minutes of speech at 24 kHz. */
