@@ -59,6 +59,7 @@ export const bookReservation: AirlineTool = tool({
     const user = userById(db, args.user_id);
     const reservation = validated(Reservation, {
       ...sent,
+      user_id: args.user_id,
       reservation_id: unusedReservationId(db),
       flights: [],
       passengers: passengers ?? sent.passengers,

@@ -15,7 +15,12 @@ function respelled(db: AirlineDb, args: Fields): Fields {
 export function withStoredIds(tool: AirlineTool): AirlineTool {
   return {
     ...tool,
-    run: (args, context) =>
-      tool.run(foldsLookUps(context.setting) ? respelled(context.db, args as Fields) : args, context),
+    run(args, context) {
+      const { db, sent, setting } = context;
+      if (!foldsLookUps(setting)) return tool.run(args, context);
+      // Flight records are validated as sent. Other sent ids stay as they are, since replies quote them.
+      const flights = Array.isArray(sent.flights) && respelled(db, { flights: sent.flights });
+      return tool.run(respelled(db, args as Fields), { ...context, sent: { ...sent, ...flights } });
+    },
   };
 }
