@@ -129,6 +129,8 @@ class SchemaWriter {
         return { type: isInteger(schema) ? "integer" : "number" };
       default: {
         const { $schema: _dialect, description: _ours, ...leaf } = z.toJSONSchema(schema, { unrepresentable: "any" });
+        // A format already says what its pattern does, and llama.cpp cannot compile zod's patterns into a grammar.
+        if (leaf.format === "date") delete leaf.pattern;
         return leaf as Fields;
       }
     }
