@@ -35,14 +35,19 @@ export default defineConfig({
     projects: [
       {
         plugins: [markdownAsText],
-        test: { ...timeouts, name: "node", include: ["tests/**/*.test.ts"], exclude: ["tests/{worker,real}/**"] },
+        test: {
+          ...timeouts,
+          name: "node",
+          include: ["tests/**/*.test.ts"],
+          exclude: ["tests/worker/*", "tests/real/**"],
+        },
       },
       {
         plugins: [markdownAsText, workersPool],
         test: {
           ...timeouts,
           name: "worker",
-          include: ["tests/worker/**/*.test.ts"],
+          include: ["tests/worker/*.test.ts"],
           setupFiles: ["tests/support/migrate.ts"],
         },
       },

@@ -6,7 +6,7 @@ import { configFor, resourcesOf } from "../../src/cli/hosting/wrangler.ts";
 import { createClient } from "../../src/client/index.ts";
 import { startStandIn } from "../cli/stand-in.ts";
 import { createSandbox } from "../support/cli.ts";
-import { ACCOUNT, startCloudflare, TOKEN } from "./cloudflare.ts";
+import { ACCOUNT, startCloudflare, TOKEN } from "../support/cloudflare.ts";
 
 const RELEASE = join(import.meta.dirname, "../../../shared/tau2");
 const TOML = readFileSync(join(import.meta.dirname, "../../wrangler.toml"), "utf8");

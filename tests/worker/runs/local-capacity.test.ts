@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { LocalCapacity } from "../../src/worker/runs/dispatcher.ts";
+import { LocalCapacity } from "../../../src/worker/runs/dispatcher.ts";
 
 const LATER = 60_000;
 

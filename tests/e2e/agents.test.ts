@@ -10,9 +10,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { type Client, createClient } from "../../src/client/index.ts";
 import { referenceActions } from "../../src/core/tasks.ts";
 import { boardsOf } from "../../src/worker/scores/boards.ts";
+import { listen } from "../agents/support.ts";
 import { createSandbox, type Running } from "../support/cli.ts";
 import { bundledPack, hasShared, modelServer, readCases, SHARED } from "../support/shared.ts";
-import { listen } from "./support.ts";
 
 const key = "test-administrator-key";
 const example = (name: string) => fileURLToPath(new URL(`../../examples/${name}`, import.meta.url));

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { Webhook } from "standardwebhooks";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { type Client, createClient, type NewHook } from "../../src/client/index.ts";
+import { PROMPTS, REPOSITORY, startCodeHost, startModel, startReceiver, TASKS, TOKEN } from "../support/code-hosts.ts";
+import * as events from "../support/hook-events.ts";
+import { fromGitHub, fromGitLab, sha } from "../support/hook-events.ts";
 import { startService, type TestService } from "../support/service.ts";
-import * as events from "./events.ts";
-import { fromGitHub, fromGitLab, sha } from "./events.ts";
-import { PROMPTS, REPOSITORY, startCodeHost, startModel, startReceiver, TASKS, TOKEN } from "./stand-ins.ts";
 
 const [model, host, receiver] = await Promise.all([startModel(), startCodeHost(), startReceiver()]);
 const IDS = TASKS.map((task) => task.id);

@@ -2,10 +2,10 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startService, type TestService } from "../support/service.ts";
-import { chatStandIn } from "./stand-ins/chat.ts";
-import { KEY, type StandIn } from "./stand-ins/line.ts";
-import { realtimeStandIn } from "./stand-ins/realtime.ts";
-import { type SpeechStandIn, speechStandIn } from "./stand-ins/speech.ts";
+import { chatStandIn } from "../voice/stand-ins/chat.ts";
+import { KEY, type StandIn } from "../voice/stand-ins/line.ts";
+import { realtimeStandIn } from "../voice/stand-ins/realtime.ts";
+import { type SpeechStandIn, speechStandIn } from "../voice/stand-ins/speech.ts";
 
 let service: TestService;
 let speech: SpeechStandIn;

@@ -17,8 +17,8 @@ import { Pack } from "../../src/packs/pack.ts";
 import { buildPacks } from "../../src/packs/release.ts";
 import { memorySource } from "../../src/packs/source.ts";
 import { asPronounced } from "../../src/voice/pronunciation.ts";
-import { SETTINGS } from "../languages/release.ts";
-import { SECOND_RELEASE } from "../releases/small-release.ts";
+import { SETTINGS } from "../support/language-release.ts";
+import { SECOND_RELEASE } from "../support/small-release.ts";
 
 const CANONICAL = "intake_person_names_easy_01";
 const NAME = "Lucía Peña";

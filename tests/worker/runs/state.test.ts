@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { LIMITS } from "../../src/api/limits.ts";
-import { costText } from "../../src/api/text.ts";
-import { oversize } from "../../src/worker/conversations/turns.ts";
-import { emptyScore } from "../../src/worker/runs/score.ts";
-import { RunState } from "../../src/worker/runs/state.ts";
-import { emptyTrialTable, TrialTable } from "../../src/worker/runs/trial-table.ts";
+import { LIMITS } from "../../../src/api/limits.ts";
+import { costText } from "../../../src/api/text.ts";
+import { oversize } from "../../../src/worker/conversations/turns.ts";
+import { emptyScore } from "../../../src/worker/runs/score.ts";
+import { RunState } from "../../../src/worker/runs/state.ts";
+import { emptyTrialTable, TrialTable } from "../../../src/worker/runs/trial-table.ts";
 
 const MINUTE = 60_000;
 const SPEC = { taskIds: ["a", "b"], settings: { num_trials: 3, max_concurrency: 4 }, providers: ["openai"] };

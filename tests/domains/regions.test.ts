@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { Environment } from "../../src/core/environment.ts";
 import { Simulation } from "../../src/core/simulation.ts";
+import { released, SETTINGS } from "../support/language-release.ts";
 import { bundledPack, hasShared, officialPack } from "../support/shared.ts";
-import { released, SETTINGS } from "./release.ts";
 
 const open = async (variant) => {
   const { world, task } = await variant();

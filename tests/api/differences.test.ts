@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { differenceNotes, unionByRole } from "../../src/api/differences.ts";
 import { submissionOf } from "../../src/cli/submit/describe.ts";
-import { runWith } from "./runs.ts";
+import { runWith } from "../support/scored-runs.ts";
 
 function submission(pins: object) {
   const info = {

@@ -1,5 +1,5 @@
 import { createHash, createHmac, randomUUID } from "node:crypto";
-import { REPOSITORY } from "./stand-ins.ts";
+import { REPOSITORY } from "./code-hosts.ts";
 
 // Events with the field names, nesting and types that GitHub and GitLab document. The values are made up.
 

@@ -12,8 +12,8 @@ import { parseLanguage } from "../../src/packs/languages/parse.ts";
 import { languageTable } from "../../src/suites/languages.ts";
 import { sceneIn, voiceIn } from "../../src/voice/language.ts";
 import { sampleScene } from "../../src/voice/scene.ts";
+import { SETTINGS } from "../support/language-release.ts";
 import { bundledPack, hasShared, officialPack } from "../support/shared.ts";
-import { SETTINGS } from "./release.ts";
 
 const bundled = (code: string) => parseLanguage(code, BUNDLED_LANGUAGES[code]);
 

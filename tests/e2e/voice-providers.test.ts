@@ -3,11 +3,11 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import tasks from "../../domains/hotel/tasks.json" with { type: "json" };
 import { browserPath, launchBrowser } from "../support/browser.ts";
 import { startService, type TestService } from "../support/service.ts";
-import { type Chat, chatStandIn } from "./stand-ins/chat.ts";
-import { geminiStandIn } from "./stand-ins/gemini.ts";
-import { KEY, type Script, type StandIn } from "./stand-ins/line.ts";
-import { realtimeStandIn } from "./stand-ins/realtime.ts";
-import { speechStandIn } from "./stand-ins/speech.ts";
+import { type Chat, chatStandIn } from "../voice/stand-ins/chat.ts";
+import { geminiStandIn } from "../voice/stand-ins/gemini.ts";
+import { KEY, type Script, type StandIn } from "../voice/stand-ins/line.ts";
+import { realtimeStandIn } from "../voice/stand-ins/realtime.ts";
+import { speechStandIn } from "../voice/stand-ins/speech.ts";
 
 const task = tasks.find(({ id }) => id === "book-with-parking");
 const { name, arguments: args } = task.evaluation_criteria.actions.at(-1);

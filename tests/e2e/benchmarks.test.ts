@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { startStandIn } from "../retrieval/stand-in.ts";
+import { writeRelease } from "../support/benchmark-release.ts";
 import { browserPath, launchBrowser } from "../support/browser.ts";
 import { startService, type TestService } from "../support/service.ts";
-import { writeRelease } from "./release.ts";
 
 const WORDS = "ज़रूर, 三十元, 삼십 원";
 /** It names the fee in digits only in English. */

@@ -7,7 +7,7 @@ import { runOptions } from "../../src/cli/flags/run.ts";
 import { RELEASE_FILE, rulesOf } from "../../src/core/rules.ts";
 import { confounders, pinDifferences, scoredFields } from "../../src/suites/comparability.ts";
 import { boardsOf } from "../../src/worker/scores/boards.ts";
-import { runWith } from "./runs.ts";
+import { runWith } from "../support/scored-runs.ts";
 
 const JUDGE = { model: "a-judge", model_args: {} };
 const { settings: CALL } = withDefaults({ domain: "retail", audio_native: true });

@@ -6,10 +6,10 @@ import { afterAll, describe, expect, test } from "vitest";
 import { type Entry, readBackup, writeBackup } from "../../src/cli/backup/file.ts";
 import { collect } from "../../src/cli/backup/transfer.ts";
 import { type Client, createClient } from "../../src/client/index.ts";
+import expected from "../released/data/727bbd7/expected.json" with { type: "json" };
+import { startModel } from "../released/data/727bbd7/model.ts";
+import { KEY, unpack } from "../released/data/folder.ts";
 import { createSandbox } from "../support/cli.ts";
-import expected from "./releases/727bbd7/expected.json" with { type: "json" };
-import { startModel } from "./releases/727bbd7/model.ts";
-import { KEY, unpack } from "./releases/folder.ts";
 
 const { played, imported, interrupted, paused, regrading } = expected.runs;
 const ODD_OBJECT = { key: "later/ünï & co?/\u2028", metadata: "owner=a+team" };

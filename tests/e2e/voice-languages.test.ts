@@ -4,14 +4,14 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { type Client, createClient } from "../../src/client/index.ts";
 import { sampleScene } from "../../src/voice/scene.ts";
-import { MANIFEST, SECOND_RELEASE } from "../releases/small-release.ts";
 import { platformAt } from "../strict/platform.ts";
 import { createSandbox, type Outcome } from "../support/cli.ts";
-import { type Chat, chatStandIn } from "./stand-ins/chat.ts";
-import { geminiStandIn } from "./stand-ins/gemini.ts";
-import { KEY, type Script, type StandIn } from "./stand-ins/line.ts";
-import { realtimeStandIn } from "./stand-ins/realtime.ts";
-import { speechStandIn } from "./stand-ins/speech.ts";
+import { MANIFEST, SECOND_RELEASE } from "../support/small-release.ts";
+import { type Chat, chatStandIn } from "../voice/stand-ins/chat.ts";
+import { geminiStandIn } from "../voice/stand-ins/gemini.ts";
+import { KEY, type Script, type StandIn } from "../voice/stand-ins/line.ts";
+import { realtimeStandIn } from "../voice/stand-ins/realtime.ts";
+import { speechStandIn } from "../voice/stand-ins/speech.ts";
 
 /** One of the small release's languages, able to take calls. */
 function withVoice(code: string, persona: object): Record<string, object> {

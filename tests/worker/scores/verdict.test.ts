@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { pinDifferences } from "../../src/suites/comparability.ts";
-import { citation } from "../../src/worker/scores/citation.ts";
-import { pairedVerdict } from "../../src/worker/scores/verdict.ts";
-import { runWith } from "./runs.ts";
+import { pinDifferences } from "../../../src/suites/comparability.ts";
+import { citation } from "../../../src/worker/scores/citation.ts";
+import { pairedVerdict } from "../../../src/worker/scores/verdict.ts";
+import { runWith } from "../../support/scored-runs.ts";
 
 const tallies = (passes: (task: number) => number, first = 0) =>
   new Map(Array.from({ length: 30 }, (_, at) => [String(first + at), { passed: passes(first + at), trials: 4 }]));

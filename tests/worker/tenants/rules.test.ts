@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { foreignRequestReason, isNestedPast } from "../../src/worker/http/guards.ts";
-import { endpointFor, keyFor, whyNotCallable, whyNotPublic } from "../../src/worker/tenants/endpoints.ts";
+import { foreignRequestReason, isNestedPast } from "../../../src/worker/http/guards.ts";
+import { endpointFor, keyFor, whyNotCallable, whyNotPublic } from "../../../src/worker/tenants/endpoints.ts";
 
 // All of these are pure functions: no address below is looked up or called.
 
@@ -110,7 +110,7 @@ describe("the key of a tenant's model", () => {
   });
 
   test("is chosen in one place in the Worker", () => {
-    const folder = new URL("../../src/worker/", import.meta.url);
+    const folder = new URL("../../../src/worker/", import.meta.url);
     const files = readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".ts"));
     const choosing = files.filter((name) => readFileSync(new URL(name, folder), "utf8").includes("resolveEndpoint("));
     expect(choosing).toEqual(["tenants/endpoints.ts"]);

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { readPublicEntries } from "../../src/cli/import/public-entries.ts";
-import { memorySource } from "../../src/packs/source.ts";
-import { boardsOf } from "../../src/worker/scores/boards.ts";
-import { runWith } from "./runs.ts";
+import { readPublicEntries } from "../../../src/cli/import/public-entries.ts";
+import { memorySource } from "../../../src/packs/source.ts";
+import { boardsOf } from "../../../src/worker/scores/boards.ts";
+import { runWith } from "../../support/scored-runs.ts";
 
 const FOLDER = "web/leaderboard/public/submissions";
 

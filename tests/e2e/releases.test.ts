@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Client, createClient } from "../../src/client/index.ts";
 import { createSandbox } from "../support/cli.ts";
-import { FIRST_RELEASE, SECOND_RELEASE } from "./small-release.ts";
+import { FIRST_RELEASE, SECOND_RELEASE } from "../support/small-release.ts";
 
 const sandbox = createSandbox();
 const env = { TAU_EDGE_API_KEY: "a-key-for-the-tests-of-releases", TAU_EDGE_URL: "" };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { chance } from "../../src/core/random.ts";
-import { backoffMs } from "../../src/models/retries.ts";
-import { RateLimiter } from "../../src/worker/runs/rate-limiter.ts";
+import { chance } from "../../../src/core/random.ts";
+import { backoffMs } from "../../../src/models/retries.ts";
+import { RateLimiter } from "../../../src/worker/runs/rate-limiter.ts";
 
 /** Sends as fast as the pace allows, on a clock of its own, and returns the times of the calls that got through. */
 function drive(seconds: number, admits: (now: number, through: number[]) => boolean, lagMs = 0) {

@@ -11,7 +11,7 @@ import { manifestIn } from "../../src/packs/manifests.ts";
 import { Pack } from "../../src/packs/pack.ts";
 import { buildPacks } from "../../src/packs/release.ts";
 import { memorySource } from "../../src/packs/source.ts";
-import { FIRST_RELEASE, MANIFEST, SECOND_RELEASE, SUBSET, TELECOM } from "./small-release.ts";
+import { FIRST_RELEASE, MANIFEST, SECOND_RELEASE, SUBSET, TELECOM } from "../support/small-release.ts";
 
 async function imported(release: object, changes: object = {}, domain = airline) {
   const files = Object.entries({ ...release, ...changes }).filter(([, content]) => content !== undefined);
