@@ -70,7 +70,6 @@ const FieldDifference = z.object({
   written_by: CallRef.nullable(),
   expected_from: CallRef.nullable(),
 });
-type FieldDifference = z.infer<typeof FieldDifference>;
 
 export const WrongCall = z.object({
   call: CallRef,
@@ -83,7 +82,6 @@ const MissingCall = z.object({
   expected: CallRef,
   attempt: z.object({ call: CallRef, reply: z.string() }).nullable().describe("A try at it that changed nothing."),
 });
-type MissingCall = z.infer<typeof MissingCall>;
 
 export const Divergence = z.object({
   index: z.int().describe("The passing trial."),

@@ -139,13 +139,7 @@ const NAMED_POINTS = 6;
 const LABEL = { dataKey: "label", position: "left", fill: "var(--muted)", fontSize: 11 } as const;
 
 /** Score against cost. Each point bears its name, or its rank in the table. */
-function CostChart({
-  entries,
-  measure,
-}: {
-  entries: (BoardEntry & { cost: number })[];
-  measure: string;
-}): ReactNode {
+function CostChart({ entries, measure }: { entries: (BoardEntry & { cost: number })[]; measure: string }): ReactNode {
   const points = entries.map(({ source, rank, model, cost, score: { value, interval } }) => ({
     source,
     label: entries.length > NAMED_POINTS ? rank : model.replaceAll(" ", "\u00a0"),
