@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
 import {
@@ -16,7 +15,7 @@ import {
 import { LIMITS } from "../../api/limits.ts";
 import { PageQuery } from "../../api/runs.ts";
 import { limitNesting } from "../http/guards.ts";
-import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
@@ -29,41 +28,31 @@ import { addRows, checkRestore, manifestOf, readRows, restoreRun, restoreTrial }
 const TablePath = z.object({ table: z.string().max(200) });
 
 const BYTES = "application/octet-stream";
-const security = needs("administrator");
 
 export const backupRoutes: Router = router();
 
 backupRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/backup",
+  route("get", "/v1/backup", "administrator", {
     summary: "What a backup of this deployment is made of",
-    security,
-    responses: { 200: json("The manifest", BackupManifest), ...problems },
+    responses: { 200: json("The manifest", BackupManifest) },
   }),
   async (c) => c.json(await manifestOf(c.env), 200),
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/backup/tables/{table}",
+  route("get", "/v1/backup/tables/{table}", "administrator", {
     summary: "List a table's rows, as they are stored",
-    security,
     request: { params: TablePath, query: PageQuery.pick({ cursor: true }) },
-    responses: { 200: json("A page of rows", RowPage), ...problems },
+    responses: { 200: json("A page of rows", RowPage) },
   }),
   async (c) => c.json(await readRows(c.env, c.req.valid("param").table, c.req.valid("query").cursor), 200),
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/backup/objects",
+  route("get", "/v1/backup/objects", "administrator", {
     summary: "List the bucket's objects",
-    security,
     request: { query: PageQuery.extend({ cursor: z.string().max(1024).optional() }) },
-    responses: { 200: json("A page of objects", ObjectList), ...problems },
+    responses: { 200: json("A page of objects", ObjectList) },
   }),
   async (c) => {
     const { limit, cursor } = c.req.valid("query");
@@ -77,13 +66,10 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/backup/object",
+  route("get", "/v1/backup/object", "administrator", {
     summary: "One object of the bucket",
-    security,
     request: { query: z.object({ key: ObjectKey }) },
-    responses: { 200: rawResponse("Its bytes", z.string(), BYTES), ...problems },
+    responses: { 200: rawResponse("Its bytes", z.string(), BYTES) },
   }),
   async (c) => {
     const stored = await c.env.BUCKET.get(c.req.valid("query").key);
@@ -93,13 +79,10 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/backup/runs/{id}",
+  route("get", "/v1/backup/runs/{id}", "administrator", {
     summary: "What a run's object stores",
-    security,
     request: { params: RunPath },
-    responses: { 200: json("The snapshot", RunSnapshot), ...problems },
+    responses: { 200: json("The snapshot", RunSnapshot) },
   }),
   async (c) => {
     const run = await findRun(c.env, c.req.valid("param").id);
@@ -109,13 +92,10 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/backup/runs/{id}/simulations/{index}",
+  route("get", "/v1/backup/runs/{id}/simulations/{index}", "administrator", {
     summary: "What an unfinished trial's object stores",
-    security,
     request: { params: TrialPath },
-    responses: { 200: json("The snapshot", Snapshot), ...problems },
+    responses: { 200: json("The snapshot", Snapshot) },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");
@@ -127,7 +107,7 @@ backupRoutes.openapi(
 export const RESTORE_PATHS = ["/v1/restore/tables/*", "/v1/restore/runs/*", "/v1/restore/object"];
 
 const tooLarge = (bytes: number): Problem => new Problem(413, "too_large", `This body may have ${bytes} bytes.`);
-const responses = { 200: json("How much was new", Restored), ...problems };
+const responses = { 200: json("How much was new", Restored) };
 const limitBody = bodyLimit({
   maxSize: LIMITS.restoreBytes,
   onError() {
@@ -137,23 +117,17 @@ const limitBody = bodyLimit({
 const middleware = [limitBody, limitNesting];
 
 backupRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/restore/check",
+  route("post", "/v1/restore/check", "administrator", {
     summary: "Whether a backup fits this deployment. Nothing is changed",
-    security,
     request: { body: body(BackupManifest) },
-    responses: { 200: json("It does", RestoreCheck), ...problems },
+    responses: { 200: json("It does", RestoreCheck) },
   }),
   async (c) => c.json(await checkRestore(c.env, c.req.valid("json")), 200),
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/restore/tables/{table}",
+  route("post", "/v1/restore/tables/{table}", "administrator", {
     summary: "Add a backup's rows to a table",
-    security,
     middleware,
     request: { params: TablePath, body: body(Rows) },
     responses,
@@ -162,11 +136,8 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/restore/object",
+  route("put", "/v1/restore/object", "administrator", {
     summary: "Add a backup's object to the bucket: the body is its bytes",
-    security,
     request: { query: StoredObject },
     responses,
   }),
@@ -184,11 +155,8 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/restore/runs/{id}",
+  route("put", "/v1/restore/runs/{id}", "administrator", {
     summary: "Give a run, whose rows are restored, its object. One that was under way is paused",
-    security,
     middleware,
     request: { params: RunPath, body: body(Snapshot) },
     responses,
@@ -200,11 +168,8 @@ backupRoutes.openapi(
 );
 
 backupRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/restore/runs/{id}/simulations/{index}",
+  route("put", "/v1/restore/runs/{id}/simulations/{index}", "administrator", {
     summary: "Give an unfinished trial of a restored run its steps so far",
-    security,
     middleware,
     request: { params: TrialPath, body: body(Snapshot) },
     responses,

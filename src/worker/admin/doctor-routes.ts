@@ -1,11 +1,10 @@
-import { createRoute } from "@hono/zod-openapi";
 import { DoctorReport, DoctorRequest, type ModelCheck } from "../../api/service.ts";
 import { DEFAULT_ARGS, DEFAULT_MODEL, NO_JUDGE } from "../../api/settings/table.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { probe } from "../../models/probe.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";
@@ -60,13 +59,10 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
 export const doctorRoutes: Router = router();
 
 doctorRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/doctor",
+  route("post", "/v1/doctor", "run", {
     summary: "Try each model in a short conversation, and say what is wrong",
-    security: needs("run"),
     request: { body: body(DoctorRequest) },
-    responses: { 200: json("How each model did", DoctorReport), ...problems },
+    responses: { 200: json("How each model did", DoctorReport) },
   }),
   async (c) => {
     const request = c.req.valid("json");

@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { Retention } from "../../api/backup.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
@@ -13,13 +13,10 @@ import { tick } from "./scheduled.ts";
 export const adminRoutes: Router = router();
 
 adminRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/runs/{id}",
+  route("delete", "/v1/runs/{id}", "run", {
     summary: "Delete a run and all that is stored of it, stopping it if it is under way",
-    security: needs("run"),
     request: { params: RunPath },
-    responses: { 204: { description: "It is gone" }, ...problems },
+    responses: { 204: { description: "It is gone" } },
   }),
   async (c) => {
     const { id } = await requireRun(c.env, c.req.valid("param").id);
@@ -29,24 +26,18 @@ adminRoutes.openapi(
 );
 
 adminRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/retention",
+  route("get", "/v1/retention", "read", {
     summary: "How long the tenant's runs are kept",
-    security: needs("read"),
-    responses: { 200: json("The rule", Retention), ...problems },
+    responses: { 200: json("The rule", Retention) },
   }),
   async (c) => c.json(await retentionOf(c.env), 200),
 );
 
 adminRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/retention",
+  route("put", "/v1/retention", "administer", {
     summary: "Set how long the tenant's runs are kept. Older ones are deleted from the next minute on",
-    security: needs("administer"),
     request: { body: body(Retention) },
-    responses: { 200: json("The rule", Retention), ...problems },
+    responses: { 200: json("The rule", Retention) },
   }),
   async (c) => {
     await setRetention(c.env, c.req.valid("json"));
@@ -55,12 +46,9 @@ adminRoutes.openapi(
 );
 
 adminRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/tick",
+  route("post", "/v1/tick", "administrator", {
     summary: "Do now what the cron trigger does each minute, such as retention",
-    security: needs("administrator"),
-    responses: { 204: { description: "Done" }, ...problems },
+    responses: { 204: { description: "Done" } },
   }),
   async (c) => {
     await tick(c.env, new Date());
@@ -80,12 +68,9 @@ adminRoutes.openapi(
 );
 
 adminRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/wake",
+  route("post", "/v1/wake", "administrator", {
     summary: "Have unfinished runs start their trials again now, instead of at their next sweep",
-    security: needs("administrator"),
-    responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })), ...problems },
+    responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })) },
   }),
   async (c) => {
     const runs = await activeRuns(c.env);

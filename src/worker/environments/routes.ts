@@ -1,8 +1,7 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../../api/domains.ts";
 import { Environment } from "../../core/environment.ts";
-import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { requirePack, requireSoloMode, requireTask } from "../packs/catalog.ts";
 import { briefOf } from "../packs/domain-routes.ts";
 import { seal } from "../platform/encryption.ts";
@@ -23,13 +22,10 @@ function found<T>(id: string, answer: T | undefined): T {
 export const envRoutes: Router = router();
 
 envRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/envs",
+  route("post", "/v1/envs", "run", {
     summary: "Make an environment with no conversation",
-    security: needs("run"),
     request: { body: body(EnvRequest) },
-    responses: { 201: json("The environment", EnvInfo), ...problems },
+    responses: { 201: json("The environment", EnvInfo) },
   }),
   async (c) => {
     const request = c.req.valid("json");
@@ -61,13 +57,10 @@ envRoutes.openapi(
 );
 
 envRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/envs/{id}/calls",
+  route("post", "/v1/envs/{id}/calls", "run", {
     summary: "Call a tool",
-    security: needs("run"),
     request: { params: EnvPath, body: body(CallRequest) },
-    responses: { 200: json("What a model would be told. A failed call has `error` set", CallResult), ...problems },
+    responses: { 200: json("What a model would be told. A failed call has `error` set", CallResult) },
   }),
   async (c) => {
     const { id } = c.req.valid("param");
@@ -80,13 +73,10 @@ envRoutes.openapi(
 );
 
 envRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/envs/{id}/changes",
+  route("get", "/v1/envs/{id}/changes", "read", {
     summary: "What the calls so far have changed",
-    security: needs("read"),
     request: { params: EnvPath },
-    responses: { 200: rawResponse("Objects are walked into, and lists are leaves", Changes), ...problems },
+    responses: { 200: rawResponse("Objects are walked into, and lists are leaves", Changes) },
   }),
   async (c) => {
     const { id } = c.req.valid("param");
@@ -95,13 +85,10 @@ envRoutes.openapi(
 );
 
 envRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/envs/{id}",
+  route("delete", "/v1/envs/{id}", "run", {
     summary: "Delete an environment",
-    security: needs("run"),
     request: { params: EnvPath },
-    responses: { 200: rawResponse("Its last changes", Changes), ...problems },
+    responses: { 200: rawResponse("Its last changes", Changes) },
   }),
   async (c) => {
     const { id } = c.req.valid("param");

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import {
   ChatExample,
@@ -10,7 +9,7 @@ import {
   StepResult,
 } from "../../api/episodes.ts";
 import { SimulationRecord } from "../../core/results.ts";
-import { body, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { newId } from "../platform/ids.ts";
 import { admitEpisodes, requireSpendLeft } from "../tenants/quotas.ts";
 import { type Answer, episodeObject, unwrap } from "./episode-object.ts";
@@ -25,13 +24,10 @@ async function sent(answer: Promise<Answer>, status = 200): Promise<Response> {
 export const episodeRoutes: Router = router();
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/episodes",
+  route("post", "/v1/episodes", "run", {
     summary: "Start a conversation in which you play the agent or the user",
-    security: needs("run"),
     request: { body: body(EpisodeRequest) },
-    responses: { 201: rawResponse("The episode, at your first turn", Episode), ...problems },
+    responses: { 201: rawResponse("The episode, at your first turn", Episode) },
   }),
   async (c) => {
     await requireSpendLeft(c.env);
@@ -41,14 +37,11 @@ episodeRoutes.openapi(
 );
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/episodes/{id}/step",
+  route("post", "/v1/episodes/{id}/step", "run", {
     summary: "Take your turn",
     description: "If a model fails, the answer is 502 or 503, the turn is not taken, and it can be sent again.",
-    security: needs("run"),
     request: { params: EpisodePath, body: body(StepRequest) },
-    responses: { 200: rawResponse("What followed, up to your next turn or the end", StepResult), ...problems },
+    responses: { 200: rawResponse("What followed, up to your next turn or the end", StepResult) },
   }),
   async (c) => {
     await requireSpendLeft(c.env);
@@ -57,13 +50,10 @@ episodeRoutes.openapi(
 );
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/episodes/{id}/fork",
+  route("post", "/v1/episodes/{id}/fork", "run", {
     summary: "Copy an episode as it was at one of its steps",
-    security: needs("run"),
     request: { params: EpisodePath, body: body(EpisodeForkRequest) },
-    responses: { 201: rawResponse("The copies", EpisodeList), ...problems },
+    responses: { 201: rawResponse("The copies", EpisodeList) },
   }),
   (c) => {
     const [source, request] = [episodeObject(c.env, c.req.valid("param").id), c.req.valid("json")];
@@ -72,49 +62,37 @@ episodeRoutes.openapi(
 );
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/episodes/{id}",
+  route("get", "/v1/episodes/{id}", "read", {
     summary: "An episode as your side sees it",
-    security: needs("read"),
     request: { params: EpisodePath },
-    responses: { 200: rawResponse("The episode", Episode), ...problems },
+    responses: { 200: rawResponse("The episode", Episode) },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).view(c.env.tenant)),
 );
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/episodes/{id}/trajectory",
+  route("get", "/v1/episodes/{id}/trajectory", "read", {
     summary: "Both sides of a finished episode, as an entry of results.json",
-    security: needs("read"),
     request: { params: EpisodePath },
-    responses: { 200: rawResponse("The trajectory", SimulationRecord), ...problems },
+    responses: { 200: rawResponse("The trajectory", SimulationRecord) },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "simulation")),
 );
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/episodes/{id}/chat",
+  route("get", "/v1/episodes/{id}/chat", "read", {
     summary: "Your side of a finished episode with its reward, in the chat format for fine-tuning",
-    security: needs("read"),
     request: { params: EpisodePath },
-    responses: { 200: rawResponse("One training example", ChatExample), ...problems },
+    responses: { 200: rawResponse("One training example", ChatExample) },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "chat")),
 );
 
 episodeRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/episodes/{id}",
+  route("delete", "/v1/episodes/{id}", "run", {
     summary: "Delete an episode before it expires",
-    security: needs("run"),
     request: { params: EpisodePath },
-    responses: { 200: rawResponse("It is gone. Its forks remain", EpisodePath), ...problems },
+    responses: { 200: rawResponse("It is gone. Its forks remain", EpisodePath) },
   }),
   (c) => sent(episodeObject(c.env, c.req.valid("param").id).remove(c.env.tenant)),
 );

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import {
   Failures,
   ForkRequest,
@@ -8,7 +7,7 @@ import {
   TrialExplanation,
 } from "../../api/explanations.ts";
 import { PageQuery, Run } from "../../api/runs.ts";
-import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
@@ -20,25 +19,19 @@ import { explainTrial, failuresOf } from "./trials.ts";
 export const explanationRoutes: Router = router();
 
 explanationRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/failures",
+  route("get", "/v1/runs/{id}/failures", "read", {
     summary: "A run's failures, grouped by cause",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: json("The groups", Failures), ...problems },
+    responses: { 200: json("The groups", Failures) },
   }),
   async (c) => c.json(await failuresOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
 );
 
 explanationRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/simulations/{index}/explanation",
+  route("get", "/v1/runs/{id}/simulations/{index}/explanation", "read", {
     summary: "Why a trial failed. No model is used",
-    security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: rawResponse("The explanation", TrialExplanation), ...problems },
+    responses: { 200: rawResponse("The explanation", TrialExplanation) },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");
@@ -47,13 +40,10 @@ explanationRoutes.openapi(
 );
 
 explanationRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/reviews",
+  route("post", "/v1/runs/{id}/reviews", "run", {
     summary: "Have a model label the next few failed trials",
-    security: needs("run"),
     request: { params: RunPath, body: body(ReviewRequest) },
-    responses: { 200: json("How far the review has come", ReviewRound), ...problems },
+    responses: { 200: json("How far the review has come", ReviewRound) },
   }),
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
@@ -62,13 +52,10 @@ explanationRoutes.openapi(
 );
 
 explanationRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/reviews",
+  route("get", "/v1/runs/{id}/reviews", "read", {
     summary: "List a run's model-labelled reviews",
-    security: needs("read"),
     request: { params: RunPath, query: PageQuery },
-    responses: { 200: json("A page of reviews", ReviewList), ...problems },
+    responses: { 200: json("A page of reviews", ReviewList) },
   }),
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
@@ -77,13 +64,10 @@ explanationRoutes.openapi(
 );
 
 explanationRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/simulations/{index}/fork",
+  route("post", "/v1/runs/{id}/simulations/{index}/fork", "run", {
     summary: "Play a stored conversation on from one of its turns, as a new run",
-    security: needs("run"),
     request: { params: TrialPath, body: body(ForkRequest) },
-    responses: { 201: json("The new run", Run), ...problems },
+    responses: { 201: json("The new run", Run) },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");

@@ -1,8 +1,7 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { ExportFormat } from "../../api/files.ts";
 import { Link, LinkStatus, PublishedRun } from "../../api/tenants.ts";
-import { json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { json, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { textStream } from "../platform/streams.ts";
 import { resultsFile } from "../runs/results-file.ts";
 import { RunPath } from "../runs/routes.ts";
@@ -14,13 +13,10 @@ import { publish, publishedAt, publishedPage, requirePublished, unpublish } from
 export const exportRoutes: Router = router();
 
 exportRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/export",
+  route("get", "/v1/runs/{id}/export", "read", {
     summary: "A run as JSON, JSON Lines, CSV, JUnit XML or a Markdown summary",
-    security: needs("read"),
     request: { params: RunPath, query: z.object({ format: ExportFormat.default("json") }) },
-    responses: { 200: rawResponse("Streamed", z.string(), "*/*"), ...problems },
+    responses: { 200: rawResponse("Streamed", z.string(), "*/*") },
   }),
   async (c) => exportRun(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("query").format),
 );
@@ -36,13 +32,10 @@ const UNLISTED = {
 };
 
 exportRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/link",
+  route("post", "/v1/runs/{id}/link", "run", {
     summary: "Publish a run by a link that needs no key. Any earlier link stops working",
-    security: needs("run"),
     request: { params: RunPath },
-    responses: { 201: json("The link, shown this once", Link), ...problems },
+    responses: { 201: json("The link, shown this once", Link) },
   }),
   async (c) => {
     const { token, created_at } = await publish(c.env, await requireRun(c.env, c.req.valid("param").id));
@@ -51,26 +44,20 @@ exportRoutes.openapi(
 );
 
 exportRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/link",
+  route("get", "/v1/runs/{id}/link", "read", {
     summary: "Whether a run is published",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: json("Since when", LinkStatus), ...problems },
+    responses: { 200: json("Since when", LinkStatus) },
   }),
   async (c) =>
     c.json({ published_at: await publishedAt(c.env, await requireRun(c.env, c.req.valid("param").id)) }, 200),
 );
 
 exportRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/runs/{id}/link",
+  route("delete", "/v1/runs/{id}/link", "run", {
     summary: "Revoke a run's link",
-    security: needs("run"),
     request: { params: RunPath },
-    responses: { 204: { description: "The run has no link" }, ...problems },
+    responses: { 204: { description: "The run has no link" } },
   }),
   async (c) => {
     await unpublish(c.env, await requireRun(c.env, c.req.valid("param").id));
@@ -79,13 +66,10 @@ exportRoutes.openapi(
 );
 
 exportRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/published/{token}",
+  route("get", "/v1/published/{token}", "public", {
     summary: "A published run and its report. A browser gets a page",
-    security: [],
     request: { params: LinkPath },
-    responses: { 200: rawResponse("The run", PublishedRun), ...problems },
+    responses: { 200: rawResponse("The run", PublishedRun) },
   }),
   async (c) => {
     const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
@@ -96,13 +80,10 @@ exportRoutes.openapi(
 );
 
 exportRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/published/{token}/results",
+  route("get", "/v1/published/{token}/results", "public", {
     summary: "A published run's results.json",
-    security: [],
     request: { params: LinkPath },
-    responses: { 200: rawResponse("Streamed", z.object({})), ...problems },
+    responses: { 200: rawResponse("Streamed", z.object({})) },
   }),
   async (c) => {
     const { env, run } = await requirePublished(c.env, c.req.valid("param").token);

@@ -1,4 +1,4 @@
-import { OpenAPIHono } from "@hono/zod-openapi";
+import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
 import type { z } from "zod";
 import { ProblemDocument } from "../../api/service.ts";
 import type { Access, Identity } from "../../api/tenants.ts";
@@ -44,9 +44,18 @@ export function router(): Router {
   });
 }
 
-/** A route's `security`, which is both documented and enforced. `[]` is for a route that needs no key. */
-export function needs(access: Access): { key: string[] }[] {
-  return [{ key: [access] }];
+/**
+ * Declares a route. `access` becomes its `security`, which is both documented and enforced; a public route needs no
+ * key. Any route may answer with a problem.
+ */
+export function route<Path extends string, Own extends Omit<RouteConfig, "method" | "path" | "security">>(
+  method: RouteConfig["method"],
+  path: Path,
+  access: Access | "public",
+  own: Own,
+): Own & { method: RouteConfig["method"]; path: Path } {
+  const security = access === "public" ? [] : [{ key: [access] }];
+  return { method, path, ...own, security, responses: { ...own.responses, "4XX": PROBLEM } };
 }
 
 export function body<Schema extends z.ZodType>(schema: Schema): JsonContent<Schema> & { required: true } {
@@ -74,10 +83,8 @@ export function jsonText(text: string | ReadableStream<Uint8Array>): Response {
   return new Response(text, { headers: { "content-type": "application/json" } });
 }
 
-export const problems: { "4XX": { description: string } } = {
-  "4XX": rawResponse(
-    "A problem document that names the cause and the remedy",
-    ProblemDocument,
-    "application/problem+json",
-  ),
-};
+const PROBLEM = rawResponse(
+  "A problem document that names the cause and the remedy",
+  ProblemDocument,
+  "application/problem+json",
+);

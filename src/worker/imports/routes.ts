@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { FinishRequest, ImportQuery, PartQuery, Upload } from "../../api/files.ts";
 import { LIMITS } from "../../api/limits.ts";
@@ -6,7 +5,7 @@ import { Run } from "../../api/runs.ts";
 import { chunksOf } from "../../core/bytes.ts";
 import type { Bytes } from "../../results/decode.ts";
 import { FileError } from "../../results/errors.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { RunPath } from "../runs/routes.ts";
 import { discardUpload, finishImport, importFile, openUpload, requireUpload, storePart } from "./import.ts";
@@ -36,41 +35,32 @@ function throwAsProblem(error: unknown): never {
 export const importRoutes: Router = router();
 
 importRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/import",
+  route("post", "/v1/runs/import", "run", {
     summary: "Make a run from a results.json",
-    security: needs("run"),
     request: { query: ImportQuery, body: fileBody("A results.json with its simulations inline, gzipped or not") },
-    responses: { 201: json("The run", Run), ...problems },
+    responses: { 201: json("The run", Run) },
   }),
   async (c) =>
     c.json(await readFileBody(c.req.raw, (bytes) => importFile(c.env, bytes, c.req.valid("query").name ?? null)), 201),
 );
 
 importRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/imports",
+  route("post", "/v1/imports", "run", {
     summary: "Begin an import in parts, for a folder or a file too large for one request",
-    security: needs("run"),
-    responses: { 201: json("The import", Upload), ...problems },
+    responses: { 201: json("The import", Upload) },
   }),
   async (c) => c.json({ id: await openUpload(c.env) }, 201),
 );
 
 importRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/imports/{id}/parts/{number}",
+  route("put", "/v1/imports/{id}/parts/{number}", "run", {
     summary: "Store a part, counted from 0",
-    security: needs("run"),
     request: {
       params: RunPath.extend({ number: z.coerce.number().int().min(0).lt(LIMITS.importParts) }),
       query: PartQuery,
       body: fileBody("A results.json with some of the tasks and simulations"),
     },
-    responses: { 204: { description: "Stored" }, ...problems },
+    responses: { 204: { description: "Stored" } },
   }),
   async (c) => {
     const { id, number } = c.req.valid("param");
@@ -81,13 +71,10 @@ importRoutes.openapi(
 );
 
 importRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/imports/{id}/finish",
+  route("post", "/v1/imports/{id}/finish", "run", {
     summary: "Make the run from its parts",
-    security: needs("run"),
     request: { params: RunPath, body: body(FinishRequest) },
-    responses: { 201: json("The run", Run), ...problems },
+    responses: { 201: json("The run", Run) },
   }),
   async (c) => {
     const { parts, name } = c.req.valid("json");
@@ -96,13 +83,10 @@ importRoutes.openapi(
 );
 
 importRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/imports/{id}",
+  route("delete", "/v1/imports/{id}", "run", {
     summary: "Abandon an import",
-    security: needs("run"),
     request: { params: RunPath },
-    responses: { 204: { description: "Its parts are deleted" }, ...problems },
+    responses: { 204: { description: "Its parts are deleted" } },
   }),
   async (c) => {
     const { id } = c.req.valid("param");

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { BENCHMARK_RELEASE, BENCHMARK_USER, BENCHMARKS, type BenchmarkOutline } from "../../../domains/benchmarks.ts";
 import { Benchmark, type BenchmarkCell, BenchmarkPlan, BenchmarkRequest } from "../../api/benchmarks.ts";
@@ -11,7 +10,7 @@ import { BUNDLED, majorOf } from "../../packs/choice.ts";
 import { manifestIn, type StoredManifest } from "../../packs/manifests.ts";
 import { type PlannedBenchmark, planBenchmark } from "../../suites/benchmark-plan.ts";
 import { SuiteError } from "../../suites/errors.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import { importCommand, packNamed, requirePack, requireSplit } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -143,25 +142,19 @@ export async function planRequest(env: Env, request: BenchmarkRequest, resumed?:
 export const benchmarkRoutes: Router = router();
 
 benchmarkRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/benchmarks/{name}",
+  route("get", "/v1/benchmarks/{name}", "read", {
     summary: "A named benchmark's cells, tasks and settings",
-    security: needs("read"),
     request: { params: z.object({ name: z.string().max(200) }), query: ReleaseQuery },
-    responses: { 200: json("The benchmark", Benchmark), ...problems },
+    responses: { 200: json("The benchmark", Benchmark) },
   }),
   async (c) => c.json(await describeBenchmark(c.env, c.req.valid("param").name, c.req.valid("query").release), 200),
 );
 
 benchmarkRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/benchmarks/plan",
+  route("post", "/v1/benchmarks/plan", "read", {
     summary: "The cells and tasks that a request for a named benchmark selects. Nothing is started",
-    security: needs("read"),
     request: { body: body(BenchmarkRequest) },
-    responses: { 200: json("The plan", BenchmarkPlan), ...problems },
+    responses: { 200: json("The plan", BenchmarkPlan) },
   }),
   async (c) => c.json((await planRequest(c.env, c.req.valid("json"))).plan, 200),
 );

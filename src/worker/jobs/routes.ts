@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import {
   AblationAnswer,
@@ -12,7 +11,7 @@ import {
 } from "../../api/jobs.ts";
 import { totalCost } from "../../core/results.ts";
 import { junitOf, summaryOf } from "../../suites/reports.ts";
-import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { estimate } from "../runs/estimate.ts";
@@ -28,7 +27,7 @@ import { cellsOf, listJobs, requireJob, showJob } from "./store.ts";
 import { openSuite } from "./suites.ts";
 
 const params = z.object({ id: z.string().max(200) });
-const responses = { 200: json("The job", Job), ...problems };
+const responses = { 200: json("The job", Job) };
 
 const shownJob = async (env: Env, id: string): Promise<Job> => showJob(env, await requireJob(env, id));
 
@@ -60,14 +59,11 @@ async function estimateJob(env: Env, spec: JobSpec): Promise<JobEstimate> {
 export const jobRoutes: Router = router();
 
 jobRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/jobs",
+  route("post", "/v1/jobs", "run", {
     summary:
       "Run a suite or a named benchmark. It cancels the unfinished jobs of older commits of its branch or pull request",
-    security: needs("run"),
     request: { body: body(JobRequest) },
-    responses: { 201: json("The job", Job), ...problems },
+    responses: { 201: json("The job", Job) },
   }),
   async (c) => {
     const spec = await specOf(c.env, c.req.valid("json"));
@@ -77,23 +73,17 @@ jobRoutes.openapi(
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/jobs",
+  route("get", "/v1/jobs", "read", {
     summary: "List jobs, newest first",
-    security: needs("read"),
     request: { query: JobQuery },
-    responses: { 200: json("A page of jobs", JobList), ...problems },
+    responses: { 200: json("A page of jobs", JobList) },
   }),
   async (c) => c.json(await listJobs(c.env, c.req.valid("query")), 200),
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/jobs/{id}",
+  route("get", "/v1/jobs/{id}", "read", {
     summary: "A job's progress and verdict",
-    security: needs("read"),
     request: { params },
     responses,
   }),
@@ -101,13 +91,10 @@ jobRoutes.openapi(
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/jobs/{id}/export",
+  route("get", "/v1/jobs/{id}/export", "read", {
     summary: "A job as a Markdown summary or a JUnit report",
-    security: needs("read"),
     request: { params, query: z.object({ format: JobFormat.default("markdown") }) },
-    responses: { 200: rawResponse("The file", z.string(), "text/markdown"), ...problems },
+    responses: { 200: rawResponse("The file", z.string(), "text/markdown") },
   }),
   async (c) => {
     const job = await shownJob(c.env, c.req.valid("param").id);
@@ -122,11 +109,8 @@ jobRoutes.openapi(
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/jobs/{id}/cancel",
+  route("post", "/v1/jobs/{id}/cancel", "run", {
     summary: "Cancel a job and its runs",
-    security: needs("run"),
     request: { params },
     responses,
   }),
@@ -138,11 +122,8 @@ jobRoutes.openapi(
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/jobs/{id}/resume",
+  route("post", "/v1/jobs/{id}/resume", "run", {
     summary: "Go on with every trial that has no score, and apply the gate again",
-    security: needs("run"),
     request: { params, body: { ...body(JobResumeRequest), required: false } },
     responses,
   }),
@@ -154,25 +135,19 @@ jobRoutes.openapi(
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/jobs/estimate",
+  route("post", "/v1/jobs/estimate", "read", {
     summary: "What each cell of a job would run and roughly cost. Nothing is started",
-    security: needs("read"),
     request: { body: body(JobRequest) },
-    responses: { 200: json("The estimate", JobEstimate), ...problems },
+    responses: { 200: json("The estimate", JobEstimate) },
   }),
   async (c) => c.json(await estimateJob(c.env, await specOf(c.env, c.req.valid("json"))), 200),
 );
 
 jobRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/ablation",
+  route("get", "/v1/ablation", "read", {
     summary: "Split an agent's loss into reasoning and guiding a person, from one run of each mode",
-    security: needs("read"),
     request: { query: z.object({ runs: z.string().max(200).describe("Three run ids, separated by commas.") }) },
-    responses: { 200: json("The ablation, on the trials finished so far", AblationAnswer), ...problems },
+    responses: { 200: json("The ablation, on the trials finished so far", AblationAnswer) },
   }),
   async (c) => {
     const ids = c.req.valid("query").runs.split(",");

@@ -8,7 +8,7 @@ import type { Value } from "../../core/values/value.ts";
 import { expandSuite, requestOf } from "../../suites/expand.ts";
 import { suiteJsonSchema } from "../../suites/json-schema.ts";
 import { nextRun } from "../../suites/schedule.ts";
-import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -100,13 +100,10 @@ suiteRoutes.openapi(
 );
 
 suiteRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/suites",
+  route("get", "/v1/suites", "read", {
     summary: "List the stored suites",
-    security: needs("read"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of suites", SuiteList), ...problems },
+    responses: { 200: json("A page of suites", SuiteList) },
   }),
   async (c) => {
     const { limit, cursor } = c.req.valid("query");
@@ -115,13 +112,10 @@ suiteRoutes.openapi(
 );
 
 suiteRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/suites/{name}",
+  route("put", "/v1/suites/{name}", "run", {
     summary: "Store a suite, for hooks and its schedule to run",
-    security: needs("run"),
     request: { params, body: body(SuiteUpload) },
-    responses: { 200: json("The suite", StoredSuite), ...problems },
+    responses: { 200: json("The suite", StoredSuite) },
   }),
   async (c) => {
     const { suite, files } = c.req.valid("json");
@@ -130,25 +124,19 @@ suiteRoutes.openapi(
 );
 
 suiteRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/suites/{name}",
+  route("get", "/v1/suites/{name}", "read", {
     summary: "A stored suite, without its secrets",
-    security: needs("read"),
     request: { params },
-    responses: { 200: json("The suite", StoredSuite), ...problems },
+    responses: { 200: json("The suite", StoredSuite) },
   }),
   async (c) => c.json(await requireSuite(c.env, c.req.valid("param").name), 200),
 );
 
 suiteRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/suites/{name}",
+  route("delete", "/v1/suites/{name}", "run", {
     summary: "Remove a stored suite and its schedule. Its jobs stay",
-    security: needs("run"),
     request: { params },
-    responses: { 204: { description: "Removed" }, ...problems },
+    responses: { 204: { description: "Removed" } },
   }),
   async (c) => {
     await deleteSuite(c.env, c.req.valid("param").name);

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { domains } from "../../../domains/index.ts";
 import {
@@ -18,7 +17,7 @@ import { Environment } from "../../core/environment.ts";
 import { Task } from "../../core/tasks.ts";
 import type { TaskEntry, TaskIndex } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
 import { requireRetrieval } from "../retrieval/settings.ts";
@@ -80,13 +79,10 @@ async function taskPage(
 export const domainRoutes: Router = router();
 
 domainRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains",
+  route("get", "/v1/domains", "read", {
     summary: "List domains, imported or not",
-    security: needs("read"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of domains", DomainList), ...problems },
+    responses: { 200: json("A page of domains", DomainList) },
   }),
   async (c) => {
     const { rows, next } = pageOf([...domains, ...(await pushedManifests(c.env))], c.req.valid("query"));
@@ -100,13 +96,10 @@ domainRoutes.openapi(
 );
 
 domainRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains/{name}",
+  route("get", "/v1/domains/{name}", "read", {
     summary: "A domain's policy and tools",
-    security: needs("read"),
     request: { params: DomainPath, query: RetrievalQuery.extend(ReleaseQuery.shape) },
-    responses: { 200: json("The domain", DomainDetail), ...problems },
+    responses: { 200: json("The domain", DomainDetail) },
   }),
   async (c) => {
     const pack = await requirePack(c.env, c.req.valid("param").name, 404, c.req.valid("query"));
@@ -124,13 +117,10 @@ domainRoutes.openapi(
 );
 
 domainRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains/{name}/tasks",
+  route("get", "/v1/domains/{name}/tasks", "read", {
     summary: "List a domain's tasks",
-    security: needs("read"),
     request: { params: DomainPath, query: TaskQuery },
-    responses: { 200: json("A page of tasks", TaskList), ...problems },
+    responses: { 200: json("A page of tasks", TaskList) },
   }),
   async (c) => {
     const pack = await requireDataIn(c.env, c.req.valid("param").name, c.req.valid("query"));
@@ -146,13 +136,10 @@ domainRoutes.openapi(
 );
 
 domainRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains/{name}/tasks/{task_id}",
+  route("get", "/v1/domains/{name}/tasks/{task_id}", "read", {
     summary: "One task, with its answer",
-    security: needs("read"),
     request: { params: DomainPath.extend({ task_id: z.string().max(1000) }), query: ReleaseQuery },
-    responses: { 200: rawResponse("The task", Task), ...problems },
+    responses: { 200: rawResponse("The task", Task) },
   }),
   async (c) => {
     const { name, task_id } = c.req.valid("param");
@@ -162,13 +149,10 @@ domainRoutes.openapi(
 );
 
 domainRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains/{name}/check",
+  route("get", "/v1/domains/{name}/check", "read", {
     summary: "Play a page of tasks with their reference actions and with none, and report what is amiss",
-    security: needs("read"),
     request: { params: DomainPath, query: TaskQuery.extend(RetrievalQuery.shape) },
-    responses: { 200: json("The findings", CheckReport), ...problems },
+    responses: { 200: json("The findings", CheckReport) },
   }),
   async (c) => {
     const pack = await requireDataIn(c.env, c.req.valid("param").name, c.req.valid("query"));

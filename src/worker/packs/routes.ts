@@ -1,11 +1,10 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { PackReceipt, PackUpload, ReleaseQuery } from "../../api/domains.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { Manifest, Sha256 } from "../../packs/format.ts";
-import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { countPart } from "../tenants/storage.ts";
@@ -17,13 +16,10 @@ import { blobStream, saveBlob, savePack } from "./store.ts";
 export const packRoutes: Router = router();
 
 packRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/blobs/{sha256}",
+  route("put", "/v1/blobs/{sha256}", "run", {
     summary: "Store one part of a pack: the body is its bytes",
-    security: needs("run"),
     request: { params: z.object({ sha256: Sha256 }) },
-    responses: { 204: { description: "Stored" }, ...problems },
+    responses: { 204: { description: "Stored" } },
   }),
   async (c) => {
     const bytes = Number(c.req.header("content-length"));
@@ -42,13 +38,10 @@ packRoutes.openapi(
 );
 
 packRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/packs",
+  route("post", "/v1/packs", "run", {
     summary: "Make a pack, whose parts are stored, the one that new runs of its domain use",
-    security: needs("run"),
     request: { body: body(PackUpload) },
-    responses: { 201: json("The pack", PackReceipt), ...problems },
+    responses: { 201: json("The pack", PackReceipt) },
   }),
   async (c) => {
     const { manifest } = c.req.valid("json");
@@ -58,25 +51,19 @@ packRoutes.openapi(
 );
 
 packRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains/{name}/pack",
+  route("get", "/v1/domains/{name}/pack", "read", {
     summary: "The manifest of a domain's present pack",
-    security: needs("read"),
     request: { params: DomainPath, query: ReleaseQuery },
-    responses: { 200: json("The manifest", Manifest), ...problems },
+    responses: { 200: json("The manifest", Manifest) },
   }),
   async (c) => c.json((await requirePack(c.env, c.req.valid("param").name, 404, c.req.valid("query"))).manifest, 200),
 );
 
 packRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/domains/{name}/pack/{part}",
+  route("get", "/v1/domains/{name}/pack/{part}", "read", {
     summary: "One part of a domain's present pack",
-    security: needs("read"),
     request: { params: DomainPath.extend({ part: z.string().max(200) }), query: ReleaseQuery },
-    responses: { 200: rawResponse("Its bytes", z.string(), "application/octet-stream"), ...problems },
+    responses: { 200: rawResponse("Its bytes", z.string(), "application/octet-stream") },
   }),
   async (c) => {
     const { name, part } = c.req.valid("param");
@@ -94,13 +81,10 @@ packRoutes.openapi(
 );
 
 packRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/domains/{name}",
+  route("delete", "/v1/domains/{name}", "run", {
     summary: "Delete a pushed domain that has no runs, with all of its packs",
-    security: needs("run"),
     request: { params: DomainPath },
-    responses: { 204: { description: "It is gone" }, ...problems },
+    responses: { 204: { description: "It is gone" } },
   }),
   async (c) => {
     await deleteDomain(c.env, c.req.valid("param").name);

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import type { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { RegradeReport, RegradeRequest } from "../../api/files.ts";
@@ -8,7 +7,7 @@ import { changedControls, defaultControls, withDefaults } from "../../api/settin
 import { rulesOf } from "../../core/rules.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
@@ -109,13 +108,10 @@ async function startRegrade(env: Env, source: Run, request: Request): Promise<Ru
 export const regradeRoutes: Router = router();
 
 regradeRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/regrade",
+  route("post", "/v1/runs/{id}/regrade", "run", {
     summary: "Grade a run's conversations again, as a new run",
-    security: needs("run"),
     request: { params: RunPath, body: { ...body(RegradeRequest), required: false } },
-    responses: { 201: json("The new run. A large or judged one is still running", Run), ...problems },
+    responses: { 201: json("The new run. A large or judged one is still running", Run) },
   }),
   async (c) => {
     const source = await requireRun(c.env, c.req.valid("param").id);
@@ -124,13 +120,10 @@ regradeRoutes.openapi(
 );
 
 regradeRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/changes",
+  route("get", "/v1/runs/{id}/changes", "read", {
     summary: "The rewards that regrading changed, and what else it found",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: rawResponse("Streamed", RegradeReport), ...problems },
+    responses: { 200: rawResponse("Streamed", RegradeReport) },
   }),
   async (c) => {
     const { id, pins } = await requireRun(c.env, c.req.valid("param").id);

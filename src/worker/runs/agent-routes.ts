@@ -5,7 +5,7 @@ import { AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "
 import { isOver, type Run } from "../../api/runs.ts";
 import { isMcpToken, signingSecret } from "../agents/credentials.ts";
 import { relayObject } from "../agents/relay-object.ts";
-import { type Api, body, json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { type Api, body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { findRun } from "../storage/runs.ts";
@@ -27,14 +27,11 @@ async function pulledRun(env: Env, id: string): Promise<Run> {
 }
 
 agentRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/turns",
+  route("post", "/v1/runs/{id}/turns", "run", {
     summary: "Pull the turns that wait for your agent",
     description: "Answers within seconds. Pull again at once, also while working: a puller that stops counts as gone.",
-    security: needs("run"),
     request: { params: RunPath, body: body(PullRequest) },
-    responses: { 200: rawResponse("The turns, if any", Pulled), ...problems },
+    responses: { 200: rawResponse("The turns, if any", Pulled) },
   }),
   async (c) => {
     const run = await pulledRun(c.env, c.req.valid("param").id);
@@ -48,13 +45,10 @@ agentRoutes.openapi(
 );
 
 agentRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/answers",
+  route("post", "/v1/runs/{id}/answers", "run", {
     summary: "Answer a pulled turn",
-    security: needs("run"),
     request: { params: RunPath, body: body(AnswerRequest) },
-    responses: { 200: json("Whether it was taken", AnswerReceipt), ...problems },
+    responses: { 200: json("Whether it was taken", AnswerReceipt) },
   }),
   async (c) => {
     const run = await pulledRun(c.env, c.req.valid("param").id);
@@ -65,12 +59,9 @@ agentRoutes.openapi(
 );
 
 agentRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/agent-secret",
+  route("get", "/v1/agent-secret", "run", {
     summary: "The secret that signs this tenant's requests to its agents",
-    security: needs("run"),
-    responses: { 200: json("A Standard Webhooks secret", AgentSecret), ...problems },
+    responses: { 200: json("A Standard Webhooks secret", AgentSecret) },
   }),
   (c) => c.json({ secret: signingSecret(c.env) }, 200, { "cache-control": "no-store" }),
 );
@@ -101,14 +92,11 @@ async function mcp(c: Context<Api>, { run, index }: z.output<typeof McpPath>): P
 }
 
 agentRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/mcp/{run}/{index}",
+  route("post", "/v1/mcp/{run}/{index}", "public", {
     summary: "One simulation's tools, over MCP's streamable HTTP",
     description: "It takes no key, but the `mcp.token` of that simulation's turns as a bearer token.",
-    security: [],
     request: { params: McpPath },
-    responses: { 200: rawResponse("A JSON-RPC answer", z.unknown()), ...problems },
+    responses: { 200: rawResponse("A JSON-RPC answer", z.unknown()) },
   }),
   (c) => mcp(c, c.req.valid("param")),
 );

@@ -1,8 +1,7 @@
-import { createRoute } from "@hono/zod-openapi";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { Estimate, isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
-import { body, json, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { listRuns } from "../storage/runs.ts";
 import { estimate } from "./estimate.ts";
@@ -22,13 +21,10 @@ const Idempotency = z.object({
 export const runRoutes: Router = router();
 
 runRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs",
+  route("post", "/v1/runs", "run", {
     summary: "Start a run",
-    security: needs("run"),
     request: { body: body(RunRequest), headers: Idempotency },
-    responses: { 201: json("The run", Run), ...problems },
+    responses: { 201: json("The run", Run) },
   }),
   async (c) => {
     const request = c.req.valid("json");
@@ -39,13 +35,10 @@ runRoutes.openapi(
 );
 
 runRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs",
+  route("get", "/v1/runs", "read", {
     summary: "List runs, newest first",
-    security: needs("read"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of runs", RunList), ...problems },
+    responses: { 200: json("A page of runs", RunList) },
   }),
   async (c) => {
     const { limit, cursor } = c.req.valid("query");
@@ -55,28 +48,19 @@ runRoutes.openapi(
 );
 
 runRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}",
+  route("get", "/v1/runs/{id}", "read", {
     summary: "A run's status and score",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: json("The run", Run), ...problems },
+    responses: { 200: json("The run", Run) },
   }),
   async (c) => c.json(await requireRun(c.env, c.req.valid("param").id), 200),
 );
 
 runRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/events",
+  route("get", "/v1/runs/{id}/events", "read", {
     summary: "Follow a run until it ends or pauses",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: {
-      200: rawResponse("`progress` events, each holding the run", z.string(), "text/event-stream"),
-      ...problems,
-    },
+    responses: { 200: rawResponse("`progress` events, each holding the run", z.string(), "text/event-stream") },
   }),
   async (c) => {
     let run = await requireRun(c.env, c.req.valid("param").id);
@@ -92,26 +76,20 @@ runRoutes.openapi(
   },
 );
 
-const responses = { 200: json("The run", Run), ...problems };
+const responses = { 200: json("The run", Run) };
 
 runRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/estimate",
+  route("post", "/v1/runs/estimate", "read", {
     summary: "What a request would run and roughly cost. Nothing is started",
-    security: needs("read"),
     request: { body: body(RunRequest) },
-    responses: { 200: json("The estimate", Estimate), ...problems },
+    responses: { 200: json("The estimate", Estimate) },
   }),
   async (c) => c.json(await estimate(c.env, await planRun(c.env, c.req.valid("json"))), 200),
 );
 
 runRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/pause",
+  route("post", "/v1/runs/{id}/pause", "run", {
     summary: "Pause a run. Its calls in flight are kept",
-    security: needs("run"),
     request: { params: RunPath },
     responses,
   }),
@@ -124,11 +102,8 @@ runRoutes.openapi(
 );
 
 runRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/cancel",
+  route("post", "/v1/runs/{id}/cancel", "run", {
     summary: "Cancel a run, keeping the trials that have finished",
-    security: needs("run"),
     request: { params: RunPath },
     responses,
   }),
@@ -144,11 +119,8 @@ for (const [name, summary, action] of [
   ["retry", "Have only the errored trials go on, each from the call that failed", retryRun],
 ] as const) {
   runRoutes.openapi(
-    createRoute({
-      method: "post",
-      path: `/v1/runs/{id}/${name}`,
+    route("post", `/v1/runs/{id}/${name}`, "run", {
       summary,
-      security: needs("run"),
       request: { params: RunPath, body: { ...body(ResumeRequest), required: false } },
       responses,
     }),

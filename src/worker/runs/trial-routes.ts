@@ -1,11 +1,10 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { LiveSimulation, LoggedCall, TrialList, TrialQuery } from "../../api/runs.ts";
 import { SimulationRecord } from "../../core/results.ts";
 import { Task } from "../../core/tasks.ts";
 import { inPresentShape } from "../../results/record.ts";
 import { placeOf } from "../conversations/spec.ts";
-import { json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 import { loggedCalls } from "../storage/calls.ts";
@@ -33,25 +32,19 @@ export const TrialPath = RunPath.extend({ index: z.coerce.number().int().min(0) 
 export const trialRoutes: Router = router();
 
 trialRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/results",
+  route("get", "/v1/runs/{id}/results", "read", {
     summary: "The reference's results.json, with the trials finished so far",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: rawResponse("Streamed", ResultsFile), ...problems },
+    responses: { 200: rawResponse("Streamed", ResultsFile) },
   }),
   async (c) => jsonText(textStream(resultsFile(c.env, await requireRun(c.env, c.req.valid("param").id)))),
 );
 
 trialRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/simulations",
+  route("get", "/v1/runs/{id}/simulations", "read", {
     summary: "List a run's finished trials",
-    security: needs("read"),
     request: { params: RunPath, query: TrialQuery },
-    responses: { 200: json("A page of trials", TrialList), ...problems },
+    responses: { 200: json("A page of trials", TrialList) },
   }),
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
@@ -60,13 +53,10 @@ trialRoutes.openapi(
 );
 
 trialRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/simulations/{index}",
+  route("get", "/v1/runs/{id}/simulations/{index}", "read", {
     summary: "One trial's conversation, and its grading once it has finished",
-    security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: rawResponse("The trial", z.union([SimulationRecord, LiveSimulation])), ...problems },
+    responses: { 200: rawResponse("The trial", z.union([SimulationRecord, LiveSimulation])) },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");
@@ -85,13 +75,10 @@ trialRoutes.openapi(
 );
 
 trialRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/simulations/{index}/audio",
+  route("get", "/v1/runs/{id}/simulations/{index}/audio", "read", {
     summary: "A call's recording, with the caller on the left and the agent on the right. Takes a Range header",
-    security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: rawResponse("16-bit stereo at 8 kHz", z.string(), "audio/wav"), ...problems },
+    responses: { 200: rawResponse("16-bit stereo at 8 kHz", z.string(), "audio/wav") },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");
@@ -100,13 +87,10 @@ trialRoutes.openapi(
 );
 
 trialRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/simulations/{index}/calls",
+  route("get", "/v1/runs/{id}/simulations/{index}/calls", "read", {
     summary: "A trial's model requests and replies, if its run has `verbose_logs`",
-    security: needs("read"),
     request: { params: TrialPath },
-    responses: { 200: rawResponse("One call a line", LoggedCall, JSON_LINES), ...problems },
+    responses: { 200: rawResponse("One call a line", LoggedCall, JSON_LINES) },
   }),
   async (c) => {
     const { id, index } = c.req.valid("param");

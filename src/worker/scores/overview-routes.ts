@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { sql } from "drizzle-orm";
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
@@ -6,7 +5,7 @@ import type { Run } from "../../api/runs.ts";
 import { type CellState, FoundRuns, Grid, type GridRow, RunPolicy, RunSearch, SeriesList } from "../../api/scores.ts";
 import { Task } from "../../core/tasks.ts";
 import { placeOf } from "../conversations/spec.ts";
-import { json, jsonText, needs, problems, type Router, rawResponse, router } from "../http/routing.ts";
+import { json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { headOf } from "../runs/results-file.ts";
@@ -72,49 +71,39 @@ const POLL_INTERVAL_MS = 250;
 /** Each poll is two subrequests, of which an invocation has 10,000. */
 const POLLS_PER_STREAM = 2000;
 
-const read = { method: "get" as const, security: needs("read") };
-
 export const overviewRoutes: Router = router();
 
 overviewRoutes.openapi(
-  createRoute({
-    ...read,
-    path: "/v1/search/runs",
+  route("get", "/v1/search/runs", "read", {
     summary: "Search, filter and sort runs, each with its pass^1 and interval",
     request: { query: RunSearch },
-    responses: { 200: json("A page of runs", FoundRuns), ...problems },
+    responses: { 200: json("A page of runs", FoundRuns) },
   }),
   async (c) => c.json(await searchRuns(c.env, c.req.valid("query")), 200),
 );
 
 overviewRoutes.openapi(
-  createRoute({
-    ...read,
-    path: "/v1/series",
+  route("get", "/v1/series", "read", {
     summary: "The names that runs have: those with one name are a series",
-    responses: { 200: json("The series", SeriesList), ...problems },
+    responses: { 200: json("The series", SeriesList) },
   }),
   async (c) => c.json(await listSeries(c.env), 200),
 );
 
 overviewRoutes.openapi(
-  createRoute({
-    ...read,
-    path: "/v1/runs/{id}/grid",
+  route("get", "/v1/runs/{id}/grid", "read", {
     summary: "The state of every trial, by task",
     request: { params: RunPath },
-    responses: { 200: json("The grid", Grid), ...problems },
+    responses: { 200: json("The grid", Grid) },
   }),
   async (c) => c.json(await gridOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
 );
 
 overviewRoutes.openapi(
-  createRoute({
-    ...read,
-    path: "/v1/runs/{id}/tasks/{task_id}",
+  route("get", "/v1/runs/{id}/tasks/{task_id}", "read", {
     summary: "A task as the run had it",
     request: { params: RunPath.extend({ task_id: z.string().max(1000) }) },
-    responses: { 200: rawResponse("The task", Task), ...problems },
+    responses: { 200: rawResponse("The task", Task) },
   }),
   async (c) => {
     const { id, task_id } = c.req.valid("param");
@@ -125,12 +114,10 @@ overviewRoutes.openapi(
 );
 
 overviewRoutes.openapi(
-  createRoute({
-    ...read,
-    path: "/v1/runs/{id}/policy",
+  route("get", "/v1/runs/{id}/policy", "read", {
     summary: "The policy that the run's agent was given",
     request: { params: RunPath },
-    responses: { 200: json("The policy", RunPolicy), ...problems },
+    responses: { 200: json("The policy", RunPolicy) },
   }),
   async (c) => {
     const head = JSON.parse(await headOf(c.env, await requireRun(c.env, c.req.valid("param").id)));
@@ -140,14 +127,11 @@ overviewRoutes.openapi(
 );
 
 overviewRoutes.openapi(
-  createRoute({
-    ...read,
-    path: "/v1/runs/{id}/simulations/{index}/events",
+  route("get", "/v1/runs/{id}/simulations/{index}/events", "read", {
     summary: "Follow a live conversation",
     request: { params: TrialPath },
     responses: {
       200: rawResponse("`messages` events, each holding the conversation so far", z.string(), "text/event-stream"),
-      ...problems,
     },
   }),
   async (c) => {

@@ -1,8 +1,7 @@
-import { createRoute } from "@hono/zod-openapi";
 import { Leaderboard, LeaderboardQuery, PublicEntries } from "../../api/leaderboard.ts";
 import { Run } from "../../api/runs.ts";
 import { Comparison, ComparisonQuery, RepeatRequest, Report } from "../../api/scores.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import { RunPath } from "../runs/routes.ts";
 import { createRun, requireRun } from "../runs/service.ts";
 import { compareRuns } from "./compare.ts";
@@ -13,25 +12,19 @@ import { reportOf } from "./report.ts";
 export const scoreRoutes: Router = router();
 
 scoreRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/report",
+  route("get", "/v1/runs/{id}/report", "read", {
     summary: "A run's scores with their intervals, and all that goes into them",
-    security: needs("read"),
     request: { params: RunPath },
-    responses: { 200: json("The report, on the trials finished so far", Report), ...problems },
+    responses: { 200: json("The report, on the trials finished so far", Report) },
   }),
   async (c) => c.json(await reportOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
 );
 
 scoreRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/runs/{id}/compare/{baseline}",
+  route("get", "/v1/runs/{id}/compare/{baseline}", "read", {
     summary: "Compare a run with a baseline, paired by task",
-    security: needs("read"),
     request: { params: RunPath.extend({ baseline: RunPath.shape.id }), query: ComparisonQuery },
-    responses: { 200: json("The verdict and its grounds", Comparison), ...problems },
+    responses: { 200: json("The verdict and its grounds", Comparison) },
   }),
   async (c) => {
     const { id, baseline } = c.req.valid("param");
@@ -41,13 +34,10 @@ scoreRoutes.openapi(
 );
 
 scoreRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/runs/{id}/repeat",
+  route("post", "/v1/runs/{id}/repeat", "run", {
     summary: "Start a new run with the pins of this one",
-    security: needs("run"),
     request: { params: RunPath, body: { ...body(RepeatRequest), required: false } },
-    responses: { 201: json("The new run", Run), ...problems },
+    responses: { 201: json("The new run", Run) },
   }),
   async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
@@ -57,25 +47,19 @@ scoreRoutes.openapi(
 );
 
 scoreRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/leaderboard",
+  route("get", "/v1/leaderboard", "read", {
     summary: "Rank comparable runs beside the public entries",
-    security: needs("read"),
     request: { query: LeaderboardQuery },
-    responses: { 200: json("One board for each benchmark", Leaderboard), ...problems },
+    responses: { 200: json("One board for each benchmark", Leaderboard) },
   }),
   async (c) => c.json(await leaderboardOf(c.env, c.req.valid("query")), 200),
 );
 
 scoreRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/leaderboard/public",
+  route("put", "/v1/leaderboard/public", "administrator", {
     summary: "Replace the public entries",
-    security: needs("administrator"),
     request: { body: body(PublicEntries) },
-    responses: { 204: { description: "Stored" }, ...problems },
+    responses: { 204: { description: "Stored" } },
   }),
   async (c) => {
     await savePublicEntries(c.env, c.req.valid("json").entries);

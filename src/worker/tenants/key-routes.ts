@@ -1,35 +1,28 @@
-import { createRoute } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
 import { RedeemRequest, Session, SignInLink } from "../../api/service.ts";
 import { Identity, Key, KeyList, KeyRequest, NewKey } from "../../api/tenants.ts";
 import { bearerKey, endSession, keyOf, requireOwnOrigin, startSession, tokenFor } from "../http/credentials.ts";
-import { type Api, body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { type Api, body, json, type Router, route, router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { createKey, listKeys, revokeKey } from "./keys.ts";
 
 export const keyRoutes: Router = router();
 
 keyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/whoami",
+  route("get", "/v1/whoami", "read", {
     summary: "The tenant and scopes of the caller's key",
-    security: needs("read"),
-    responses: { 200: json("The caller", Identity), ...problems },
+    responses: { 200: json("The caller", Identity) },
   }),
   (c) => c.json(c.var.caller, 200),
 );
 
 keyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/keys",
+  route("post", "/v1/keys", "administer", {
     summary: "Make a key, and its tenant if that is new",
-    security: needs("administer"),
     request: { body: body(KeyRequest) },
-    responses: { 201: json("The key, shown this once", NewKey), ...problems },
+    responses: { 201: json("The key, shown this once", NewKey) },
   }),
   async (c) => {
     const key = await createKey(c.env, c.req.valid("json"));
@@ -39,25 +32,19 @@ keyRoutes.openapi(
 );
 
 keyRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/keys",
+  route("get", "/v1/keys", "administer", {
     summary: "List keys, newest first. The administrator sees every tenant's",
-    security: needs("administer"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of keys", KeyList), ...problems },
+    responses: { 200: json("A page of keys", KeyList) },
   }),
   async (c) => c.json(await listKeys(c.env, c.req.valid("query")), 200),
 );
 
 keyRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/keys/{id}",
+  route("delete", "/v1/keys/{id}", "administer", {
     summary: "Revoke a key",
-    security: needs("administer"),
     request: { params: z.object({ id: z.string().max(200) }) },
-    responses: { 200: json("The key, which no longer works", Key), ...problems },
+    responses: { 200: json("The key, which no longer works", Key) },
   }),
   async (c) => {
     const key = await revokeKey(c.env, c.req.valid("param").id);
@@ -74,35 +61,26 @@ function requireBearer(c: Context<Api>): string {
 }
 
 keyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/session",
+  route("post", "/v1/session", "read", {
     summary: "Sign a browser in: sets an HttpOnly cookie that stands for the key",
-    security: needs("read"),
-    responses: { 201: json("The session", Session), ...problems },
+    responses: { 201: json("The session", Session) },
   }),
   async (c) => c.json(await startSession(c, requireBearer(c)), 201),
 );
 
 keyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/session/links",
+  route("post", "/v1/session/links", "read", {
     summary: "Make a token that signs a browser in for the next ten minutes",
-    security: needs("read"),
-    responses: { 201: json("The token", SignInLink), ...problems },
+    responses: { 201: json("The token", SignInLink) },
   }),
   async (c) => c.json(await tokenFor(c.env, "link", requireBearer(c)), 201),
 );
 
 keyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/session/redeem",
+  route("post", "/v1/session/redeem", "public", {
     summary: "Sign a browser in with a link's token",
-    security: [],
     request: { body: body(RedeemRequest) },
-    responses: { 201: json("The session", Session), ...problems },
+    responses: { 201: json("The session", Session) },
   }),
   async (c) => {
     const key = await keyOf(c.env, "link", c.req.valid("json").token);
@@ -112,12 +90,9 @@ keyRoutes.openapi(
 );
 
 keyRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/session/end",
+  route("post", "/v1/session/end", "public", {
     summary: "Sign a browser out",
-    security: [],
-    responses: { 204: { description: "The cookie is removed" }, ...problems },
+    responses: { 204: { description: "The cookie is removed" } },
   }),
   (c) => {
     requireOwnOrigin(c);

@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
 import {
@@ -14,7 +13,7 @@ import {
   UsageList,
   UsageQuery,
 } from "../../api/tenants.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import { listActions } from "./audit.ts";
 import { deleteSecret, listSecrets, saveSecret } from "./provider-keys.ts";
 import { allowanceOf } from "./quotas.ts";
@@ -27,37 +26,28 @@ const SecretPath = z.object({ name: SecretName });
 export const tenantRoutes: Router = router();
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/tenants",
+  route("get", "/v1/tenants", "administrator", {
     summary: "List tenants by name",
-    security: needs("administrator"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of tenants", TenantList), ...problems },
+    responses: { 200: json("A page of tenants", TenantList) },
   }),
   async (c) => c.json(await listTenants(c.env, c.req.valid("query")), 200),
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/tenants/{name}",
+  route("get", "/v1/tenants/{name}", "administrator", {
     summary: "A tenant's quotas and grants",
-    security: needs("administrator"),
     request: { params: TenantPath },
-    responses: { 200: json("The tenant", Tenant), ...problems },
+    responses: { 200: json("The tenant", Tenant) },
   }),
   async (c) => c.json(await requireTenant(c.env, c.req.valid("param").name), 200),
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "patch",
-    path: "/v1/tenants/{name}",
+  route("patch", "/v1/tenants/{name}", "administrator", {
     summary: "Set a tenant's quotas, or the providers whose deployment keys serve it",
-    security: needs("administrator"),
     request: { params: TenantPath, body: body(TenantChange) },
-    responses: { 200: json("The tenant", Tenant), ...problems },
+    responses: { 200: json("The tenant", Tenant) },
   }),
   async (c) => {
     const tenant = await changeTenant(c.env, c.req.valid("param").name, c.req.valid("json"));
@@ -69,24 +59,18 @@ tenantRoutes.openapi(
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/secrets",
+  route("get", "/v1/secrets", "read", {
     summary: "The names and hosts of the tenant's provider keys. No route gives their values",
-    security: needs("read"),
-    responses: { 200: json("All of them", SecretList), ...problems },
+    responses: { 200: json("All of them", SecretList) },
   }),
   async (c) => c.json({ secrets: await listSecrets(c.env) }, 200),
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "put",
-    path: "/v1/secrets/{name}",
+  route("put", "/v1/secrets/{name}", "administer", {
     summary: "Store a provider key, encrypted, for one host",
-    security: needs("administer"),
     request: { params: SecretPath, body: body(SecretRequest) },
-    responses: { 200: json("The secret, without its value", Secret), ...problems },
+    responses: { 200: json("The secret, without its value", Secret) },
   }),
   async (c) => {
     const secret = await saveSecret(c.env, c.req.valid("param").name, c.req.valid("json"));
@@ -96,48 +80,36 @@ tenantRoutes.openapi(
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "delete",
-    path: "/v1/secrets/{name}",
+  route("delete", "/v1/secrets/{name}", "administer", {
     summary: "Delete a provider key",
-    security: needs("administer"),
     request: { params: SecretPath },
-    responses: { 200: json("The secret that was deleted", Secret), ...problems },
+    responses: { 200: json("The secret that was deleted", Secret) },
   }),
   async (c) => c.json(await deleteSecret(c.env, c.req.valid("param").name), 200),
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/usage",
+  route("get", "/v1/usage", "read", {
     summary: "Runs, trials and spend by month. The administrator sees every tenant's",
-    security: needs("read"),
     request: { query: UsageQuery },
-    responses: { 200: json("A page of months", UsageList), ...problems },
+    responses: { 200: json("A page of months", UsageList) },
   }),
   async (c) => c.json(await listUsage(c.env, c.req.valid("query")), 200),
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/quotas",
+  route("get", "/v1/quotas", "read", {
     summary: "The tenant's quotas and grants, and what it is using",
-    security: needs("read"),
-    responses: { 200: json("A quota that is absent is off", Allowance), ...problems },
+    responses: { 200: json("A quota that is absent is off", Allowance) },
   }),
   async (c) => c.json(await allowanceOf(c.env), 200),
 );
 
 tenantRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/audit",
+  route("get", "/v1/audit", "administer", {
     summary: "Who changed what, newest first. The administrator sees every tenant's",
-    security: needs("administer"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of entries", AuditList), ...problems },
+    responses: { 200: json("A page of entries", AuditList) },
   }),
   async (c) => c.json(await listActions(c.env, c.req.valid("query")), 200),
 );

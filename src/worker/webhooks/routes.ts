@@ -1,4 +1,3 @@
-import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
 import {
@@ -14,7 +13,7 @@ import {
   WebhookRequest,
 } from "../../api/webhooks.ts";
 import { createHook, deleteHook, listHooks } from "../hooks/store.ts";
-import { body, json, needs, problems, type Router, router } from "../http/routing.ts";
+import { body, json, type Router, route, router } from "../http/routing.ts";
 import { requireSuite } from "../jobs/suites.ts";
 import { listDeliveries, redeliver } from "./deliveries.ts";
 import { createWebhook, deleteWebhook, listWebhooks } from "./endpoints.ts";
@@ -25,13 +24,10 @@ const params = z.object({ id: z.string().max(200) });
 export const webhookRoutes: Router = router();
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/hooks",
+  route("post", "/v1/hooks", "administer", {
     summary: "Add an address at which GitHub, GitLab or any program starts a stored suite",
-    security: needs("administer"),
     request: { body: body(HookRequest) },
-    responses: { 201: json("The hook, with its secret", NewHook), ...problems },
+    responses: { 201: json("The hook, with its secret", NewHook) },
   }),
   async (c) => {
     const request = c.req.valid("json");
@@ -41,13 +37,10 @@ webhookRoutes.openapi(
 );
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/hooks",
+  route("get", "/v1/hooks", "read", {
     summary: "List the inbound hooks",
-    security: needs("read"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of hooks", HookList), ...problems },
+    responses: { 200: json("A page of hooks", HookList) },
   }),
   async (c) => {
     const { limit, cursor } = c.req.valid("query");
@@ -56,13 +49,10 @@ webhookRoutes.openapi(
 );
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/hooks/{id}/events",
+  route("post", "/v1/hooks/{id}/events", "public", {
     summary: "Take in an event. Its signature stands in for a key",
-    security: [],
     request: { params },
-    responses: { 200: json("What became of it", Receipt), ...problems },
+    responses: { 200: json("What became of it", Receipt) },
   }),
   async (c) => {
     const bytes = new Uint8Array(await c.req.arrayBuffer());
@@ -71,25 +61,19 @@ webhookRoutes.openapi(
 );
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/webhooks",
+  route("post", "/v1/webhooks", "administer", {
     summary: "Add an address that is told when a run or job finishes or pauses",
-    security: needs("administer"),
     request: { body: body(WebhookRequest) },
-    responses: { 201: json("The webhook, with its secret", NewWebhook), ...problems },
+    responses: { 201: json("The webhook, with its secret", NewWebhook) },
   }),
   async (c) => c.json(await createWebhook(c.env, c.req.valid("json")), 201),
 );
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/webhooks",
+  route("get", "/v1/webhooks", "read", {
     summary: "List the outbound webhooks",
-    security: needs("read"),
     request: { query: PageQuery },
-    responses: { 200: json("A page of webhooks", WebhookList), ...problems },
+    responses: { 200: json("A page of webhooks", WebhookList) },
   }),
   async (c) => {
     const { limit, cursor } = c.req.valid("query");
@@ -102,13 +86,10 @@ for (const [path, summary, remove] of [
   ["/v1/webhooks/{id}", "Remove an outbound webhook", deleteWebhook],
 ] as const) {
   webhookRoutes.openapi(
-    createRoute({
-      method: "delete",
-      path,
+    route("delete", path, "administer", {
       summary,
-      security: needs("administer"),
       request: { params },
-      responses: { 204: { description: "Removed" }, ...problems },
+      responses: { 204: { description: "Removed" } },
     }),
     async (c) => {
       await remove(c.env, c.req.valid("param").id);
@@ -118,25 +99,19 @@ for (const [path, summary, remove] of [
 }
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "get",
-    path: "/v1/deliveries",
+  route("get", "/v1/deliveries", "read", {
     summary: "The log of what was sent to webhooks and code hosts, newest first",
-    security: needs("read"),
     request: { query: DeliveryQuery },
-    responses: { 200: json("A page of deliveries", DeliveryList), ...problems },
+    responses: { 200: json("A page of deliveries", DeliveryList) },
   }),
   async (c) => c.json(await listDeliveries(c.env, c.req.valid("query")), 200),
 );
 
 webhookRoutes.openapi(
-  createRoute({
-    method: "post",
-    path: "/v1/deliveries/{id}/retry",
+  route("post", "/v1/deliveries/{id}/retry", "administer", {
     summary: "Send a delivery again now",
-    security: needs("administer"),
     request: { params },
-    responses: { 200: json("The delivery", Delivery), ...problems },
+    responses: { 200: json("The delivery", Delivery) },
   }),
   async (c) => c.json(await redeliver(c.env, c.req.valid("param").id), 200),
 );
