@@ -14,7 +14,7 @@ import { explanationRoutes } from "./explain/routes.ts";
 import { exportRoutes } from "./exports/routes.ts";
 import { limitNesting } from "./http/guards.ts";
 import { referenceRoutes } from "./http/reference-page.ts";
-import { type Router, router } from "./http/routing.ts";
+import { Router } from "./http/routing.ts";
 import { noteOrigin } from "./http/service-origin.ts";
 import { importRoutes, STREAMED_PATHS } from "./imports/routes.ts";
 import { benchmarkRoutes } from "./jobs/benchmarks.ts";
@@ -66,7 +66,7 @@ const limitBody = bodyLimit({
   },
 });
 
-export const app: Router = router();
+export const app: Router = new Router();
 
 app.use(audit, guard(app), noteOrigin);
 app.use("/v1/*", except(["/v1/blobs/*", ...STREAMED_PATHS, ...RESTORE_PATHS], limitBody, limitNesting));

@@ -48,7 +48,7 @@ describe("the walk over every route", () => {
     const as = async (key: string | undefined, id = things[stem] ?? SHARED[stem]) =>
       outcome(await call(route, requestFor(route, key, id)));
 
-    expect(LEVELS, "Declare the route with `route(…)`").toContain(route.access);
+    expect(LEVELS, "Add the route with `define`").toContain(route.access);
     if (route.method !== "GET" && !HARMLESS_WRITES.includes(route.name)) expect(route.access).not.toBe("read");
     expect(await as(undefined)).toMatchObject({ status: 401, code: "no_key" });
     expect(await as("tau_wrong")).toMatchObject({ status: 401, code: "wrong_key" });

@@ -4,7 +4,7 @@ import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { probe } from "../../models/probe.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";
@@ -56,15 +56,13 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
   }
 }
 
-export const doctorRoutes: Router = router();
+export const doctorRoutes: Router = new Router();
 
-doctorRoutes.openapi(
-  route("post", "/v1/doctor", "run", {
-    summary: "Try each model in a short conversation, and say what is wrong",
-    request: { body: body(DoctorRequest) },
-    responses: { 200: json("How each model did", DoctorReport) },
-  }),
-  async (c) => {
+doctorRoutes.define("post", "/v1/doctor", "run", {
+  summary: "Try each model in a short conversation, and say what is wrong",
+  request: { body: body(DoctorRequest) },
+  responses: { 200: json("How each model did", DoctorReport) },
+  handler: async (c) => {
     const request = c.req.valid("json");
     const named = ROLES.filter((role) => request[`${role}_llm`] ?? request[`${role}_llm_args`]);
     const roles: Role[] = named.length > 0 ? named : ["agent"];
@@ -72,4 +70,4 @@ doctorRoutes.openapi(
     const models = await Promise.all(roles.map((role) => checkModel(role, request, c.env, c.req.raw.signal)));
     return c.json({ ok: models.every((model) => model.ok), models }, 200);
   },
-);
+});

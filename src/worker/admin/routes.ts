@@ -2,7 +2,7 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { Retention } from "../../api/backup.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
@@ -10,51 +10,43 @@ import { activeRuns } from "../storage/runs.ts";
 import { deleteRun, retentionOf, setRetention } from "./deletion.ts";
 import { tick } from "./scheduled.ts";
 
-export const adminRoutes: Router = router();
+export const adminRoutes: Router = new Router();
 
-adminRoutes.openapi(
-  route("delete", "/v1/runs/{id}", "run", {
-    summary: "Delete a run and all that is stored of it, stopping it if it is under way",
-    request: { params: RunPath },
-    responses: { 204: { description: "It is gone" } },
-  }),
-  async (c) => {
+adminRoutes.define("delete", "/v1/runs/{id}", "run", {
+  summary: "Delete a run and all that is stored of it, stopping it if it is under way",
+  request: { params: RunPath },
+  responses: { 204: { description: "It is gone" } },
+  handler: async (c) => {
     const { id } = await requireRun(c.env, c.req.valid("param").id);
     await deleteRun(c.env, id, "request");
     return c.body(null, 204);
   },
-);
+});
 
-adminRoutes.openapi(
-  route("get", "/v1/retention", "read", {
-    summary: "How long the tenant's runs are kept",
-    responses: { 200: json("The rule", Retention) },
-  }),
-  async (c) => c.json(await retentionOf(c.env), 200),
-);
+adminRoutes.define("get", "/v1/retention", "read", {
+  summary: "How long the tenant's runs are kept",
+  responses: { 200: json("The rule", Retention) },
+  handler: async (c) => c.json(await retentionOf(c.env), 200),
+});
 
-adminRoutes.openapi(
-  route("put", "/v1/retention", "administer", {
-    summary: "Set how long the tenant's runs are kept. Older ones are deleted from the next minute on",
-    request: { body: body(Retention) },
-    responses: { 200: json("The rule", Retention) },
-  }),
-  async (c) => {
+adminRoutes.define("put", "/v1/retention", "administer", {
+  summary: "Set how long the tenant's runs are kept. Older ones are deleted from the next minute on",
+  request: { body: body(Retention) },
+  responses: { 200: json("The rule", Retention) },
+  handler: async (c) => {
     await setRetention(c.env, c.req.valid("json"));
     return c.json(c.req.valid("json"), 200);
   },
-);
+});
 
-adminRoutes.openapi(
-  route("post", "/v1/tick", "administrator", {
-    summary: "Do now what the cron trigger does each minute, such as retention",
-    responses: { 204: { description: "Done" } },
-  }),
-  async (c) => {
+adminRoutes.define("post", "/v1/tick", "administrator", {
+  summary: "Do now what the cron trigger does each minute, such as retention",
+  responses: { 204: { description: "Done" } },
+  handler: async (c) => {
     await tick(c.env, new Date());
     return c.body(null, 204);
   },
-);
+});
 
 adminRoutes.openapi(
   createRoute({
@@ -67,14 +59,12 @@ adminRoutes.openapi(
   (c) => c.json({ status: "ok" as const, version: packageJson.version }, 200),
 );
 
-adminRoutes.openapi(
-  route("post", "/v1/wake", "administrator", {
-    summary: "Have unfinished runs start their trials again now, instead of at their next sweep",
-    responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })) },
-  }),
-  async (c) => {
+adminRoutes.define("post", "/v1/wake", "administrator", {
+  summary: "Have unfinished runs start their trials again now, instead of at their next sweep",
+  responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })) },
+  handler: async (c) => {
     const runs = await activeRuns(c.env);
     await Promise.all(runs.map((run) => controllerOf(c.env, run).wake()));
     return c.json({ runs: runs.map(({ id }) => id) }, 200);
   },
-);
+});

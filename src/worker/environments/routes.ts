@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../../api/domains.ts";
 import { Environment } from "../../core/environment.ts";
-import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { requirePack, requireSoloMode, requireTask } from "../packs/catalog.ts";
 import { briefOf } from "../packs/domain-routes.ts";
 import { seal } from "../platform/encryption.ts";
@@ -19,15 +19,13 @@ function found<T>(id: string, answer: T | undefined): T {
   throw new Problem(404, "unknown_environment", `There is no environment "${id}". POST /v1/envs makes one.`, "id");
 }
 
-export const envRoutes: Router = router();
+export const envRoutes: Router = new Router();
 
-envRoutes.openapi(
-  route("post", "/v1/envs", "run", {
-    summary: "Make an environment with no conversation",
-    request: { body: body(EnvRequest) },
-    responses: { 201: json("The environment", EnvInfo) },
-  }),
-  async (c) => {
+envRoutes.define("post", "/v1/envs", "run", {
+  summary: "Make an environment with no conversation",
+  request: { body: body(EnvRequest) },
+  responses: { 201: json("The environment", EnvInfo) },
+  handler: async (c) => {
     const request = c.req.valid("json");
     const pack = await requirePack(c.env, request.domain, 400, request);
     if (request.solo) requireSoloMode(pack, "solo");
@@ -54,15 +52,13 @@ envRoutes.openapi(
     });
     return c.json({ id, domain: request.domain, task_id: taskId, ...brief }, 201);
   },
-);
+});
 
-envRoutes.openapi(
-  route("post", "/v1/envs/{id}/calls", "run", {
-    summary: "Call a tool",
-    request: { params: EnvPath, body: body(CallRequest) },
-    responses: { 200: json("What a model would be told. A failed call has `error` set", CallResult) },
-  }),
-  async (c) => {
+envRoutes.define("post", "/v1/envs/{id}/calls", "run", {
+  summary: "Call a tool",
+  request: { params: EnvPath, body: body(CallRequest) },
+  responses: { 200: json("What a model would be told. A failed call has `error` set", CallResult) },
+  handler: async (c) => {
     const { id } = c.req.valid("param");
     const { requestor, name, arguments: text } = c.req.valid("json");
     const call = { id: "call", requestor: requestor ?? "assistant", name, arguments: text ?? "" };
@@ -70,31 +66,27 @@ envRoutes.openapi(
     if ("outage" in result) throw new Problem(503, "search_unavailable", `The call was not made. ${result.outage}`);
     return c.json({ content: result.content, error: result.error }, 200);
   },
-);
+});
 
-envRoutes.openapi(
-  route("get", "/v1/envs/{id}/changes", "read", {
-    summary: "What the calls so far have changed",
-    request: { params: EnvPath },
-    responses: { 200: rawResponse("Objects are walked into, and lists are leaves", Changes) },
-  }),
-  async (c) => {
+envRoutes.define("get", "/v1/envs/{id}/changes", "read", {
+  summary: "What the calls so far have changed",
+  request: { params: EnvPath },
+  responses: { 200: rawResponse("Objects are walked into, and lists are leaves", Changes) },
+  handler: async (c) => {
     const { id } = c.req.valid("param");
     return jsonText(found(id, await environmentObject(c.env, id).changes()));
   },
-);
+});
 
-envRoutes.openapi(
-  route("delete", "/v1/envs/{id}", "run", {
-    summary: "Delete an environment",
-    request: { params: EnvPath },
-    responses: { 200: rawResponse("Its last changes", Changes) },
-  }),
-  async (c) => {
+envRoutes.define("delete", "/v1/envs/{id}", "run", {
+  summary: "Delete an environment",
+  request: { params: EnvPath },
+  responses: { 200: rawResponse("Its last changes", Changes) },
+  handler: async (c) => {
     const { id } = c.req.valid("param");
     const environment = environmentObject(c.env, id);
     const changes = found(id, await environment.changes());
     await environment.remove();
     return jsonText(changes);
   },
-);
+});

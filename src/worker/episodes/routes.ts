@@ -9,7 +9,7 @@ import {
   StepResult,
 } from "../../api/episodes.ts";
 import { SimulationRecord } from "../../core/results.ts";
-import { body, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, Router, rawResponse } from "../http/routing.ts";
 import { newId } from "../platform/ids.ts";
 import { admitEpisodes, requireSpendLeft } from "../tenants/quotas.ts";
 import { type Answer, episodeObject, unwrap } from "./episode-object.ts";
@@ -21,78 +21,64 @@ async function sent(answer: Promise<Answer>, status = 200): Promise<Response> {
   return new Response(unwrap(await answer), { status, headers: { "content-type": "application/json" } });
 }
 
-export const episodeRoutes: Router = router();
+export const episodeRoutes: Router = new Router();
 
-episodeRoutes.openapi(
-  route("post", "/v1/episodes", "run", {
-    summary: "Start a conversation in which you play the agent or the user",
-    request: { body: body(EpisodeRequest) },
-    responses: { 201: rawResponse("The episode, at your first turn", Episode) },
-  }),
-  async (c) => {
+episodeRoutes.define("post", "/v1/episodes", "run", {
+  summary: "Start a conversation in which you play the agent or the user",
+  request: { body: body(EpisodeRequest) },
+  responses: { 201: rawResponse("The episode, at your first turn", Episode) },
+  handler: async (c) => {
     await requireSpendLeft(c.env);
     const spec = await planEpisode(c.env, newId("ep"), c.req.valid("json"));
     return admitEpisodes(c.env, 1, () => sent(episodeObject(c.env, spec.id).create(c.env.tenant, spec), 201));
   },
-);
+});
 
-episodeRoutes.openapi(
-  route("post", "/v1/episodes/{id}/step", "run", {
-    summary: "Take your turn",
-    description: "If a model fails, the answer is 502 or 503, the turn is not taken, and it can be sent again.",
-    request: { params: EpisodePath, body: body(StepRequest) },
-    responses: { 200: rawResponse("What followed, up to your next turn or the end", StepResult) },
-  }),
-  async (c) => {
+episodeRoutes.define("post", "/v1/episodes/{id}/step", "run", {
+  summary: "Take your turn",
+  description: "If a model fails, the answer is 502 or 503, the turn is not taken, and it can be sent again.",
+  request: { params: EpisodePath, body: body(StepRequest) },
+  responses: { 200: rawResponse("What followed, up to your next turn or the end", StepResult) },
+  handler: async (c) => {
     await requireSpendLeft(c.env);
     return sent(episodeObject(c.env, c.req.valid("param").id).step(c.env.tenant, c.req.valid("json")));
   },
-);
+});
 
-episodeRoutes.openapi(
-  route("post", "/v1/episodes/{id}/fork", "run", {
-    summary: "Copy an episode as it was at one of its steps",
-    request: { params: EpisodePath, body: body(EpisodeForkRequest) },
-    responses: { 201: rawResponse("The copies", EpisodeList) },
-  }),
-  (c) => {
+episodeRoutes.define("post", "/v1/episodes/{id}/fork", "run", {
+  summary: "Copy an episode as it was at one of its steps",
+  request: { params: EpisodePath, body: body(EpisodeForkRequest) },
+  responses: { 201: rawResponse("The copies", EpisodeList) },
+  handler: (c) => {
     const [source, request] = [episodeObject(c.env, c.req.valid("param").id), c.req.valid("json")];
     return admitEpisodes(c.env, request.count ?? 1, () => sent(source.fork(c.env.tenant, request), 201));
   },
-);
+});
 
-episodeRoutes.openapi(
-  route("get", "/v1/episodes/{id}", "read", {
-    summary: "An episode as your side sees it",
-    request: { params: EpisodePath },
-    responses: { 200: rawResponse("The episode", Episode) },
-  }),
-  (c) => sent(episodeObject(c.env, c.req.valid("param").id).view(c.env.tenant)),
-);
+episodeRoutes.define("get", "/v1/episodes/{id}", "read", {
+  summary: "An episode as your side sees it",
+  request: { params: EpisodePath },
+  responses: { 200: rawResponse("The episode", Episode) },
+  handler: (c) => sent(episodeObject(c.env, c.req.valid("param").id).view(c.env.tenant)),
+});
 
-episodeRoutes.openapi(
-  route("get", "/v1/episodes/{id}/trajectory", "read", {
-    summary: "Both sides of a finished episode, as an entry of results.json",
-    request: { params: EpisodePath },
-    responses: { 200: rawResponse("The trajectory", SimulationRecord) },
-  }),
-  (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "simulation")),
-);
+episodeRoutes.define("get", "/v1/episodes/{id}/trajectory", "read", {
+  summary: "Both sides of a finished episode, as an entry of results.json",
+  request: { params: EpisodePath },
+  responses: { 200: rawResponse("The trajectory", SimulationRecord) },
+  handler: (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "simulation")),
+});
 
-episodeRoutes.openapi(
-  route("get", "/v1/episodes/{id}/chat", "read", {
-    summary: "Your side of a finished episode with its reward, in the chat format for fine-tuning",
-    request: { params: EpisodePath },
-    responses: { 200: rawResponse("One training example", ChatExample) },
-  }),
-  (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "chat")),
-);
+episodeRoutes.define("get", "/v1/episodes/{id}/chat", "read", {
+  summary: "Your side of a finished episode with its reward, in the chat format for fine-tuning",
+  request: { params: EpisodePath },
+  responses: { 200: rawResponse("One training example", ChatExample) },
+  handler: (c) => sent(episodeObject(c.env, c.req.valid("param").id).trajectory(c.env.tenant, "chat")),
+});
 
-episodeRoutes.openapi(
-  route("delete", "/v1/episodes/{id}", "run", {
-    summary: "Delete an episode before it expires",
-    request: { params: EpisodePath },
-    responses: { 200: rawResponse("It is gone. Its forks remain", EpisodePath) },
-  }),
-  (c) => sent(episodeObject(c.env, c.req.valid("param").id).remove(c.env.tenant)),
-);
+episodeRoutes.define("delete", "/v1/episodes/{id}", "run", {
+  summary: "Delete an episode before it expires",
+  request: { params: EpisodePath },
+  responses: { 200: rawResponse("It is gone. Its forks remain", EpisodePath) },
+  handler: (c) => sent(episodeObject(c.env, c.req.valid("param").id).remove(c.env.tenant)),
+});

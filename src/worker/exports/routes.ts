@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { ExportFormat } from "../../api/files.ts";
 import { Link, LinkStatus, PublishedRun } from "../../api/tenants.ts";
-import { json, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { json, Router, rawResponse } from "../http/routing.ts";
 import { textStream } from "../platform/streams.ts";
 import { resultsFile } from "../runs/results-file.ts";
 import { RunPath } from "../runs/routes.ts";
@@ -10,16 +10,14 @@ import { reportOf } from "../scores/report.ts";
 import { exportRun } from "./formats.ts";
 import { publish, publishedAt, publishedPage, requirePublished, unpublish } from "./links.ts";
 
-export const exportRoutes: Router = router();
+export const exportRoutes: Router = new Router();
 
-exportRoutes.openapi(
-  route("get", "/v1/runs/{id}/export", "read", {
-    summary: "A run as JSON, JSON Lines, CSV, JUnit XML or a Markdown summary",
-    request: { params: RunPath, query: z.object({ format: ExportFormat.default("json") }) },
-    responses: { 200: rawResponse("Streamed", z.string(), "*/*") },
-  }),
-  async (c) => exportRun(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("query").format),
-);
+exportRoutes.define("get", "/v1/runs/{id}/export", "read", {
+  summary: "A run as JSON, JSON Lines, CSV, JUnit XML or a Markdown summary",
+  request: { params: RunPath, query: z.object({ format: ExportFormat.default("json") }) },
+  responses: { 200: rawResponse("Streamed", z.string(), "*/*") },
+  handler: async (c) => exportRun(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("query").format),
+});
 
 const LinkPath = z.object({ token: z.string().max(200) });
 
@@ -31,63 +29,53 @@ const UNLISTED = {
   "content-security-policy": "default-src 'none'; style-src 'unsafe-inline'",
 };
 
-exportRoutes.openapi(
-  route("post", "/v1/runs/{id}/link", "run", {
-    summary: "Publish a run by a link that needs no key. Any earlier link stops working",
-    request: { params: RunPath },
-    responses: { 201: json("The link, shown this once", Link) },
-  }),
-  async (c) => {
+exportRoutes.define("post", "/v1/runs/{id}/link", "run", {
+  summary: "Publish a run by a link that needs no key. Any earlier link stops working",
+  request: { params: RunPath },
+  responses: { 201: json("The link, shown this once", Link) },
+  handler: async (c) => {
     const { token, created_at } = await publish(c.env, await requireRun(c.env, c.req.valid("param").id));
     return c.json({ url: new URL(`/v1/published/${token}`, c.req.url).href, created_at }, 201, UNLISTED);
   },
-);
+});
 
-exportRoutes.openapi(
-  route("get", "/v1/runs/{id}/link", "read", {
-    summary: "Whether a run is published",
-    request: { params: RunPath },
-    responses: { 200: json("Since when", LinkStatus) },
-  }),
-  async (c) =>
+exportRoutes.define("get", "/v1/runs/{id}/link", "read", {
+  summary: "Whether a run is published",
+  request: { params: RunPath },
+  responses: { 200: json("Since when", LinkStatus) },
+  handler: async (c) =>
     c.json({ published_at: await publishedAt(c.env, await requireRun(c.env, c.req.valid("param").id)) }, 200),
-);
+});
 
-exportRoutes.openapi(
-  route("delete", "/v1/runs/{id}/link", "run", {
-    summary: "Revoke a run's link",
-    request: { params: RunPath },
-    responses: { 204: { description: "The run has no link" } },
-  }),
-  async (c) => {
+exportRoutes.define("delete", "/v1/runs/{id}/link", "run", {
+  summary: "Revoke a run's link",
+  request: { params: RunPath },
+  responses: { 204: { description: "The run has no link" } },
+  handler: async (c) => {
     await unpublish(c.env, await requireRun(c.env, c.req.valid("param").id));
     return c.body(null, 204);
   },
-);
+});
 
-exportRoutes.openapi(
-  route("get", "/v1/published/{token}", "public", {
-    summary: "A published run and its report. A browser gets a page",
-    request: { params: LinkPath },
-    responses: { 200: rawResponse("The run", PublishedRun) },
-  }),
-  async (c) => {
+exportRoutes.define("get", "/v1/published/{token}", "public", {
+  summary: "A published run and its report. A browser gets a page",
+  request: { params: LinkPath },
+  responses: { 200: rawResponse("The run", PublishedRun) },
+  handler: async (c) => {
     const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
     const published = { run, report: await reportOf(env, run) };
     if (!c.req.header("accept")?.includes("text/html")) return Response.json(published, { headers: UNLISTED });
     return c.html(await publishedPage(published, `${c.req.path}/results`), 200, UNLISTED);
   },
-);
+});
 
-exportRoutes.openapi(
-  route("get", "/v1/published/{token}/results", "public", {
-    summary: "A published run's results.json",
-    request: { params: LinkPath },
-    responses: { 200: rawResponse("Streamed", z.object({})) },
-  }),
-  async (c) => {
+exportRoutes.define("get", "/v1/published/{token}/results", "public", {
+  summary: "A published run's results.json",
+  request: { params: LinkPath },
+  responses: { 200: rawResponse("Streamed", z.object({})) },
+  handler: async (c) => {
     const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
     const headers = { ...UNLISTED, "content-type": "application/json" };
     return new Response(textStream(resultsFile(env, run)), { headers });
   },
-);
+});

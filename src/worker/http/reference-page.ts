@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import { type Router, router } from "./routing.ts";
+import { Router } from "./routing.ts";
 
 export type Html = ReturnType<typeof html>;
 
@@ -174,7 +174,7 @@ const POLICY = "default-src 'none'; style-src 'self'; base-uri 'none'; frame-anc
 
 /** The API's description as a page for people. `describe` gives the OpenAPI document. */
 export function referenceRoutes(describe: () => unknown): Router {
-  const routes = router();
+  const routes = new Router();
   let page: string | undefined;
   routes.get("/reference", async (c) => {
     page ??= String(await referencePage(describe() as Description));

@@ -1,4 +1,4 @@
-import { OpenAPIHono, type RouteConfig } from "@hono/zod-openapi";
+import { OpenAPIHono, type RouteConfig, type RouteHandler } from "@hono/zod-openapi";
 import type { z } from "zod";
 import { ProblemDocument } from "../../api/service.ts";
 import type { Access, Identity } from "../../api/tenants.ts";
@@ -15,8 +15,6 @@ export interface Api {
     audited?: { tenant?: string; detail: string };
   };
 }
-
-export type Router = OpenAPIHono<Api>;
 
 interface JsonContent<Schema> {
   content: { "application/json": { schema: Schema } };
@@ -35,27 +33,40 @@ function problemFor(error: z.ZodError): Problem {
   return invalid(field, `${field || "The body"}: ${issue?.message}`);
 }
 
-/** A group of routes whose invalid input is answered with a problem that names the field. */
-export function router(): Router {
-  return new OpenAPIHono<Api>({
-    defaultHook(result) {
-      if (!result.success) throw problemFor(result.error);
-    },
-  });
+type Method = RouteConfig["method"];
+type Input = NonNullable<RouteConfig["request"]>;
+type Answers = RouteConfig["responses"];
+
+interface Definition<Path extends string, Request extends Input, Responses extends Answers>
+  extends Pick<RouteConfig, "description" | "middleware"> {
+  summary: string;
+  request?: Request;
+  responses: Responses;
+  handler: RouteHandler<{ method: Method; path: Path; request: Request; responses: Responses }, Api>;
 }
 
-/**
- * Declares a route. `access` becomes its `security`, which is both documented and enforced; a public route needs no
- * key. Any route may answer with a problem.
- */
-export function route<Path extends string, Own extends Omit<RouteConfig, "method" | "path" | "security">>(
-  method: RouteConfig["method"],
-  path: Path,
-  access: Access | "public",
-  own: Own,
-): Own & { method: RouteConfig["method"]; path: Path } {
-  const security = access === "public" ? [] : [{ key: [access] }];
-  return { method, path, ...own, security, responses: { ...own.responses, "4XX": PROBLEM } };
+/** A group of routes whose invalid input is answered with a problem that names the field. */
+export class Router extends OpenAPIHono<Api> {
+  constructor() {
+    super({
+      defaultHook(result) {
+        if (!result.success) throw problemFor(result.error);
+      },
+    });
+  }
+
+  /** Adds a route. `access` becomes its `security`, which is both documented and enforced. A public one needs no key. */
+  define<Path extends string, Responses extends Answers, Request extends Input = Record<never, never>>(
+    method: Method,
+    path: Path,
+    access: Access | "public",
+    { handler, ...own }: Definition<Path, Request, Responses>,
+  ): void {
+    const security = access === "public" ? [] : [{ key: [access] }];
+    const route: RouteConfig = { method, path, ...own, security, responses: { ...own.responses, "4XX": PROBLEM } };
+    // `Definition` has already checked the handler against this route's input and answers.
+    this.openapi(route, handler as never);
+  }
 }
 
 export function body<Schema extends z.ZodType>(schema: Schema): JsonContent<Schema> & { required: true } {

@@ -5,7 +5,7 @@ import { Run } from "../../api/runs.ts";
 import { chunksOf } from "../../core/bytes.ts";
 import type { Bytes } from "../../results/decode.ts";
 import { FileError } from "../../results/errors.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { RunPath } from "../runs/routes.ts";
 import { discardUpload, finishImport, importFile, openUpload, requireUpload, storePart } from "./import.ts";
@@ -32,66 +32,56 @@ function throwAsProblem(error: unknown): never {
   throw error instanceof FileError ? new Problem(400, "bad_results_file", error.message) : error;
 }
 
-export const importRoutes: Router = router();
+export const importRoutes: Router = new Router();
 
-importRoutes.openapi(
-  route("post", "/v1/runs/import", "run", {
-    summary: "Make a run from a results.json",
-    request: { query: ImportQuery, body: fileBody("A results.json with its simulations inline, gzipped or not") },
-    responses: { 201: json("The run", Run) },
-  }),
-  async (c) =>
+importRoutes.define("post", "/v1/runs/import", "run", {
+  summary: "Make a run from a results.json",
+  request: { query: ImportQuery, body: fileBody("A results.json with its simulations inline, gzipped or not") },
+  responses: { 201: json("The run", Run) },
+  handler: async (c) =>
     c.json(await readFileBody(c.req.raw, (bytes) => importFile(c.env, bytes, c.req.valid("query").name ?? null)), 201),
-);
+});
 
-importRoutes.openapi(
-  route("post", "/v1/imports", "run", {
-    summary: "Begin an import in parts, for a folder or a file too large for one request",
-    responses: { 201: json("The import", Upload) },
-  }),
-  async (c) => c.json({ id: await openUpload(c.env) }, 201),
-);
+importRoutes.define("post", "/v1/imports", "run", {
+  summary: "Begin an import in parts, for a folder or a file too large for one request",
+  responses: { 201: json("The import", Upload) },
+  handler: async (c) => c.json({ id: await openUpload(c.env) }, 201),
+});
 
-importRoutes.openapi(
-  route("put", "/v1/imports/{id}/parts/{number}", "run", {
-    summary: "Store a part, counted from 0",
-    request: {
-      params: RunPath.extend({ number: z.coerce.number().int().min(0).lt(LIMITS.importParts) }),
-      query: PartQuery,
-      body: fileBody("A results.json with some of the tasks and simulations"),
-    },
-    responses: { 204: { description: "Stored" } },
-  }),
-  async (c) => {
+importRoutes.define("put", "/v1/imports/{id}/parts/{number}", "run", {
+  summary: "Store a part, counted from 0",
+  request: {
+    params: RunPath.extend({ number: z.coerce.number().int().min(0).lt(LIMITS.importParts) }),
+    query: PartQuery,
+    body: fileBody("A results.json with some of the tasks and simulations"),
+  },
+  responses: { 204: { description: "Stored" } },
+  handler: async (c) => {
     const { id, number } = c.req.valid("param");
     await requireUpload(c.env, id);
     await readFileBody(c.req.raw, (bytes) => storePart(c.env, id, number, bytes, c.req.valid("query").first));
     return c.body(null, 204);
   },
-);
+});
 
-importRoutes.openapi(
-  route("post", "/v1/imports/{id}/finish", "run", {
-    summary: "Make the run from its parts",
-    request: { params: RunPath, body: body(FinishRequest) },
-    responses: { 201: json("The run", Run) },
-  }),
-  async (c) => {
+importRoutes.define("post", "/v1/imports/{id}/finish", "run", {
+  summary: "Make the run from its parts",
+  request: { params: RunPath, body: body(FinishRequest) },
+  responses: { 201: json("The run", Run) },
+  handler: async (c) => {
     const { parts, name } = c.req.valid("json");
     return c.json(await finishImport(c.env, c.req.valid("param").id, parts, name ?? null).catch(throwAsProblem), 201);
   },
-);
+});
 
-importRoutes.openapi(
-  route("delete", "/v1/imports/{id}", "run", {
-    summary: "Abandon an import",
-    request: { params: RunPath },
-    responses: { 204: { description: "Its parts are deleted" } },
-  }),
-  async (c) => {
+importRoutes.define("delete", "/v1/imports/{id}", "run", {
+  summary: "Abandon an import",
+  request: { params: RunPath },
+  responses: { 204: { description: "Its parts are deleted" } },
+  handler: async (c) => {
     const { id } = c.req.valid("param");
     await requireUpload(c.env, id);
     await discardUpload(c.env, id);
     return c.body(null, 204);
   },
-);
+});

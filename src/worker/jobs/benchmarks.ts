@@ -10,7 +10,7 @@ import { BUNDLED, majorOf } from "../../packs/choice.ts";
 import { manifestIn, type StoredManifest } from "../../packs/manifests.ts";
 import { type PlannedBenchmark, planBenchmark } from "../../suites/benchmark-plan.ts";
 import { SuiteError } from "../../suites/errors.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import { importCommand, packNamed, requirePack, requireSplit } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -139,22 +139,19 @@ export async function planRequest(env: Env, request: BenchmarkRequest, resumed?:
   throw new Problem(409, "settings_frozen", `${unlike.id} has other settings, tasks or data.`, "benchmark");
 }
 
-export const benchmarkRoutes: Router = router();
+export const benchmarkRoutes: Router = new Router();
 
-benchmarkRoutes.openapi(
-  route("get", "/v1/benchmarks/{name}", "read", {
-    summary: "A named benchmark's cells, tasks and settings",
-    request: { params: z.object({ name: z.string().max(200) }), query: ReleaseQuery },
-    responses: { 200: json("The benchmark", Benchmark) },
-  }),
-  async (c) => c.json(await describeBenchmark(c.env, c.req.valid("param").name, c.req.valid("query").release), 200),
-);
+benchmarkRoutes.define("get", "/v1/benchmarks/{name}", "read", {
+  summary: "A named benchmark's cells, tasks and settings",
+  request: { params: z.object({ name: z.string().max(200) }), query: ReleaseQuery },
+  responses: { 200: json("The benchmark", Benchmark) },
+  handler: async (c) =>
+    c.json(await describeBenchmark(c.env, c.req.valid("param").name, c.req.valid("query").release), 200),
+});
 
-benchmarkRoutes.openapi(
-  route("post", "/v1/benchmarks/plan", "read", {
-    summary: "The cells and tasks that a request for a named benchmark selects. Nothing is started",
-    request: { body: body(BenchmarkRequest) },
-    responses: { 200: json("The plan", BenchmarkPlan) },
-  }),
-  async (c) => c.json((await planRequest(c.env, c.req.valid("json"))).plan, 200),
-);
+benchmarkRoutes.define("post", "/v1/benchmarks/plan", "read", {
+  summary: "The cells and tasks that a request for a named benchmark selects. Nothing is started",
+  request: { body: body(BenchmarkRequest) },
+  responses: { 200: json("The plan", BenchmarkPlan) },
+  handler: async (c) => c.json((await planRequest(c.env, c.req.valid("json"))).plan, 200),
+});

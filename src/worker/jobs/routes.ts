@@ -11,7 +11,7 @@ import {
 } from "../../api/jobs.ts";
 import { totalCost } from "../../core/results.ts";
 import { junitOf, summaryOf } from "../../suites/reports.ts";
-import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, json, Router, rawResponse } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { estimate } from "../runs/estimate.ts";
@@ -56,47 +56,39 @@ async function estimateJob(env: Env, spec: JobSpec): Promise<JobEstimate> {
   return { cells, cost: low === null || high === null ? null : { low, high } };
 }
 
-export const jobRoutes: Router = router();
+export const jobRoutes: Router = new Router();
 
-jobRoutes.openapi(
-  route("post", "/v1/jobs", "run", {
-    summary:
-      "Run a suite or a named benchmark. It cancels the unfinished jobs of older commits of its branch or pull request",
-    request: { body: body(JobRequest) },
-    responses: { 201: json("The job", Job) },
-  }),
-  async (c) => {
+jobRoutes.define("post", "/v1/jobs", "run", {
+  summary:
+    "Run a suite or a named benchmark. It cancels the unfinished jobs of older commits of its branch or pull request",
+  request: { body: body(JobRequest) },
+  responses: { 201: json("The job", Job) },
+  handler: async (c) => {
     const spec = await specOf(c.env, c.req.valid("json"));
     await planCells(c.env, expandSpec(spec), spec.files);
     return c.json(await showJob(c.env, (await startJob(c.env, spec)).job), 201);
   },
-);
+});
 
-jobRoutes.openapi(
-  route("get", "/v1/jobs", "read", {
-    summary: "List jobs, newest first",
-    request: { query: JobQuery },
-    responses: { 200: json("A page of jobs", JobList) },
-  }),
-  async (c) => c.json(await listJobs(c.env, c.req.valid("query")), 200),
-);
+jobRoutes.define("get", "/v1/jobs", "read", {
+  summary: "List jobs, newest first",
+  request: { query: JobQuery },
+  responses: { 200: json("A page of jobs", JobList) },
+  handler: async (c) => c.json(await listJobs(c.env, c.req.valid("query")), 200),
+});
 
-jobRoutes.openapi(
-  route("get", "/v1/jobs/{id}", "read", {
-    summary: "A job's progress and verdict",
-    request: { params },
-    responses,
-  }),
-  async (c) => c.json(await shownJob(c.env, c.req.valid("param").id), 200),
-);
+jobRoutes.define("get", "/v1/jobs/{id}", "read", {
+  summary: "A job's progress and verdict",
+  request: { params },
+  responses,
+  handler: async (c) => c.json(await shownJob(c.env, c.req.valid("param").id), 200),
+});
 
-jobRoutes.openapi(
-  route("get", "/v1/jobs/{id}/export", "read", {
-    summary: "A job as a Markdown summary or a JUnit report",
-    request: { params, query: z.object({ format: JobFormat.default("markdown") }) },
-    responses: { 200: rawResponse("The file", z.string(), "text/markdown") },
-  }),
-  async (c) => {
+jobRoutes.define("get", "/v1/jobs/{id}/export", "read", {
+  summary: "A job as a Markdown summary or a JUnit report",
+  request: { params, query: z.object({ format: JobFormat.default("markdown") }) },
+  responses: { 200: rawResponse("The file", z.string(), "text/markdown") },
+  handler: async (c) => {
     const job = await shownJob(c.env, c.req.valid("param").id);
     if (c.req.valid("query").format === "markdown")
       return c.body(summaryOf(job), 200, { "content-type": "text/markdown; charset=utf-8" });
@@ -106,52 +98,44 @@ jobRoutes.openapi(
     }));
     return c.body(junitOf(job, await Promise.all(records)), 200, { "content-type": "application/xml" });
   },
-);
+});
 
-jobRoutes.openapi(
-  route("post", "/v1/jobs/{id}/cancel", "run", {
-    summary: "Cancel a job and its runs",
-    request: { params },
-    responses,
-  }),
-  async (c) => {
+jobRoutes.define("post", "/v1/jobs/{id}/cancel", "run", {
+  summary: "Cancel a job and its runs",
+  request: { params },
+  responses,
+  handler: async (c) => {
     const { id } = await requireJob(c.env, c.req.valid("param").id);
     await jobObject(c.env, id).cancel(id, "It was cancelled.");
     return c.json(await shownJob(c.env, id), 200);
   },
-);
+});
 
-jobRoutes.openapi(
-  route("post", "/v1/jobs/{id}/resume", "run", {
-    summary: "Go on with every trial that has no score, and apply the gate again",
-    request: { params, body: { ...body(JobResumeRequest), required: false } },
-    responses,
-  }),
-  async (c) => {
+jobRoutes.define("post", "/v1/jobs/{id}/resume", "run", {
+  summary: "Go on with every trial that has no score, and apply the gate again",
+  request: { params, body: { ...body(JobResumeRequest), required: false } },
+  responses,
+  handler: async (c) => {
     const job = await requireJob(c.env, c.req.valid("param").id);
     await resumeJob(c.env, job, c.req.valid("json") ?? {});
     return c.json(await shownJob(c.env, job.id), 200);
   },
-);
+});
 
-jobRoutes.openapi(
-  route("post", "/v1/jobs/estimate", "read", {
-    summary: "What each cell of a job would run and roughly cost. Nothing is started",
-    request: { body: body(JobRequest) },
-    responses: { 200: json("The estimate", JobEstimate) },
-  }),
-  async (c) => c.json(await estimateJob(c.env, await specOf(c.env, c.req.valid("json"))), 200),
-);
+jobRoutes.define("post", "/v1/jobs/estimate", "read", {
+  summary: "What each cell of a job would run and roughly cost. Nothing is started",
+  request: { body: body(JobRequest) },
+  responses: { 200: json("The estimate", JobEstimate) },
+  handler: async (c) => c.json(await estimateJob(c.env, await specOf(c.env, c.req.valid("json"))), 200),
+});
 
-jobRoutes.openapi(
-  route("get", "/v1/ablation", "read", {
-    summary: "Split an agent's loss into reasoning and guiding a person, from one run of each mode",
-    request: { query: z.object({ runs: z.string().max(200).describe("Three run ids, separated by commas.") }) },
-    responses: { 200: json("The ablation, on the trials finished so far", AblationAnswer) },
-  }),
-  async (c) => {
+jobRoutes.define("get", "/v1/ablation", "read", {
+  summary: "Split an agent's loss into reasoning and guiding a person, from one run of each mode",
+  request: { query: z.object({ runs: z.string().max(200).describe("Three run ids, separated by commas.") }) },
+  responses: { 200: json("The ablation, on the trials finished so far", AblationAnswer) },
+  handler: async (c) => {
     const ids = c.req.valid("query").runs.split(",");
     const runs = await Promise.all(ids.map((id) => requireRun(c.env, id)));
     return c.json({ ablation: await ablationOfRuns(c.env, runs) }, 200);
   },
-);
+});

@@ -8,7 +8,7 @@ import type { Value } from "../../core/values/value.ts";
 import { expandSuite, requestOf } from "../../suites/expand.ts";
 import { suiteJsonSchema } from "../../suites/json-schema.ts";
 import { nextRun } from "../../suites/schedule.ts";
-import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -86,7 +86,7 @@ export async function deleteSuite(env: Env, name: string): Promise<void> {
 
 const params = z.object({ name: z.string().max(200) });
 
-export const suiteRoutes: Router = router();
+export const suiteRoutes: Router = new Router();
 
 suiteRoutes.openapi(
   createRoute({
@@ -99,47 +99,39 @@ suiteRoutes.openapi(
   () => jsonText(JSON.stringify(suiteJsonSchema())),
 );
 
-suiteRoutes.openapi(
-  route("get", "/v1/suites", "read", {
-    summary: "List the stored suites",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of suites", SuiteList) },
-  }),
-  async (c) => {
+suiteRoutes.define("get", "/v1/suites", "read", {
+  summary: "List the stored suites",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of suites", SuiteList) },
+  handler: async (c) => {
     const { limit, cursor } = c.req.valid("query");
     return c.json(await listSuites(c.env, limit, cursor), 200);
   },
-);
+});
 
-suiteRoutes.openapi(
-  route("put", "/v1/suites/{name}", "run", {
-    summary: "Store a suite, for hooks and its schedule to run",
-    request: { params, body: body(SuiteUpload) },
-    responses: { 200: json("The suite", StoredSuite) },
-  }),
-  async (c) => {
+suiteRoutes.define("put", "/v1/suites/{name}", "run", {
+  summary: "Store a suite, for hooks and its schedule to run",
+  request: { params, body: body(SuiteUpload) },
+  responses: { 200: json("The suite", StoredSuite) },
+  handler: async (c) => {
     const { suite, files } = c.req.valid("json");
     return c.json(await saveSuite(c.env, c.req.valid("param").name, { suite, files: files ?? {} }), 200);
   },
-);
+});
 
-suiteRoutes.openapi(
-  route("get", "/v1/suites/{name}", "read", {
-    summary: "A stored suite, without its secrets",
-    request: { params },
-    responses: { 200: json("The suite", StoredSuite) },
-  }),
-  async (c) => c.json(await requireSuite(c.env, c.req.valid("param").name), 200),
-);
+suiteRoutes.define("get", "/v1/suites/{name}", "read", {
+  summary: "A stored suite, without its secrets",
+  request: { params },
+  responses: { 200: json("The suite", StoredSuite) },
+  handler: async (c) => c.json(await requireSuite(c.env, c.req.valid("param").name), 200),
+});
 
-suiteRoutes.openapi(
-  route("delete", "/v1/suites/{name}", "run", {
-    summary: "Remove a stored suite and its schedule. Its jobs stay",
-    request: { params },
-    responses: { 204: { description: "Removed" } },
-  }),
-  async (c) => {
+suiteRoutes.define("delete", "/v1/suites/{name}", "run", {
+  summary: "Remove a stored suite and its schedule. Its jobs stay",
+  request: { params },
+  responses: { 204: { description: "Removed" } },
+  handler: async (c) => {
     await deleteSuite(c.env, c.req.valid("param").name);
     return c.body(null, 204);
   },
-);
+});

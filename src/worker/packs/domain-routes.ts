@@ -17,7 +17,7 @@ import { Environment } from "../../core/environment.ts";
 import { Task } from "../../core/tasks.ts";
 import type { TaskEntry, TaskIndex } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
 import { requireRetrieval } from "../retrieval/settings.ts";
@@ -76,15 +76,13 @@ async function taskPage(
   return { entries: rows, total: all.length, next };
 }
 
-export const domainRoutes: Router = router();
+export const domainRoutes: Router = new Router();
 
-domainRoutes.openapi(
-  route("get", "/v1/domains", "read", {
-    summary: "List domains, imported or not",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of domains", DomainList) },
-  }),
-  async (c) => {
+domainRoutes.define("get", "/v1/domains", "read", {
+  summary: "List domains, imported or not",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of domains", DomainList) },
+  handler: async (c) => {
     const { rows, next } = pageOf([...domains, ...(await pushedManifests(c.env))], c.req.valid("query"));
     const summaries = rows.map(async (row) =>
       "manifest" in row
@@ -93,15 +91,13 @@ domainRoutes.openapi(
     );
     return c.json({ domains: await Promise.all(summaries), next }, 200);
   },
-);
+});
 
-domainRoutes.openapi(
-  route("get", "/v1/domains/{name}", "read", {
-    summary: "A domain's policy and tools",
-    request: { params: DomainPath, query: RetrievalQuery.extend(ReleaseQuery.shape) },
-    responses: { 200: json("The domain", DomainDetail) },
-  }),
-  async (c) => {
+domainRoutes.define("get", "/v1/domains/{name}", "read", {
+  summary: "A domain's policy and tools",
+  request: { params: DomainPath, query: RetrievalQuery.extend(ReleaseQuery.shape) },
+  responses: { 200: json("The domain", DomainDetail) },
+  handler: async (c) => {
     const pack = await requirePack(c.env, c.req.valid("param").name, 404, c.req.valid("query"));
     const query = c.req.valid("query");
     requireRetrieval(pack.domain, query);
@@ -114,15 +110,13 @@ domainRoutes.openapi(
       200,
     );
   },
-);
+});
 
-domainRoutes.openapi(
-  route("get", "/v1/domains/{name}/tasks", "read", {
-    summary: "List a domain's tasks",
-    request: { params: DomainPath, query: TaskQuery },
-    responses: { 200: json("A page of tasks", TaskList) },
-  }),
-  async (c) => {
+domainRoutes.define("get", "/v1/domains/{name}/tasks", "read", {
+  summary: "List a domain's tasks",
+  request: { params: DomainPath, query: TaskQuery },
+  responses: { 200: json("A page of tasks", TaskList) },
+  handler: async (c) => {
     const pack = await requireDataIn(c.env, c.req.valid("param").name, c.req.valid("query"));
     const { entries, total, next } = await taskPage(pack, c.req.valid("query"));
     const index = await pack.index();
@@ -133,28 +127,24 @@ domainRoutes.openapi(
     const splitsOf = (id: string) => members.flatMap(({ name, ids }) => (ids.has(id) ? name : []));
     return c.json({ tasks: entries.map(({ id, judged }) => ({ id, judged, splits: splitsOf(id) })), total, next }, 200);
   },
-);
+});
 
-domainRoutes.openapi(
-  route("get", "/v1/domains/{name}/tasks/{task_id}", "read", {
-    summary: "One task, with its answer",
-    request: { params: DomainPath.extend({ task_id: z.string().max(1000) }), query: ReleaseQuery },
-    responses: { 200: rawResponse("The task", Task) },
-  }),
-  async (c) => {
+domainRoutes.define("get", "/v1/domains/{name}/tasks/{task_id}", "read", {
+  summary: "One task, with its answer",
+  request: { params: DomainPath.extend({ task_id: z.string().max(1000) }), query: ReleaseQuery },
+  responses: { 200: rawResponse("The task", Task) },
+  handler: async (c) => {
     const { name, task_id } = c.req.valid("param");
     const pack = await requirePack(c.env, name, 404, c.req.valid("query"));
     return jsonText(await pack.taskText((await requireEntry(pack, task_id, "task_id", 404)).id));
   },
-);
+});
 
-domainRoutes.openapi(
-  route("get", "/v1/domains/{name}/check", "read", {
-    summary: "Play a page of tasks with their reference actions and with none, and report what is amiss",
-    request: { params: DomainPath, query: TaskQuery.extend(RetrievalQuery.shape) },
-    responses: { 200: json("The findings", CheckReport) },
-  }),
-  async (c) => {
+domainRoutes.define("get", "/v1/domains/{name}/check", "read", {
+  summary: "Play a page of tasks with their reference actions and with none, and report what is amiss",
+  request: { params: DomainPath, query: TaskQuery.extend(RetrievalQuery.shape) },
+  responses: { 200: json("The findings", CheckReport) },
+  handler: async (c) => {
     const pack = await requireDataIn(c.env, c.req.valid("param").name, c.req.valid("query"));
     const query = c.req.valid("query");
     const retrieval = requireRetrieval(pack.domain, query);
@@ -170,4 +160,4 @@ domainRoutes.openapi(
       findings.push(...(await checkTask(world, task, retrieval?.config)));
     return c.json({ domain: pack.domain.name, pack: pack.hash, tasks: entries.length, findings, next }, 200);
   },
-);
+});

@@ -4,7 +4,7 @@ import { LIMITS } from "../../api/limits.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { Manifest, Sha256 } from "../../packs/format.ts";
-import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, json, Router, rawResponse } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { countPart } from "../tenants/storage.ts";
@@ -13,15 +13,13 @@ import { DomainPath } from "./domain-routes.ts";
 import { admitPack, deleteDomain } from "./lifecycle.ts";
 import { blobStream, saveBlob, savePack } from "./store.ts";
 
-export const packRoutes: Router = router();
+export const packRoutes: Router = new Router();
 
-packRoutes.openapi(
-  route("put", "/v1/blobs/{sha256}", "run", {
-    summary: "Store one part of a pack: the body is its bytes",
-    request: { params: z.object({ sha256: Sha256 }) },
-    responses: { 204: { description: "Stored" } },
-  }),
-  async (c) => {
+packRoutes.define("put", "/v1/blobs/{sha256}", "run", {
+  summary: "Store one part of a pack: the body is its bytes",
+  request: { params: z.object({ sha256: Sha256 }) },
+  responses: { 204: { description: "Stored" } },
+  handler: async (c) => {
     const bytes = Number(c.req.header("content-length"));
     if (!c.req.raw.body || !bytes) throw invalid("content-length", "Send the part's bytes, with a Content-Length.");
     if (bytes > LIMITS.packPartBytes)
@@ -35,37 +33,32 @@ packRoutes.openapi(
     await countPart(c.env, c.req.valid("param").sha256, bytes);
     return c.body(null, 204);
   },
-);
+});
 
-packRoutes.openapi(
-  route("post", "/v1/packs", "run", {
-    summary: "Make a pack, whose parts are stored, the one that new runs of its domain use",
-    request: { body: body(PackUpload) },
-    responses: { 201: json("The pack", PackReceipt) },
-  }),
-  async (c) => {
+packRoutes.define("post", "/v1/packs", "run", {
+  summary: "Make a pack, whose parts are stored, the one that new runs of its domain use",
+  request: { body: body(PackUpload) },
+  responses: { 201: json("The pack", PackReceipt) },
+  handler: async (c) => {
     const { manifest } = c.req.valid("json");
     await admitPack(c.env, manifest);
     return c.json({ hash: await savePack(c.env, manifest), domain: manifest.domain }, 201);
   },
-);
+});
 
-packRoutes.openapi(
-  route("get", "/v1/domains/{name}/pack", "read", {
-    summary: "The manifest of a domain's present pack",
-    request: { params: DomainPath, query: ReleaseQuery },
-    responses: { 200: json("The manifest", Manifest) },
-  }),
-  async (c) => c.json((await requirePack(c.env, c.req.valid("param").name, 404, c.req.valid("query"))).manifest, 200),
-);
+packRoutes.define("get", "/v1/domains/{name}/pack", "read", {
+  summary: "The manifest of a domain's present pack",
+  request: { params: DomainPath, query: ReleaseQuery },
+  responses: { 200: json("The manifest", Manifest) },
+  handler: async (c) =>
+    c.json((await requirePack(c.env, c.req.valid("param").name, 404, c.req.valid("query"))).manifest, 200),
+});
 
-packRoutes.openapi(
-  route("get", "/v1/domains/{name}/pack/{part}", "read", {
-    summary: "One part of a domain's present pack",
-    request: { params: DomainPath.extend({ part: z.string().max(200) }), query: ReleaseQuery },
-    responses: { 200: rawResponse("Its bytes", z.string(), "application/octet-stream") },
-  }),
-  async (c) => {
+packRoutes.define("get", "/v1/domains/{name}/pack/{part}", "read", {
+  summary: "One part of a domain's present pack",
+  request: { params: DomainPath.extend({ part: z.string().max(200) }), query: ReleaseQuery },
+  responses: { 200: rawResponse("Its bytes", z.string(), "application/octet-stream") },
+  handler: async (c) => {
     const { name, part } = c.req.valid("param");
     const { parts } = (await requirePack(c.env, name, 404, c.req.valid("query"))).manifest;
     const stored = find(parts, part);
@@ -78,16 +71,14 @@ packRoutes.openapi(
       "part",
     );
   },
-);
+});
 
-packRoutes.openapi(
-  route("delete", "/v1/domains/{name}", "run", {
-    summary: "Delete a pushed domain that has no runs, with all of its packs",
-    request: { params: DomainPath },
-    responses: { 204: { description: "It is gone" } },
-  }),
-  async (c) => {
+packRoutes.define("delete", "/v1/domains/{name}", "run", {
+  summary: "Delete a pushed domain that has no runs, with all of its packs",
+  request: { params: DomainPath },
+  responses: { 204: { description: "It is gone" } },
+  handler: async (c) => {
     await deleteDomain(c.env, c.req.valid("param").name);
     return c.body(null, 204);
   },
-);
+});

@@ -7,7 +7,7 @@ import { changedControls, defaultControls, withDefaults } from "../../api/settin
 import { rulesOf } from "../../core/rules.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
-import { body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
@@ -105,29 +105,25 @@ async function startRegrade(env: Env, source: Run, request: Request): Promise<Ru
   return (await findRun(env, id)) ?? run;
 }
 
-export const regradeRoutes: Router = router();
+export const regradeRoutes: Router = new Router();
 
-regradeRoutes.openapi(
-  route("post", "/v1/runs/{id}/regrade", "run", {
-    summary: "Grade a run's conversations again, as a new run",
-    request: { params: RunPath, body: { ...body(RegradeRequest), required: false } },
-    responses: { 201: json("The new run. A large or judged one is still running", Run) },
-  }),
-  async (c) => {
+regradeRoutes.define("post", "/v1/runs/{id}/regrade", "run", {
+  summary: "Grade a run's conversations again, as a new run",
+  request: { params: RunPath, body: { ...body(RegradeRequest), required: false } },
+  responses: { 201: json("The new run. A large or judged one is still running", Run) },
+  handler: async (c) => {
     const source = await requireRun(c.env, c.req.valid("param").id);
     return c.json(await startRegrade(c.env, source, c.req.valid("json") ?? {}), 201);
   },
-);
+});
 
-regradeRoutes.openapi(
-  route("get", "/v1/runs/{id}/changes", "read", {
-    summary: "The rewards that regrading changed, and what else it found",
-    request: { params: RunPath },
-    responses: { 200: rawResponse("Streamed", RegradeReport) },
-  }),
-  async (c) => {
+regradeRoutes.define("get", "/v1/runs/{id}/changes", "read", {
+  summary: "The rewards that regrading changed, and what else it found",
+  request: { params: RunPath },
+  responses: { 200: rawResponse("Streamed", RegradeReport) },
+  handler: async (c) => {
     const { id, pins } = await requireRun(c.env, c.req.valid("param").id);
     if (pins.regraded) return jsonText(textStream(regradeReport(c.env, id, pins.regraded.from)));
     throw new Problem(409, "not_regraded", `${id} is not a regrade. Make one at POST /v1/runs/${id}/regrade.`, "id");
   },
-);
+});

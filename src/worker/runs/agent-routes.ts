@@ -5,7 +5,7 @@ import { AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "
 import { isOver, type Run } from "../../api/runs.ts";
 import { isMcpToken, signingSecret } from "../agents/credentials.ts";
 import { relayObject } from "../agents/relay-object.ts";
-import { type Api, body, json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { type Api, body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { findRun } from "../storage/runs.ts";
@@ -17,7 +17,7 @@ import { requireRun } from "./service.ts";
 const RESTART_WAITS = 40;
 const RESTART_WAIT_MS = 250;
 
-export const agentRoutes: Router = router();
+export const agentRoutes: Router = new Router();
 
 /** The run as D1 has it, which is enough here and spares its object a call for every turn. */
 async function pulledRun(env: Env, id: string): Promise<Run> {
@@ -26,14 +26,12 @@ async function pulledRun(env: Env, id: string): Promise<Run> {
   throw new Problem(409, "not_pulled", `${id} has no turns to pull. Start a run with "agent_protocol": "pull".`);
 }
 
-agentRoutes.openapi(
-  route("post", "/v1/runs/{id}/turns", "run", {
-    summary: "Pull the turns that wait for your agent",
-    description: "Answers within seconds. Pull again at once, also while working: a puller that stops counts as gone.",
-    request: { params: RunPath, body: body(PullRequest) },
-    responses: { 200: rawResponse("The turns, if any", Pulled) },
-  }),
-  async (c) => {
+agentRoutes.define("post", "/v1/runs/{id}/turns", "run", {
+  summary: "Pull the turns that wait for your agent",
+  description: "Answers within seconds. Pull again at once, also while working: a puller that stops counts as gone.",
+  request: { params: RunPath, body: body(PullRequest) },
+  responses: { 200: rawResponse("The turns, if any", Pulled) },
+  handler: async (c) => {
     const run = await pulledRun(c.env, c.req.valid("param").id);
     if (isOver(run.status)) return jsonText('{"turns":[],"expired":[],"over":true}');
     if (run.status === "paused" && (await requireRun(c.env, run.id)).pause_reason === "agent_away")
@@ -42,29 +40,25 @@ agentRoutes.openapi(
     const { turns, expired } = await relayObject(c.env, run.id).pull(puller, holding);
     return jsonText(`{"turns":[${turns.join(",")}],"expired":${JSON.stringify(expired)},"over":false}`);
   },
-);
+});
 
-agentRoutes.openapi(
-  route("post", "/v1/runs/{id}/answers", "run", {
-    summary: "Answer a pulled turn",
-    request: { params: RunPath, body: body(AnswerRequest) },
-    responses: { 200: json("Whether it was taken", AnswerReceipt) },
-  }),
-  async (c) => {
+agentRoutes.define("post", "/v1/runs/{id}/answers", "run", {
+  summary: "Answer a pulled turn",
+  request: { params: RunPath, body: body(AnswerRequest) },
+  responses: { 200: json("Whether it was taken", AnswerReceipt) },
+  handler: async (c) => {
     const run = await pulledRun(c.env, c.req.valid("param").id);
     const { id, answer = null, error } = c.req.valid("json");
     const given = typeof error === "string" ? { error } : { answer: JSON.stringify(answer) };
     return c.json({ accepted: await relayObject(c.env, run.id).answer(id, given) }, 200);
   },
-);
+});
 
-agentRoutes.openapi(
-  route("get", "/v1/agent-secret", "run", {
-    summary: "The secret that signs this tenant's requests to its agents",
-    responses: { 200: json("A Standard Webhooks secret", AgentSecret) },
-  }),
-  (c) => c.json({ secret: signingSecret(c.env) }, 200, { "cache-control": "no-store" }),
-);
+agentRoutes.define("get", "/v1/agent-secret", "run", {
+  summary: "The secret that signs this tenant's requests to its agents",
+  responses: { 200: json("A Standard Webhooks secret", AgentSecret) },
+  handler: (c) => c.json({ secret: signingSecret(c.env) }, 200, { "cache-control": "no-store" }),
+});
 
 const McpPath = z.object({ run: z.string().max(200), index: z.coerce.number().int().min(0) });
 
@@ -91,15 +85,13 @@ async function mcp(c: Context<Api>, { run, index }: z.output<typeof McpPath>): P
   });
 }
 
-agentRoutes.openapi(
-  route("post", "/v1/mcp/{run}/{index}", "public", {
-    summary: "One simulation's tools, over MCP's streamable HTTP",
-    description: "It takes no key, but the `mcp.token` of that simulation's turns as a bearer token.",
-    request: { params: McpPath },
-    responses: { 200: rawResponse("A JSON-RPC answer", z.unknown()) },
-  }),
-  (c) => mcp(c, c.req.valid("param")),
-);
+agentRoutes.define("post", "/v1/mcp/{run}/{index}", "public", {
+  summary: "One simulation's tools, over MCP's streamable HTTP",
+  description: "It takes no key, but the `mcp.token` of that simulation's turns as a bearer token.",
+  request: { params: McpPath },
+  responses: { 200: rawResponse("A JSON-RPC answer", z.unknown()) },
+  handler: (c) => mcp(c, c.req.valid("param")),
+});
 
 for (const method of ["get", "delete"] as const) {
   agentRoutes.openapi(

@@ -1,7 +1,7 @@
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { Estimate, isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
-import { body, json, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { body, json, Router, rawResponse } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { listRuns } from "../storage/runs.ts";
 import { estimate } from "./estimate.ts";
@@ -18,51 +18,43 @@ const Idempotency = z.object({
   "idempotency-key": z.string().min(1).max(255).optional().describe("A repeat with the same key gives the first run."),
 });
 
-export const runRoutes: Router = router();
+export const runRoutes: Router = new Router();
 
-runRoutes.openapi(
-  route("post", "/v1/runs", "run", {
-    summary: "Start a run",
-    request: { body: body(RunRequest), headers: Idempotency },
-    responses: { 201: json("The run", Run) },
-  }),
-  async (c) => {
+runRoutes.define("post", "/v1/runs", "run", {
+  summary: "Start a run",
+  request: { body: body(RunRequest), headers: Idempotency },
+  responses: { 201: json("The run", Run) },
+  handler: async (c) => {
     const request = c.req.valid("json");
     const key = c.req.valid("header")["idempotency-key"];
     if (key !== undefined) return c.json(await createRunOnce(c.env, request, key), 201);
     return c.json(await createRun(c.env, await planRun(c.env, request), request.name ?? null), 201);
   },
-);
+});
 
-runRoutes.openapi(
-  route("get", "/v1/runs", "read", {
-    summary: "List runs, newest first",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of runs", RunList) },
-  }),
-  async (c) => {
+runRoutes.define("get", "/v1/runs", "read", {
+  summary: "List runs, newest first",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of runs", RunList) },
+  handler: async (c) => {
     const { limit, cursor } = c.req.valid("query");
     const { runs, next } = await listRuns(c.env, limit, cursor);
     return c.json({ runs: await Promise.all(runs.map((run) => upToDate(c.env, run))), next }, 200);
   },
-);
+});
 
-runRoutes.openapi(
-  route("get", "/v1/runs/{id}", "read", {
-    summary: "A run's status and score",
-    request: { params: RunPath },
-    responses: { 200: json("The run", Run) },
-  }),
-  async (c) => c.json(await requireRun(c.env, c.req.valid("param").id), 200),
-);
+runRoutes.define("get", "/v1/runs/{id}", "read", {
+  summary: "A run's status and score",
+  request: { params: RunPath },
+  responses: { 200: json("The run", Run) },
+  handler: async (c) => c.json(await requireRun(c.env, c.req.valid("param").id), 200),
+});
 
-runRoutes.openapi(
-  route("get", "/v1/runs/{id}/events", "read", {
-    summary: "Follow a run until it ends or pauses",
-    request: { params: RunPath },
-    responses: { 200: rawResponse("`progress` events, each holding the run", z.string(), "text/event-stream") },
-  }),
-  async (c) => {
+runRoutes.define("get", "/v1/runs/{id}/events", "read", {
+  summary: "Follow a run until it ends or pauses",
+  request: { params: RunPath },
+  responses: { 200: rawResponse("`progress` events, each holding the run", z.string(), "text/event-stream") },
+  handler: async (c) => {
     let run = await requireRun(c.env, c.req.valid("param").id);
     return streamSSE(c, async (stream) => {
       while (!stream.aborted) {
@@ -74,57 +66,49 @@ runRoutes.openapi(
       }
     });
   },
-);
+});
 
 const responses = { 200: json("The run", Run) };
 
-runRoutes.openapi(
-  route("post", "/v1/runs/estimate", "read", {
-    summary: "What a request would run and roughly cost. Nothing is started",
-    request: { body: body(RunRequest) },
-    responses: { 200: json("The estimate", Estimate) },
-  }),
-  async (c) => c.json(await estimate(c.env, await planRun(c.env, c.req.valid("json"))), 200),
-);
+runRoutes.define("post", "/v1/runs/estimate", "read", {
+  summary: "What a request would run and roughly cost. Nothing is started",
+  request: { body: body(RunRequest) },
+  responses: { 200: json("The estimate", Estimate) },
+  handler: async (c) => c.json(await estimate(c.env, await planRun(c.env, c.req.valid("json"))), 200),
+});
 
-runRoutes.openapi(
-  route("post", "/v1/runs/{id}/pause", "run", {
-    summary: "Pause a run. Its calls in flight are kept",
-    request: { params: RunPath },
-    responses,
-  }),
-  async (c) => {
+runRoutes.define("post", "/v1/runs/{id}/pause", "run", {
+  summary: "Pause a run. Its calls in flight are kept",
+  request: { params: RunPath },
+  responses,
+  handler: async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
     if (isOver(run.status)) throw new Problem(409, "run_over", `${run.id} is ${run.status}, so it cannot be paused.`);
     await controllerOf(c.env, run).pause("requested", "A pause was asked for.");
     return c.json(await requireRun(c.env, run.id), 200);
   },
-);
+});
 
-runRoutes.openapi(
-  route("post", "/v1/runs/{id}/cancel", "run", {
-    summary: "Cancel a run, keeping the trials that have finished",
-    request: { params: RunPath },
-    responses,
-  }),
-  async (c) => {
+runRoutes.define("post", "/v1/runs/{id}/cancel", "run", {
+  summary: "Cancel a run, keeping the trials that have finished",
+  request: { params: RunPath },
+  responses,
+  handler: async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
     await controllerOf(c.env, run).cancel();
     return c.json(await requireRun(c.env, run.id), 200);
   },
-);
+});
 
 for (const [name, summary, action] of [
   ["resume", "Go on with every trial that has no score, with new keys or controls", resumeRun],
   ["retry", "Have only the errored trials go on, each from the call that failed", retryRun],
 ] as const) {
-  runRoutes.openapi(
-    route("post", `/v1/runs/{id}/${name}`, "run", {
-      summary,
-      request: { params: RunPath, body: { ...body(ResumeRequest), required: false } },
-      responses,
-    }),
-    async (c) =>
+  runRoutes.define("post", `/v1/runs/{id}/${name}`, "run", {
+    summary,
+    request: { params: RunPath, body: { ...body(ResumeRequest), required: false } },
+    responses,
+    handler: async (c) =>
       c.json(await action(c.env, await requireRun(c.env, c.req.valid("param").id), c.req.valid("json")), 200),
-  );
+  });
 }

@@ -4,7 +4,7 @@ import { SimulationRecord } from "../../core/results.ts";
 import { Task } from "../../core/tasks.ts";
 import { inPresentShape } from "../../results/record.ts";
 import { placeOf } from "../conversations/spec.ts";
-import { json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 import { loggedCalls } from "../storage/calls.ts";
@@ -29,36 +29,30 @@ const ResultsFile = z.object({
 
 export const TrialPath = RunPath.extend({ index: z.coerce.number().int().min(0) });
 
-export const trialRoutes: Router = router();
+export const trialRoutes: Router = new Router();
 
-trialRoutes.openapi(
-  route("get", "/v1/runs/{id}/results", "read", {
-    summary: "The reference's results.json, with the trials finished so far",
-    request: { params: RunPath },
-    responses: { 200: rawResponse("Streamed", ResultsFile) },
-  }),
-  async (c) => jsonText(textStream(resultsFile(c.env, await requireRun(c.env, c.req.valid("param").id)))),
-);
+trialRoutes.define("get", "/v1/runs/{id}/results", "read", {
+  summary: "The reference's results.json, with the trials finished so far",
+  request: { params: RunPath },
+  responses: { 200: rawResponse("Streamed", ResultsFile) },
+  handler: async (c) => jsonText(textStream(resultsFile(c.env, await requireRun(c.env, c.req.valid("param").id)))),
+});
 
-trialRoutes.openapi(
-  route("get", "/v1/runs/{id}/simulations", "read", {
-    summary: "List a run's finished trials",
-    request: { params: RunPath, query: TrialQuery },
-    responses: { 200: json("A page of trials", TrialList) },
-  }),
-  async (c) => {
+trialRoutes.define("get", "/v1/runs/{id}/simulations", "read", {
+  summary: "List a run's finished trials",
+  request: { params: RunPath, query: TrialQuery },
+  responses: { 200: json("A page of trials", TrialList) },
+  handler: async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
     return c.json(await listResults(c.env, run.id, c.req.valid("query")), 200);
   },
-);
+});
 
-trialRoutes.openapi(
-  route("get", "/v1/runs/{id}/simulations/{index}", "read", {
-    summary: "One trial's conversation, and its grading once it has finished",
-    request: { params: TrialPath },
-    responses: { 200: rawResponse("The trial", z.union([SimulationRecord, LiveSimulation])) },
-  }),
-  async (c) => {
+trialRoutes.define("get", "/v1/runs/{id}/simulations/{index}", "read", {
+  summary: "One trial's conversation, and its grading once it has finished",
+  request: { params: TrialPath },
+  responses: { 200: rawResponse("The trial", z.union([SimulationRecord, LiveSimulation])) },
+  handler: async (c) => {
     const { id, index } = c.req.valid("param");
     const run = await requireRun(c.env, id);
     if (run.progress.live > 0 && (await runObject(c.env, id).isLive(index))) {
@@ -72,31 +66,27 @@ trialRoutes.openapi(
     const cause = index < run.progress.total ? "has not been run" : `is past the last, ${run.progress.total - 1}`;
     throw new Problem(404, "unknown_simulation", `Trial ${index} of ${id} ${cause}.`, "index");
   },
-);
+});
 
-trialRoutes.openapi(
-  route("get", "/v1/runs/{id}/simulations/{index}/audio", "read", {
-    summary: "A call's recording, with the caller on the left and the agent on the right. Takes a Range header",
-    request: { params: TrialPath },
-    responses: { 200: rawResponse("16-bit stereo at 8 kHz", z.string(), "audio/wav") },
-  }),
-  async (c) => {
+trialRoutes.define("get", "/v1/runs/{id}/simulations/{index}/audio", "read", {
+  summary: "A call's recording, with the caller on the left and the agent on the right. Takes a Range header",
+  request: { params: TrialPath },
+  responses: { 200: rawResponse("16-bit stereo at 8 kHz", z.string(), "audio/wav") },
+  handler: async (c) => {
     const { id, index } = c.req.valid("param");
     return recordingResponse(c.env, (await requireRun(c.env, id)).id, index, c.req.header("range"));
   },
-);
+});
 
-trialRoutes.openapi(
-  route("get", "/v1/runs/{id}/simulations/{index}/calls", "read", {
-    summary: "A trial's model requests and replies, if its run has `verbose_logs`",
-    request: { params: TrialPath },
-    responses: { 200: rawResponse("One call a line", LoggedCall, JSON_LINES) },
-  }),
-  async (c) => {
+trialRoutes.define("get", "/v1/runs/{id}/simulations/{index}/calls", "read", {
+  summary: "A trial's model requests and replies, if its run has `verbose_logs`",
+  request: { params: TrialPath },
+  responses: { 200: rawResponse("One call a line", LoggedCall, JSON_LINES) },
+  handler: async (c) => {
     const { id, index } = c.req.valid("param");
     const run = await requireRun(c.env, id);
     if (index >= run.progress.total)
       throw new Problem(404, "unknown_simulation", `${id} has no trial ${index}.`, "index");
     return new Response(textStream(loggedCalls(c.env, id, index)), { headers: { "content-type": JSON_LINES } });
   },
-);
+});

@@ -5,7 +5,7 @@ import type { Run } from "../../api/runs.ts";
 import { type CellState, FoundRuns, Grid, type GridRow, RunPolicy, RunSearch, SeriesList } from "../../api/scores.ts";
 import { Task } from "../../core/tasks.ts";
 import { placeOf } from "../conversations/spec.ts";
-import { json, jsonText, type Router, rawResponse, route, router } from "../http/routing.ts";
+import { json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { headOf } from "../runs/results-file.ts";
@@ -71,70 +71,58 @@ const POLL_INTERVAL_MS = 250;
 /** Each poll is two subrequests, of which an invocation has 10,000. */
 const POLLS_PER_STREAM = 2000;
 
-export const overviewRoutes: Router = router();
+export const overviewRoutes: Router = new Router();
 
-overviewRoutes.openapi(
-  route("get", "/v1/search/runs", "read", {
-    summary: "Search, filter and sort runs, each with its pass^1 and interval",
-    request: { query: RunSearch },
-    responses: { 200: json("A page of runs", FoundRuns) },
-  }),
-  async (c) => c.json(await searchRuns(c.env, c.req.valid("query")), 200),
-);
+overviewRoutes.define("get", "/v1/search/runs", "read", {
+  summary: "Search, filter and sort runs, each with its pass^1 and interval",
+  request: { query: RunSearch },
+  responses: { 200: json("A page of runs", FoundRuns) },
+  handler: async (c) => c.json(await searchRuns(c.env, c.req.valid("query")), 200),
+});
 
-overviewRoutes.openapi(
-  route("get", "/v1/series", "read", {
-    summary: "The names that runs have: those with one name are a series",
-    responses: { 200: json("The series", SeriesList) },
-  }),
-  async (c) => c.json(await listSeries(c.env), 200),
-);
+overviewRoutes.define("get", "/v1/series", "read", {
+  summary: "The names that runs have: those with one name are a series",
+  responses: { 200: json("The series", SeriesList) },
+  handler: async (c) => c.json(await listSeries(c.env), 200),
+});
 
-overviewRoutes.openapi(
-  route("get", "/v1/runs/{id}/grid", "read", {
-    summary: "The state of every trial, by task",
-    request: { params: RunPath },
-    responses: { 200: json("The grid", Grid) },
-  }),
-  async (c) => c.json(await gridOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
-);
+overviewRoutes.define("get", "/v1/runs/{id}/grid", "read", {
+  summary: "The state of every trial, by task",
+  request: { params: RunPath },
+  responses: { 200: json("The grid", Grid) },
+  handler: async (c) => c.json(await gridOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
+});
 
-overviewRoutes.openapi(
-  route("get", "/v1/runs/{id}/tasks/{task_id}", "read", {
-    summary: "A task as the run had it",
-    request: { params: RunPath.extend({ task_id: z.string().max(1000) }) },
-    responses: { 200: rawResponse("The task", Task) },
-  }),
-  async (c) => {
+overviewRoutes.define("get", "/v1/runs/{id}/tasks/{task_id}", "read", {
+  summary: "A task as the run had it",
+  request: { params: RunPath.extend({ task_id: z.string().max(1000) }) },
+  responses: { 200: rawResponse("The task", Task) },
+  handler: async (c) => {
     const { id, task_id } = c.req.valid("param");
     const task = await runTask(c.env, await requireRun(c.env, id), task_id);
     if (task) return jsonText(JSON.stringify(task));
     throw new Problem(404, "unknown_task", `Neither the run nor its domain has the task "${task_id}".`, "task_id");
   },
-);
+});
 
-overviewRoutes.openapi(
-  route("get", "/v1/runs/{id}/policy", "read", {
-    summary: "The policy that the run's agent was given",
-    request: { params: RunPath },
-    responses: { 200: json("The policy", RunPolicy) },
-  }),
-  async (c) => {
+overviewRoutes.define("get", "/v1/runs/{id}/policy", "read", {
+  summary: "The policy that the run's agent was given",
+  request: { params: RunPath },
+  responses: { 200: json("The policy", RunPolicy) },
+  handler: async (c) => {
     const head = JSON.parse(await headOf(c.env, await requireRun(c.env, c.req.valid("param").id)));
     const policy: unknown = head.info?.environment_info?.policy;
     return c.json({ policy: typeof policy === "string" ? policy : null }, 200);
   },
-);
+});
 
-overviewRoutes.openapi(
-  route("get", "/v1/runs/{id}/simulations/{index}/events", "read", {
-    summary: "Follow a live conversation",
-    request: { params: TrialPath },
-    responses: {
-      200: rawResponse("`messages` events, each holding the conversation so far", z.string(), "text/event-stream"),
-    },
-  }),
-  async (c) => {
+overviewRoutes.define("get", "/v1/runs/{id}/simulations/{index}/events", "read", {
+  summary: "Follow a live conversation",
+  request: { params: TrialPath },
+  responses: {
+    200: rawResponse("`messages` events, each holding the conversation so far", z.string(), "text/event-stream"),
+  },
+  handler: async (c) => {
     const { id, index } = c.req.valid("param");
     await requireRun(c.env, id);
     return streamSSE(c, async (stream) => {
@@ -149,4 +137,4 @@ overviewRoutes.openapi(
       }
     });
   },
-);
+});

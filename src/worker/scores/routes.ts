@@ -1,7 +1,7 @@
 import { Leaderboard, LeaderboardQuery, PublicEntries } from "../../api/leaderboard.ts";
 import { Run } from "../../api/runs.ts";
 import { Comparison, ComparisonQuery, RepeatRequest, Report } from "../../api/scores.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import { RunPath } from "../runs/routes.ts";
 import { createRun, requireRun } from "../runs/service.ts";
 import { compareRuns } from "./compare.ts";
@@ -9,60 +9,50 @@ import { leaderboardOf, savePublicEntries } from "./leaderboard.ts";
 import { planRepeat } from "./repeat.ts";
 import { reportOf } from "./report.ts";
 
-export const scoreRoutes: Router = router();
+export const scoreRoutes: Router = new Router();
 
-scoreRoutes.openapi(
-  route("get", "/v1/runs/{id}/report", "read", {
-    summary: "A run's scores with their intervals, and all that goes into them",
-    request: { params: RunPath },
-    responses: { 200: json("The report, on the trials finished so far", Report) },
-  }),
-  async (c) => c.json(await reportOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
-);
+scoreRoutes.define("get", "/v1/runs/{id}/report", "read", {
+  summary: "A run's scores with their intervals, and all that goes into them",
+  request: { params: RunPath },
+  responses: { 200: json("The report, on the trials finished so far", Report) },
+  handler: async (c) => c.json(await reportOf(c.env, await requireRun(c.env, c.req.valid("param").id)), 200),
+});
 
-scoreRoutes.openapi(
-  route("get", "/v1/runs/{id}/compare/{baseline}", "read", {
-    summary: "Compare a run with a baseline, paired by task",
-    request: { params: RunPath.extend({ baseline: RunPath.shape.id }), query: ComparisonQuery },
-    responses: { 200: json("The verdict and its grounds", Comparison) },
-  }),
-  async (c) => {
+scoreRoutes.define("get", "/v1/runs/{id}/compare/{baseline}", "read", {
+  summary: "Compare a run with a baseline, paired by task",
+  request: { params: RunPath.extend({ baseline: RunPath.shape.id }), query: ComparisonQuery },
+  responses: { 200: json("The verdict and its grounds", Comparison) },
+  handler: async (c) => {
     const { id, baseline } = c.req.valid("param");
     const [ours, theirs] = await Promise.all([requireRun(c.env, id), requireRun(c.env, baseline)]);
     return c.json(await compareRuns(c.env, ours, theirs, c.req.valid("query").k), 200);
   },
-);
+});
 
-scoreRoutes.openapi(
-  route("post", "/v1/runs/{id}/repeat", "run", {
-    summary: "Start a new run with the pins of this one",
-    request: { params: RunPath, body: { ...body(RepeatRequest), required: false } },
-    responses: { 201: json("The new run", Run) },
-  }),
-  async (c) => {
+scoreRoutes.define("post", "/v1/runs/{id}/repeat", "run", {
+  summary: "Start a new run with the pins of this one",
+  request: { params: RunPath, body: { ...body(RepeatRequest), required: false } },
+  responses: { 201: json("The new run", Run) },
+  handler: async (c) => {
     const run = await requireRun(c.env, c.req.valid("param").id);
     const request = c.req.valid("json") ?? {};
     return c.json(await createRun(c.env, await planRepeat(c.env, run, request), request.name ?? run.name), 201);
   },
-);
+});
 
-scoreRoutes.openapi(
-  route("get", "/v1/leaderboard", "read", {
-    summary: "Rank comparable runs beside the public entries",
-    request: { query: LeaderboardQuery },
-    responses: { 200: json("One board for each benchmark", Leaderboard) },
-  }),
-  async (c) => c.json(await leaderboardOf(c.env, c.req.valid("query")), 200),
-);
+scoreRoutes.define("get", "/v1/leaderboard", "read", {
+  summary: "Rank comparable runs beside the public entries",
+  request: { query: LeaderboardQuery },
+  responses: { 200: json("One board for each benchmark", Leaderboard) },
+  handler: async (c) => c.json(await leaderboardOf(c.env, c.req.valid("query")), 200),
+});
 
-scoreRoutes.openapi(
-  route("put", "/v1/leaderboard/public", "administrator", {
-    summary: "Replace the public entries",
-    request: { body: body(PublicEntries) },
-    responses: { 204: { description: "Stored" } },
-  }),
-  async (c) => {
+scoreRoutes.define("put", "/v1/leaderboard/public", "administrator", {
+  summary: "Replace the public entries",
+  request: { body: body(PublicEntries) },
+  responses: { 204: { description: "Stored" } },
+  handler: async (c) => {
     await savePublicEntries(c.env, c.req.valid("json").entries);
     return c.body(null, 204);
   },
-);
+});

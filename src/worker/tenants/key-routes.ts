@@ -4,54 +4,46 @@ import { PageQuery } from "../../api/runs.ts";
 import { RedeemRequest, Session, SignInLink } from "../../api/service.ts";
 import { Identity, Key, KeyList, KeyRequest, NewKey } from "../../api/tenants.ts";
 import { bearerKey, endSession, keyOf, requireOwnOrigin, startSession, tokenFor } from "../http/credentials.ts";
-import { type Api, body, json, type Router, route, router } from "../http/routing.ts";
+import { type Api, body, json, Router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { createKey, listKeys, revokeKey } from "./keys.ts";
 
-export const keyRoutes: Router = router();
+export const keyRoutes: Router = new Router();
 
-keyRoutes.openapi(
-  route("get", "/v1/whoami", "read", {
-    summary: "The tenant and scopes of the caller's key",
-    responses: { 200: json("The caller", Identity) },
-  }),
-  (c) => c.json(c.var.caller, 200),
-);
+keyRoutes.define("get", "/v1/whoami", "read", {
+  summary: "The tenant and scopes of the caller's key",
+  responses: { 200: json("The caller", Identity) },
+  handler: (c) => c.json(c.var.caller, 200),
+});
 
-keyRoutes.openapi(
-  route("post", "/v1/keys", "administer", {
-    summary: "Make a key, and its tenant if that is new",
-    request: { body: body(KeyRequest) },
-    responses: { 201: json("The key, shown this once", NewKey) },
-  }),
-  async (c) => {
+keyRoutes.define("post", "/v1/keys", "administer", {
+  summary: "Make a key, and its tenant if that is new",
+  request: { body: body(KeyRequest) },
+  responses: { 201: json("The key, shown this once", NewKey) },
+  handler: async (c) => {
     const key = await createKey(c.env, c.req.valid("json"));
     c.set("audited", { tenant: key.tenant, detail: `${key.id} (${key.scopes.join(", ")})` });
     return c.json(key, 201, { "cache-control": "no-store" });
   },
-);
+});
 
-keyRoutes.openapi(
-  route("get", "/v1/keys", "administer", {
-    summary: "List keys, newest first. The administrator sees every tenant's",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of keys", KeyList) },
-  }),
-  async (c) => c.json(await listKeys(c.env, c.req.valid("query")), 200),
-);
+keyRoutes.define("get", "/v1/keys", "administer", {
+  summary: "List keys, newest first. The administrator sees every tenant's",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of keys", KeyList) },
+  handler: async (c) => c.json(await listKeys(c.env, c.req.valid("query")), 200),
+});
 
-keyRoutes.openapi(
-  route("delete", "/v1/keys/{id}", "administer", {
-    summary: "Revoke a key",
-    request: { params: z.object({ id: z.string().max(200) }) },
-    responses: { 200: json("The key, which no longer works", Key) },
-  }),
-  async (c) => {
+keyRoutes.define("delete", "/v1/keys/{id}", "administer", {
+  summary: "Revoke a key",
+  request: { params: z.object({ id: z.string().max(200) }) },
+  responses: { 200: json("The key, which no longer works", Key) },
+  handler: async (c) => {
     const key = await revokeKey(c.env, c.req.valid("param").id);
     c.set("audited", { tenant: key.tenant, detail: key.id });
     return c.json(key, 200);
   },
-);
+});
 
 /** A session must not be able to prolong itself. */
 function requireBearer(c: Context<Api>): string {
@@ -60,43 +52,35 @@ function requireBearer(c: Context<Api>): string {
   return key;
 }
 
-keyRoutes.openapi(
-  route("post", "/v1/session", "read", {
-    summary: "Sign a browser in: sets an HttpOnly cookie that stands for the key",
-    responses: { 201: json("The session", Session) },
-  }),
-  async (c) => c.json(await startSession(c, requireBearer(c)), 201),
-);
+keyRoutes.define("post", "/v1/session", "read", {
+  summary: "Sign a browser in: sets an HttpOnly cookie that stands for the key",
+  responses: { 201: json("The session", Session) },
+  handler: async (c) => c.json(await startSession(c, requireBearer(c)), 201),
+});
 
-keyRoutes.openapi(
-  route("post", "/v1/session/links", "read", {
-    summary: "Make a token that signs a browser in for the next ten minutes",
-    responses: { 201: json("The token", SignInLink) },
-  }),
-  async (c) => c.json(await tokenFor(c.env, "link", requireBearer(c)), 201),
-);
+keyRoutes.define("post", "/v1/session/links", "read", {
+  summary: "Make a token that signs a browser in for the next ten minutes",
+  responses: { 201: json("The token", SignInLink) },
+  handler: async (c) => c.json(await tokenFor(c.env, "link", requireBearer(c)), 201),
+});
 
-keyRoutes.openapi(
-  route("post", "/v1/session/redeem", "public", {
-    summary: "Sign a browser in with a link's token",
-    request: { body: body(RedeemRequest) },
-    responses: { 201: json("The session", Session) },
-  }),
-  async (c) => {
+keyRoutes.define("post", "/v1/session/redeem", "public", {
+  summary: "Sign a browser in with a link's token",
+  request: { body: body(RedeemRequest) },
+  responses: { 201: json("The session", Session) },
+  handler: async (c) => {
     const key = await keyOf(c.env, "link", c.req.valid("json").token);
     if (key) return c.json(await startSession(c, key), 201);
     throw new Problem(401, "stale_link", "That link has expired. Get another with: tau-edge view --web", "token");
   },
-);
+});
 
-keyRoutes.openapi(
-  route("post", "/v1/session/end", "public", {
-    summary: "Sign a browser out",
-    responses: { 204: { description: "The cookie is removed" } },
-  }),
-  (c) => {
+keyRoutes.define("post", "/v1/session/end", "public", {
+  summary: "Sign a browser out",
+  responses: { 204: { description: "The cookie is removed" } },
+  handler: (c) => {
     requireOwnOrigin(c);
     endSession(c);
     return c.body(null, 204);
   },
-);
+});

@@ -13,7 +13,7 @@ import {
   UsageList,
   UsageQuery,
 } from "../../api/tenants.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import { listActions } from "./audit.ts";
 import { deleteSecret, listSecrets, saveSecret } from "./provider-keys.ts";
 import { allowanceOf } from "./quotas.ts";
@@ -23,93 +23,75 @@ import { listUsage } from "./usage.ts";
 const TenantPath = z.object({ name: z.string().max(200) });
 const SecretPath = z.object({ name: SecretName });
 
-export const tenantRoutes: Router = router();
+export const tenantRoutes: Router = new Router();
 
-tenantRoutes.openapi(
-  route("get", "/v1/tenants", "administrator", {
-    summary: "List tenants by name",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of tenants", TenantList) },
-  }),
-  async (c) => c.json(await listTenants(c.env, c.req.valid("query")), 200),
-);
+tenantRoutes.define("get", "/v1/tenants", "administrator", {
+  summary: "List tenants by name",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of tenants", TenantList) },
+  handler: async (c) => c.json(await listTenants(c.env, c.req.valid("query")), 200),
+});
 
-tenantRoutes.openapi(
-  route("get", "/v1/tenants/{name}", "administrator", {
-    summary: "A tenant's quotas and grants",
-    request: { params: TenantPath },
-    responses: { 200: json("The tenant", Tenant) },
-  }),
-  async (c) => c.json(await requireTenant(c.env, c.req.valid("param").name), 200),
-);
+tenantRoutes.define("get", "/v1/tenants/{name}", "administrator", {
+  summary: "A tenant's quotas and grants",
+  request: { params: TenantPath },
+  responses: { 200: json("The tenant", Tenant) },
+  handler: async (c) => c.json(await requireTenant(c.env, c.req.valid("param").name), 200),
+});
 
-tenantRoutes.openapi(
-  route("patch", "/v1/tenants/{name}", "administrator", {
-    summary: "Set a tenant's quotas, or the providers whose deployment keys serve it",
-    request: { params: TenantPath, body: body(TenantChange) },
-    responses: { 200: json("The tenant", Tenant) },
-  }),
-  async (c) => {
+tenantRoutes.define("patch", "/v1/tenants/{name}", "administrator", {
+  summary: "Set a tenant's quotas, or the providers whose deployment keys serve it",
+  request: { params: TenantPath, body: body(TenantChange) },
+  responses: { 200: json("The tenant", Tenant) },
+  handler: async (c) => {
     const tenant = await changeTenant(c.env, c.req.valid("param").name, c.req.valid("json"));
     const quotas = Object.entries(tenant.quotas).map(([name, limit]) => `${name} ${limit}`);
     const detail = `quotas: ${quotas.join(", ") || "none"}; grants: ${tenant.grants.join(", ") || "none"}`;
     c.set("audited", { tenant: tenant.name, detail });
     return c.json(tenant, 200);
   },
-);
+});
 
-tenantRoutes.openapi(
-  route("get", "/v1/secrets", "read", {
-    summary: "The names and hosts of the tenant's provider keys. No route gives their values",
-    responses: { 200: json("All of them", SecretList) },
-  }),
-  async (c) => c.json({ secrets: await listSecrets(c.env) }, 200),
-);
+tenantRoutes.define("get", "/v1/secrets", "read", {
+  summary: "The names and hosts of the tenant's provider keys. No route gives their values",
+  responses: { 200: json("All of them", SecretList) },
+  handler: async (c) => c.json({ secrets: await listSecrets(c.env) }, 200),
+});
 
-tenantRoutes.openapi(
-  route("put", "/v1/secrets/{name}", "administer", {
-    summary: "Store a provider key, encrypted, for one host",
-    request: { params: SecretPath, body: body(SecretRequest) },
-    responses: { 200: json("The secret, without its value", Secret) },
-  }),
-  async (c) => {
+tenantRoutes.define("put", "/v1/secrets/{name}", "administer", {
+  summary: "Store a provider key, encrypted, for one host",
+  request: { params: SecretPath, body: body(SecretRequest) },
+  responses: { 200: json("The secret, without its value", Secret) },
+  handler: async (c) => {
     const secret = await saveSecret(c.env, c.req.valid("param").name, c.req.valid("json"));
     c.set("audited", { detail: secret.origin });
     return c.json(secret, 200);
   },
-);
+});
 
-tenantRoutes.openapi(
-  route("delete", "/v1/secrets/{name}", "administer", {
-    summary: "Delete a provider key",
-    request: { params: SecretPath },
-    responses: { 200: json("The secret that was deleted", Secret) },
-  }),
-  async (c) => c.json(await deleteSecret(c.env, c.req.valid("param").name), 200),
-);
+tenantRoutes.define("delete", "/v1/secrets/{name}", "administer", {
+  summary: "Delete a provider key",
+  request: { params: SecretPath },
+  responses: { 200: json("The secret that was deleted", Secret) },
+  handler: async (c) => c.json(await deleteSecret(c.env, c.req.valid("param").name), 200),
+});
 
-tenantRoutes.openapi(
-  route("get", "/v1/usage", "read", {
-    summary: "Runs, trials and spend by month. The administrator sees every tenant's",
-    request: { query: UsageQuery },
-    responses: { 200: json("A page of months", UsageList) },
-  }),
-  async (c) => c.json(await listUsage(c.env, c.req.valid("query")), 200),
-);
+tenantRoutes.define("get", "/v1/usage", "read", {
+  summary: "Runs, trials and spend by month. The administrator sees every tenant's",
+  request: { query: UsageQuery },
+  responses: { 200: json("A page of months", UsageList) },
+  handler: async (c) => c.json(await listUsage(c.env, c.req.valid("query")), 200),
+});
 
-tenantRoutes.openapi(
-  route("get", "/v1/quotas", "read", {
-    summary: "The tenant's quotas and grants, and what it is using",
-    responses: { 200: json("A quota that is absent is off", Allowance) },
-  }),
-  async (c) => c.json(await allowanceOf(c.env), 200),
-);
+tenantRoutes.define("get", "/v1/quotas", "read", {
+  summary: "The tenant's quotas and grants, and what it is using",
+  responses: { 200: json("A quota that is absent is off", Allowance) },
+  handler: async (c) => c.json(await allowanceOf(c.env), 200),
+});
 
-tenantRoutes.openapi(
-  route("get", "/v1/audit", "administer", {
-    summary: "Who changed what, newest first. The administrator sees every tenant's",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of entries", AuditList) },
-  }),
-  async (c) => c.json(await listActions(c.env, c.req.valid("query")), 200),
-);
+tenantRoutes.define("get", "/v1/audit", "administer", {
+  summary: "Who changed what, newest first. The administrator sees every tenant's",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of entries", AuditList) },
+  handler: async (c) => c.json(await listActions(c.env, c.req.valid("query")), 200),
+});

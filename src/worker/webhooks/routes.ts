@@ -13,7 +13,7 @@ import {
   WebhookRequest,
 } from "../../api/webhooks.ts";
 import { createHook, deleteHook, listHooks } from "../hooks/store.ts";
-import { body, json, type Router, route, router } from "../http/routing.ts";
+import { body, json, Router } from "../http/routing.ts";
 import { requireSuite } from "../jobs/suites.ts";
 import { listDeliveries, redeliver } from "./deliveries.ts";
 import { createWebhook, deleteWebhook, listWebhooks } from "./endpoints.ts";
@@ -21,97 +21,81 @@ import { receive } from "./receive.ts";
 
 const params = z.object({ id: z.string().max(200) });
 
-export const webhookRoutes: Router = router();
+export const webhookRoutes: Router = new Router();
 
-webhookRoutes.openapi(
-  route("post", "/v1/hooks", "administer", {
-    summary: "Add an address at which GitHub, GitLab or any program starts a stored suite",
-    request: { body: body(HookRequest) },
-    responses: { 201: json("The hook, with its secret", NewHook) },
-  }),
-  async (c) => {
+webhookRoutes.define("post", "/v1/hooks", "administer", {
+  summary: "Add an address at which GitHub, GitLab or any program starts a stored suite",
+  request: { body: body(HookRequest) },
+  responses: { 201: json("The hook, with its secret", NewHook) },
+  handler: async (c) => {
     const request = c.req.valid("json");
     await requireSuite(c.env, request.suite);
     return c.json(await createHook(c.env, request, new URL(c.req.url).origin), 201);
   },
-);
+});
 
-webhookRoutes.openapi(
-  route("get", "/v1/hooks", "read", {
-    summary: "List the inbound hooks",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of hooks", HookList) },
-  }),
-  async (c) => {
+webhookRoutes.define("get", "/v1/hooks", "read", {
+  summary: "List the inbound hooks",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of hooks", HookList) },
+  handler: async (c) => {
     const { limit, cursor } = c.req.valid("query");
     return c.json(await listHooks(c.env, new URL(c.req.url).origin, limit, cursor), 200);
   },
-);
+});
 
-webhookRoutes.openapi(
-  route("post", "/v1/hooks/{id}/events", "public", {
-    summary: "Take in an event. Its signature stands in for a key",
-    request: { params },
-    responses: { 200: json("What became of it", Receipt) },
-  }),
-  async (c) => {
+webhookRoutes.define("post", "/v1/hooks/{id}/events", "public", {
+  summary: "Take in an event. Its signature stands in for a key",
+  request: { params },
+  responses: { 200: json("What became of it", Receipt) },
+  handler: async (c) => {
     const bytes = new Uint8Array(await c.req.arrayBuffer());
     return c.json(await receive(c.env, c.req.valid("param").id, c.req.raw, bytes), 200);
   },
-);
+});
 
-webhookRoutes.openapi(
-  route("post", "/v1/webhooks", "administer", {
-    summary: "Add an address that is told when a run or job finishes or pauses",
-    request: { body: body(WebhookRequest) },
-    responses: { 201: json("The webhook, with its secret", NewWebhook) },
-  }),
-  async (c) => c.json(await createWebhook(c.env, c.req.valid("json")), 201),
-);
+webhookRoutes.define("post", "/v1/webhooks", "administer", {
+  summary: "Add an address that is told when a run or job finishes or pauses",
+  request: { body: body(WebhookRequest) },
+  responses: { 201: json("The webhook, with its secret", NewWebhook) },
+  handler: async (c) => c.json(await createWebhook(c.env, c.req.valid("json")), 201),
+});
 
-webhookRoutes.openapi(
-  route("get", "/v1/webhooks", "read", {
-    summary: "List the outbound webhooks",
-    request: { query: PageQuery },
-    responses: { 200: json("A page of webhooks", WebhookList) },
-  }),
-  async (c) => {
+webhookRoutes.define("get", "/v1/webhooks", "read", {
+  summary: "List the outbound webhooks",
+  request: { query: PageQuery },
+  responses: { 200: json("A page of webhooks", WebhookList) },
+  handler: async (c) => {
     const { limit, cursor } = c.req.valid("query");
     return c.json(await listWebhooks(c.env, limit, cursor), 200);
   },
-);
+});
 
 for (const [path, summary, remove] of [
   ["/v1/hooks/{id}", "Remove an inbound hook", deleteHook],
   ["/v1/webhooks/{id}", "Remove an outbound webhook", deleteWebhook],
 ] as const) {
-  webhookRoutes.openapi(
-    route("delete", path, "administer", {
-      summary,
-      request: { params },
-      responses: { 204: { description: "Removed" } },
-    }),
-    async (c) => {
+  webhookRoutes.define("delete", path, "administer", {
+    summary,
+    request: { params },
+    responses: { 204: { description: "Removed" } },
+    handler: async (c) => {
       await remove(c.env, c.req.valid("param").id);
       return c.body(null, 204);
     },
-  );
+  });
 }
 
-webhookRoutes.openapi(
-  route("get", "/v1/deliveries", "read", {
-    summary: "The log of what was sent to webhooks and code hosts, newest first",
-    request: { query: DeliveryQuery },
-    responses: { 200: json("A page of deliveries", DeliveryList) },
-  }),
-  async (c) => c.json(await listDeliveries(c.env, c.req.valid("query")), 200),
-);
+webhookRoutes.define("get", "/v1/deliveries", "read", {
+  summary: "The log of what was sent to webhooks and code hosts, newest first",
+  request: { query: DeliveryQuery },
+  responses: { 200: json("A page of deliveries", DeliveryList) },
+  handler: async (c) => c.json(await listDeliveries(c.env, c.req.valid("query")), 200),
+});
 
-webhookRoutes.openapi(
-  route("post", "/v1/deliveries/{id}/retry", "administer", {
-    summary: "Send a delivery again now",
-    request: { params },
-    responses: { 200: json("The delivery", Delivery) },
-  }),
-  async (c) => c.json(await redeliver(c.env, c.req.valid("param").id), 200),
-);
+webhookRoutes.define("post", "/v1/deliveries/{id}/retry", "administer", {
+  summary: "Send a delivery again now",
+  request: { params },
+  responses: { 200: json("The delivery", Delivery) },
+  handler: async (c) => c.json(await redeliver(c.env, c.req.valid("param").id), 200),
+});
