@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { CommanderError } from "commander";
 import { ApiError } from "../client/errors.ts";
 import { EncodingError } from "../core/bytes.ts";
+import { FileError } from "../results/errors.ts";
 import { loadDotenv } from "./dotenv.ts";
 import { CliError, EXIT, errorCode } from "./errors.ts";
 import { note, warn } from "./output/log.ts";
@@ -36,7 +37,7 @@ function report(error: unknown): number {
     note(`error: ${error.message}`);
     return error.exitCode;
   }
-  if (error instanceof EncodingError) {
+  if (error instanceof EncodingError || error instanceof FileError) {
     note(`error: ${error.message}`);
     return EXIT.usage;
   }

@@ -1,6 +1,6 @@
 import type { AgentAnswer, AgentSecret, AgentTurn, AnswerReceipt, AnswerRequest, Pulled } from "../api/agents.ts";
 import { ApiError, isTransient } from "./errors.ts";
-import { route, type Transport, withRetries } from "./transport.ts";
+import { Resource, route, type Transport, withRetries } from "./transport.ts";
 
 const RETRY_MS = 1000;
 const PULL_TIMEOUT_MS = 30_000;
@@ -22,11 +22,12 @@ export interface ServeOptions {
 }
 
 /** Agents of your own. */
-export interface Agents {
+export class Agents extends Resource {
   /** Pulls the turns of a run whose `agent_protocol` is `pull` and has `agent` answer them, until the run ends. */
-  serve(runId: string, agent: Agent, options?: ServeOptions): Promise<void>;
+  serve = (runId: string, agent: Agent, options?: ServeOptions): Promise<void> =>
+    serve(this.http, runId, agent, options);
   /** The Standard Webhooks secret with which requests to an `agent_url` are signed. */
-  secret(): Promise<string>;
+  secret = async (): Promise<string> => (await this.http.json<AgentSecret>("GET", "/v1/agent-secret")).secret;
 }
 
 /** Retries until the service is back. */
@@ -108,11 +109,4 @@ async function serve(transport: Transport, runId: string, agent: Agent, options:
   } finally {
     ending.abort();
   }
-}
-
-export function agents(transport: Transport): Agents {
-  return {
-    serve: (runId, agent, options) => serve(transport, runId, agent, options),
-    secret: async () => (await transport.json<AgentSecret>("GET", "/v1/agent-secret")).secret,
-  };
 }

@@ -1,31 +1,29 @@
 import type { CallRequest, CallResult, Changes, EnvInfo, EnvRequest } from "../api/domains.ts";
-import type {
-  ChatExample,
-  Episode,
-  EpisodeForkRequest,
-  EpisodeList,
-  EpisodeRequest,
-  StepRequest,
-  StepResult,
-} from "../api/episodes.ts";
+import type * as api from "../api/episodes.ts";
 import type { SimulationRecord } from "../core/results.ts";
 import { isTransient } from "./errors.ts";
-import { route, type Transport, withRetries } from "./transport.ts";
+import { Resource, route, withRetries } from "./transport.ts";
 
 /** `/v1/episodes`: conversations in which you play the agent or the user. */
-export interface Episodes {
+export class Episodes extends Resource {
   /** Starts an episode, and plays it up to your first turn. */
-  reset(request: EpisodeRequest): Promise<Episode>;
+  reset = (request: api.EpisodeRequest): Promise<api.Episode> =>
+    this.http.json("POST", "/v1/episodes", { json: request });
   /** Takes your turn. Given the `step` of the answer that it replies to, it is sent again if its own is lost. */
-  step(id: string, turn: StepRequest): Promise<StepResult>;
-  get(id: string): Promise<Episode>;
+  step = (id: string, turn: api.StepRequest): Promise<api.StepResult> =>
+    withRetries(
+      () => this.http.json("POST", route`/v1/episodes/${id}/step`, { json: turn }),
+      (error, failures) => typeof turn.step === "number" && isLost(error) && RESEND_DELAYS_MS[failures],
+    );
+  get = (id: string): Promise<api.Episode> => this.http.json("GET", route`/v1/episodes/${id}`);
   /** Independent copies of an episode as it was at one of its steps. */
-  fork(id: string, request?: EpisodeForkRequest): Promise<Episode[]>;
+  fork = async (id: string, request: api.EpisodeForkRequest = {}): Promise<api.Episode[]> =>
+    (await this.http.json<api.EpisodeList>("POST", route`/v1/episodes/${id}/fork`, { json: request })).episodes;
   /** Both sides of a finished episode. */
-  trajectory(id: string): Promise<SimulationRecord>;
+  trajectory = (id: string): Promise<SimulationRecord> => this.http.json("GET", route`/v1/episodes/${id}/trajectory`);
   /** Your side of a finished episode with its reward, as a line of a fine-tuning file. */
-  chat(id: string): Promise<ChatExample>;
-  delete(id: string): Promise<void>;
+  chat = (id: string): Promise<api.ChatExample> => this.http.json("GET", route`/v1/episodes/${id}/chat`);
+  delete = (id: string): Promise<void> => this.http.command("DELETE", route`/v1/episodes/${id}`);
 }
 
 const RESEND_DELAYS_MS = [100, 1000, 4000];
@@ -35,39 +33,12 @@ function isLost(error: unknown): boolean {
   return isTransient(error) && (error.problem.code ?? "internal") === "internal";
 }
 
-export function episodes(transport: Transport): Episodes {
-  return {
-    reset: (request) => transport.json("POST", "/v1/episodes", { json: request }),
-    step: (id, turn) =>
-      withRetries(
-        () => transport.json("POST", route`/v1/episodes/${id}/step`, { json: turn }),
-        (error, failures) => typeof turn.step === "number" && isLost(error) && RESEND_DELAYS_MS[failures],
-      ),
-    get: (id) => transport.json("GET", route`/v1/episodes/${id}`),
-    fork: async (id, request = {}) =>
-      (await transport.json<EpisodeList>("POST", route`/v1/episodes/${id}/fork`, { json: request })).episodes,
-    trajectory: (id) => transport.json("GET", route`/v1/episodes/${id}/trajectory`),
-    chat: (id) => transport.json("GET", route`/v1/episodes/${id}/chat`),
-    async delete(id) {
-      await transport.json("DELETE", route`/v1/episodes/${id}`);
-    },
-  };
-}
-
 /** `/v1/envs`: a domain's tools and databases, with no conversation. */
-export interface Envs {
-  create(request: EnvRequest): Promise<EnvInfo>;
-  call(id: string, request: CallRequest): Promise<CallResult>;
-  changes(id: string): Promise<Changes>;
+export class Envs extends Resource {
+  create = (request: EnvRequest): Promise<EnvInfo> => this.http.json("POST", "/v1/envs", { json: request });
+  call = (id: string, request: CallRequest): Promise<CallResult> =>
+    this.http.json("POST", route`/v1/envs/${id}/calls`, { json: request });
+  changes = (id: string): Promise<Changes> => this.http.json("GET", route`/v1/envs/${id}/changes`);
   /** Resolves with its last changes. */
-  delete(id: string): Promise<Changes>;
-}
-
-export function envs(transport: Transport): Envs {
-  return {
-    create: (request) => transport.json("POST", "/v1/envs", { json: request }),
-    call: (id, request) => transport.json("POST", route`/v1/envs/${id}/calls`, { json: request }),
-    changes: (id) => transport.json("GET", route`/v1/envs/${id}/changes`),
-    delete: (id) => transport.json("DELETE", route`/v1/envs/${id}`),
-  };
+  delete = (id: string): Promise<Changes> => this.http.json("DELETE", route`/v1/envs/${id}`);
 }

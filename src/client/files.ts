@@ -4,7 +4,7 @@ import { chunksOf } from "../core/bytes.ts";
 import type { Bytes } from "../results/decode.ts";
 import { checkFileSize, fileText, type NamedFile, type Piece, piecesOf, piecesOfFolder } from "../results/pieces.ts";
 import { isTransient } from "./errors.ts";
-import { route, type Transport, withRetries } from "./transport.ts";
+import { Resource, route, withRetries } from "./transport.ts";
 
 const PART_CHARACTERS = 8 * 1024 * 1024;
 const ATTEMPTS = 3;
@@ -13,14 +13,44 @@ const ATTEMPTS = 3;
 export type ResultsSource = Blob | Bytes | { head: NamedFile; simulations: NamedFile[] };
 
 /** Results files, in and out. */
-export interface Files {
+export class Files extends Resource {
   /** Uploads results in parts, holding few in memory. A faulty file throws a `FileError` or an `ApiError`. */
-  import(source: ResultsSource, options?: { name?: string; onProgress?: (simulations: number) => void }): Promise<Run>;
+  import = async (
+    source: ResultsSource,
+    { name, onProgress }: { name?: string; onProgress?: (simulations: number) => void } = {},
+  ): Promise<Run> => {
+    const { id } = await this.http.json<Upload>("POST", "/v1/imports");
+    const headers = { "content-type": "application/json" };
+    let [parts, simulations] = [0, 0];
+    let sending: Promise<unknown> = Promise.resolve();
+    try {
+      for await (const part of partsOf(piecesFrom(source))) {
+        const body = (await Array.fromAsync(fileText(part))).join("");
+        const [path, query] = [route`/v1/imports/${id}/parts/${parts++}`, { first: simulations }];
+        await sending;
+        onProgress?.(simulations);
+        // The next part is read while this one is sent, and a failure is thrown when it is awaited.
+        sending = retrying(() => this.http.send("PUT", path, { body, headers, query }));
+        sending.catch(() => undefined);
+        simulations += part.filter(({ key, item }) => item && key === "simulations").length;
+      }
+      await sending;
+      return await retrying(() =>
+        this.http.json<Run>("POST", route`/v1/imports/${id}/finish`, { json: { parts, name } }),
+      );
+    } catch (error) {
+      await sending.catch(() => undefined);
+      await this.http.send("DELETE", route`/v1/imports/${id}`).catch(() => undefined);
+      throw error;
+    }
+  };
   /** Grades a run again, as a new run. Follow a large one with `runs.wait`. */
-  regrade(runId: string, request?: RegradeRequest): Promise<Run>;
+  regrade = (runId: string, request: RegradeRequest = {}): Promise<Run> =>
+    this.http.json("POST", route`/v1/runs/${runId}/regrade`, { json: request });
   /** What regrading changed and found, by the id of the new run. */
-  changes(runId: string): Promise<RegradeReport>;
-  export(runId: string, format: ExportFormat): Promise<ReadableStream<Uint8Array>>;
+  changes = (runId: string): Promise<RegradeReport> => this.http.json("GET", route`/v1/runs/${runId}/changes`);
+  export = (runId: string, format: ExportFormat): Promise<ReadableStream<Uint8Array>> =>
+    this.http.stream(route`/v1/runs/${runId}/export`, { query: { format } });
 }
 
 function piecesFrom(source: ResultsSource): AsyncIterable<Piece> {
@@ -49,39 +79,4 @@ async function* partsOf(pieces: AsyncIterable<Piece>): AsyncGenerator<Piece[]> {
 /** Storing a part and finishing are both idempotent. */
 function retrying<T>(send: () => Promise<T>): Promise<T> {
   return withRetries(send, (error, failures) => isTransient(error) && failures + 1 < ATTEMPTS && 0);
-}
-
-export function files(transport: Transport): Files {
-  return {
-    regrade: (runId, request = {}) => transport.json("POST", route`/v1/runs/${runId}/regrade`, { json: request }),
-    changes: (runId) => transport.json("GET", route`/v1/runs/${runId}/changes`),
-    export: (runId, format) => transport.stream(route`/v1/runs/${runId}/export`, { query: { format } }),
-
-    async import(source, { name, onProgress } = {}) {
-      const { id } = await transport.json<Upload>("POST", "/v1/imports");
-      const headers = { "content-type": "application/json" };
-      let [parts, simulations] = [0, 0];
-      let sending: Promise<unknown> = Promise.resolve();
-      try {
-        for await (const part of partsOf(piecesFrom(source))) {
-          const body = (await Array.fromAsync(fileText(part))).join("");
-          const [path, query] = [route`/v1/imports/${id}/parts/${parts++}`, { first: simulations }];
-          await sending;
-          onProgress?.(simulations);
-          // The next part is read while this one is sent, and a failure is thrown when it is awaited.
-          sending = retrying(() => transport.send("PUT", path, { body, headers, query }));
-          sending.catch(() => undefined);
-          simulations += part.filter(({ key, item }) => item && key === "simulations").length;
-        }
-        await sending;
-        return await retrying(() =>
-          transport.json<Run>("POST", route`/v1/imports/${id}/finish`, { json: { parts, name } }),
-        );
-      } catch (error) {
-        await sending.catch(() => undefined);
-        await transport.send("DELETE", route`/v1/imports/${id}`).catch(() => undefined);
-        throw error;
-      }
-    },
-  };
 }

@@ -1,23 +1,14 @@
-import { type Agents, agents } from "./agents.ts";
-import { type Domains, domains, type Packs, packs } from "./domains.ts";
-import { type Envs, type Episodes, envs, episodes } from "./episodes.ts";
-import { type Files, files } from "./files.ts";
-import { type Benchmarks, benchmarks, type Jobs, jobs, type Suites, suites } from "./jobs.ts";
-import { type Overview, overview, type Runs, runs, type Simulations, simulations } from "./runs.ts";
-import { type Explanations, explanations, type Scores, scores } from "./scores.ts";
-import {
-  type Backups,
-  backups,
-  type Service,
-  type Sessions,
-  service,
-  sessions,
-  type Upkeep,
-  upkeep,
-} from "./service.ts";
-import { type Teams, teams } from "./teams.ts";
+import { Agents } from "./agents.ts";
+import { Domains, Packs } from "./domains.ts";
+import { Envs, Episodes } from "./episodes.ts";
+import { Files } from "./files.ts";
+import { Benchmarks, Jobs, Suites } from "./jobs.ts";
+import { Overview, Runs, Simulations } from "./runs.ts";
+import { Explanations, Scores } from "./scores.ts";
+import { Backups, Service, Sessions, Upkeep } from "./service.ts";
+import { Keys, Links, Secrets, Tenants, Usage } from "./teams.ts";
 import { type ClientOptions, createTransport } from "./transport.ts";
-import { type Hooks, hooks, type Webhooks, webhooks } from "./webhooks.ts";
+import { Hooks, Webhooks } from "./webhooks.ts";
 
 // The public names, which docs/client.md lists. Schemas are exported as types only, so that the client needs no zod.
 export type { AgentAnswer, AgentMessage, AgentTurn } from "../api/agents.ts";
@@ -141,54 +132,43 @@ export { ApiError, type Problem } from "./errors.ts";
 export type { ResultsSource } from "./files.ts";
 export { allPages, type ClientOptions, type PageQuery } from "./transport.ts";
 
+const RESOURCES = {
+  agents: Agents,
+  backups: Backups,
+  benchmarks: Benchmarks,
+  domains: Domains,
+  envs: Envs,
+  episodes: Episodes,
+  explanations: Explanations,
+  files: Files,
+  hooks: Hooks,
+  jobs: Jobs,
+  keys: Keys,
+  links: Links,
+  overview: Overview,
+  packs: Packs,
+  runs: Runs,
+  scores: Scores,
+  secrets: Secrets,
+  service: Service,
+  session: Sessions,
+  simulations: Simulations,
+  suites: Suites,
+  tenants: Tenants,
+  upkeep: Upkeep,
+  usage: Usage,
+  webhooks: Webhooks,
+};
+
+/** Only the public members, so that a plain object can stand in for a resource. */
+type Methods<Resource> = Pick<Resource, keyof Resource>;
+
 /** A tau-edge service. It needs only `fetch`, so it works in Node, a Worker and a browser. */
-export interface Client extends Teams {
-  service: Service;
-  session: Sessions;
-  runs: Runs;
-  overview: Overview;
-  scores: Scores;
-  simulations: Simulations;
-  files: Files;
-  domains: Domains;
-  packs: Packs;
-  agents: Agents;
-  envs: Envs;
-  backups: Backups;
-  upkeep: Upkeep;
-  episodes: Episodes;
-  explanations: Explanations;
-  suites: Suites;
-  jobs: Jobs;
-  benchmarks: Benchmarks;
-  hooks: Hooks;
-  webhooks: Webhooks;
-}
+export type Client = { [Name in keyof typeof RESOURCES]: Methods<InstanceType<(typeof RESOURCES)[Name]>> };
 
 /** Creates a client. No request is made until a method is called. */
 export function createClient(options: ClientOptions): Client {
   const transport = createTransport(options);
-  return {
-    ...teams(transport),
-    service: service(transport),
-    session: sessions(transport),
-    runs: runs(transport),
-    overview: overview(transport),
-    scores: scores(transport),
-    simulations: simulations(transport),
-    files: files(transport),
-    domains: domains(transport),
-    packs: packs(transport),
-    agents: agents(transport),
-    envs: envs(transport),
-    backups: backups(transport),
-    upkeep: upkeep(transport),
-    episodes: episodes(transport),
-    explanations: explanations(transport),
-    suites: suites(transport),
-    jobs: jobs(transport),
-    benchmarks: benchmarks(transport),
-    hooks: hooks(transport),
-    webhooks: webhooks(transport),
-  };
+  const resources = Object.entries(RESOURCES).map(([name, Resource]) => [name, new Resource(transport)]);
+  return Object.fromEntries(resources);
 }

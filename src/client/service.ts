@@ -1,105 +1,59 @@
-import type {
-  BackupManifest,
-  ObjectList,
-  RestoreCheck,
-  Restored,
-  Retention,
-  RowPage,
-  Rows,
-  RunSnapshot,
-  Snapshot,
-  StoredObject,
-} from "../api/backup.ts";
+import type * as api from "../api/backup.ts";
 import type { DoctorReport, DoctorRequest, Session, SignInLink } from "../api/service.ts";
-import { type PageQuery, route, type Transport } from "./transport.ts";
+import { type PageQuery, Resource, route } from "./transport.ts";
 
 /** The service as a whole. */
-export interface Service {
-  health(): Promise<{ status: "ok"; version: string }>;
+export class Service extends Resource {
+  health = (): Promise<{ status: "ok"; version: string }> => this.http.json("GET", "/health");
   /** Has unfinished runs start their lost trials again now. Resolves with their ids. */
-  wake(): Promise<{ runs: string[] }>;
+  wake = (): Promise<{ runs: string[] }> => this.http.json("POST", "/v1/wake");
   /** Tries each model with one small call, which is paid for. */
-  doctor(request?: DoctorRequest): Promise<DoctorReport>;
-}
-
-/** The routes that belong to no resource. */
-export function service(transport: Transport): Service {
-  return {
-    health: () => transport.json("GET", "/health"),
-    wake: () => transport.json("POST", "/v1/wake"),
-    doctor: (json = {}) => transport.json("POST", "/v1/doctor", { json }),
-  };
+  doctor = (request: DoctorRequest = {}): Promise<DoctorReport> =>
+    this.http.json("POST", "/v1/doctor", { json: request });
 }
 
 /** `/v1/session`: a browser's cookie, which stands for a key. */
-export interface Sessions {
-  signIn(key: string): Promise<Session>;
+export class Sessions extends Resource {
+  signIn = (key: string): Promise<Session> =>
+    this.http.json("POST", "/v1/session", { headers: { authorization: `Bearer ${key}` } });
   /** A short-lived token that signs a browser in with this client's key. */
-  link(): Promise<SignInLink>;
-  redeem(token: string): Promise<Session>;
-  signOut(): Promise<void>;
-}
-
-export function sessions(transport: Transport): Sessions {
-  return {
-    signIn: (key) => transport.json("POST", "/v1/session", { headers: { authorization: `Bearer ${key}` } }),
-    link: () => transport.json("POST", "/v1/session/links"),
-    redeem: (token) => transport.json("POST", "/v1/session/redeem", { json: { token } }),
-    async signOut() {
-      await transport.send("POST", "/v1/session/end");
-    },
-  };
+  link = (): Promise<SignInLink> => this.http.json("POST", "/v1/session/links");
+  redeem = (token: string): Promise<Session> => this.http.json("POST", "/v1/session/redeem", { json: { token } });
+  signOut = (): Promise<void> => this.http.command("POST", "/v1/session/end");
 }
 
 /** What a service does by itself as time passes. */
-export interface Upkeep {
-  retention(): Promise<Retention>;
+export class Upkeep extends Resource {
+  retention = (): Promise<api.Retention> => this.http.json("GET", "/v1/retention");
   /** Runs that have been over for longer are deleted from the next minute on. */
-  setRetention(retention: Retention): Promise<Retention>;
+  setRetention = (retention: api.Retention): Promise<api.Retention> =>
+    this.http.json("PUT", "/v1/retention", { json: retention });
   /** Does now what the cron trigger does each minute. For the administrator. */
-  tick(): Promise<void>;
-}
-
-export function upkeep(transport: Transport): Upkeep {
-  return {
-    retention: () => transport.json("GET", "/v1/retention"),
-    setRetention: (json) => transport.json("PUT", "/v1/retention", { json }),
-    async tick() {
-      await transport.send("POST", "/v1/tick");
-    },
-  };
+  tick = (): Promise<void> => this.http.command("POST", "/v1/tick");
 }
 
 /** `/v1/backup` and `/v1/restore`, for the administrator. Nothing that a deployment already has is replaced. */
-export interface Backups {
-  manifest(): Promise<BackupManifest>;
-  rows(table: string, cursor?: string): Promise<RowPage>;
-  objects(query?: PageQuery): Promise<ObjectList>;
-  object(key: string): Promise<ReadableStream<Uint8Array>>;
-  run(id: string): Promise<RunSnapshot>;
-  trial(runId: string, index: number): Promise<Snapshot>;
+export class Backups extends Resource {
+  manifest = (): Promise<api.BackupManifest> => this.http.json("GET", "/v1/backup");
+  rows = (table: string, cursor?: string): Promise<api.RowPage> =>
+    this.http.json("GET", route`/v1/backup/tables/${table}`, { query: { cursor } });
+  objects = (query?: PageQuery): Promise<api.ObjectList> => this.http.json("GET", "/v1/backup/objects", { query });
+  object = (key: string): Promise<ReadableStream<Uint8Array>> =>
+    this.http.stream("/v1/backup/object", { query: { key } });
+  run = (id: string): Promise<api.RunSnapshot> => this.http.json("GET", route`/v1/backup/runs/${id}`);
+  trial = (runId: string, index: number): Promise<api.Snapshot> =>
+    this.http.json("GET", route`/v1/backup/runs/${runId}/simulations/${index}`);
   /** Rejects if the backup is of a later version than the deployment. */
-  check(manifest: BackupManifest): Promise<RestoreCheck>;
-  addRows(table: string, rows: Rows): Promise<Restored>;
-  addObject(object: StoredObject, bytes: Uint8Array<ArrayBuffer>): Promise<Restored>;
+  check = (manifest: api.BackupManifest): Promise<api.RestoreCheck> =>
+    this.http.json("POST", "/v1/restore/check", { json: manifest });
+  addRows = (table: string, rows: api.Rows): Promise<api.Restored> =>
+    this.http.json("POST", route`/v1/restore/tables/${table}`, { json: rows });
+  addObject = (object: api.StoredObject, bytes: Uint8Array<ArrayBuffer>): Promise<api.Restored> =>
+    this.http.json("PUT", "/v1/restore/object", { query: object, body: bytes });
   /** Once the run's rows and results are there. */
-  addRun(id: string, snapshot: Snapshot): Promise<Restored>;
+  addRun = (id: string, snapshot: api.Snapshot): Promise<api.Restored> =>
+    this.http.json("PUT", route`/v1/restore/runs/${id}`, { json: snapshot });
   /** After `addRun`. */
-  addTrial(runId: string, index: number, snapshot: Snapshot): Promise<Restored>;
-}
-
-export function backups(transport: Transport): Backups {
-  return {
-    manifest: () => transport.json("GET", "/v1/backup"),
-    rows: (table, cursor) => transport.json("GET", route`/v1/backup/tables/${table}`, { query: { cursor } }),
-    objects: (query) => transport.json("GET", "/v1/backup/objects", { query }),
-    object: (key) => transport.stream("/v1/backup/object", { query: { key } }),
-    run: (id) => transport.json("GET", route`/v1/backup/runs/${id}`),
-    trial: (id, index) => transport.json("GET", route`/v1/backup/runs/${id}/simulations/${index}`),
-    check: (json) => transport.json("POST", "/v1/restore/check", { json }),
-    addRows: (table, json) => transport.json("POST", route`/v1/restore/tables/${table}`, { json }),
-    addObject: (query, body) => transport.json("PUT", "/v1/restore/object", { query, body }),
-    addRun: (id, json) => transport.json("PUT", route`/v1/restore/runs/${id}`, { json }),
-    addTrial: (id, index, json) => transport.json("PUT", route`/v1/restore/runs/${id}/simulations/${index}`, { json }),
-  };
+  addTrial = (runId: string, index: number, snapshot: api.Snapshot): Promise<api.Restored> =>
+    this.http.json("PUT", route`/v1/restore/runs/${runId}/simulations/${index}`, { json: snapshot });
 }

@@ -1,102 +1,49 @@
-import type {
-  Allowance,
-  AuditList,
-  Identity,
-  Key,
-  KeyList,
-  KeyRequest,
-  Link,
-  LinkStatus,
-  NewKey,
-  Secret,
-  SecretList,
-  SecretRequest,
-  Tenant,
-  TenantChange,
-  TenantList,
-  UsageList,
-} from "../api/tenants.ts";
-import { asTenant, type PageQuery, route, type Transport } from "./transport.ts";
+import type * as api from "../api/tenants.ts";
+import { asTenant, type PageQuery, Resource, route } from "./transport.ts";
 
 /** `/v1/keys`. The administrator manages every tenant's, and a key that may administer its own tenant's. */
-export interface Keys {
+export class Keys extends Resource {
   /** The tenant and scopes of the client's own key. */
-  whoami(): Promise<Identity>;
+  whoami = (): Promise<api.Identity> => this.http.json("GET", "/v1/whoami");
   /** Creates the tenant too, if it is new. The answer is the only place where the key is shown. */
-  create(request: KeyRequest): Promise<NewKey>;
-  list(query?: PageQuery): Promise<KeyList>;
-  revoke(id: string): Promise<Key>;
+  create = (request: api.KeyRequest): Promise<api.NewKey> => this.http.json("POST", "/v1/keys", { json: request });
+  list = (query?: PageQuery): Promise<api.KeyList> => this.http.json("GET", "/v1/keys", { query });
+  revoke = (id: string): Promise<api.Key> => this.http.json("DELETE", route`/v1/keys/${id}`);
 }
 
 /** `/v1/tenants`, for the administrator. */
-export interface Tenants {
-  list(query?: PageQuery): Promise<TenantList>;
-  get(name: string): Promise<Tenant>;
-  change(name: string, change: TenantChange): Promise<Tenant>;
+export class Tenants extends Resource {
+  list = (query?: PageQuery): Promise<api.TenantList> => this.http.json("GET", "/v1/tenants", { query });
+  get = (name: string): Promise<api.Tenant> => this.http.json("GET", route`/v1/tenants/${name}`);
+  change = (name: string, change: api.TenantChange): Promise<api.Tenant> =>
+    this.http.json("PATCH", route`/v1/tenants/${name}`, { json: change });
 }
 
 /** `/v1/secrets`: provider keys, which can be written and never read. The administrator names the `tenant`. */
-export interface Secrets {
-  list(tenant?: string): Promise<SecretList>;
-  set(name: string, request: SecretRequest, tenant?: string): Promise<Secret>;
-  delete(name: string, tenant?: string): Promise<Secret>;
+export class Secrets extends Resource {
+  list = (tenant?: string): Promise<api.SecretList> =>
+    this.http.json("GET", "/v1/secrets", { headers: asTenant(tenant) });
+  set = (name: string, request: api.SecretRequest, tenant?: string): Promise<api.Secret> =>
+    this.http.json("PUT", route`/v1/secrets/${name}`, { json: request, headers: asTenant(tenant) });
+  delete = (name: string, tenant?: string): Promise<api.Secret> =>
+    this.http.json("DELETE", route`/v1/secrets/${name}`, { headers: asTenant(tenant) });
 }
 
 /** What has been used, and by whom. The administrator sees every tenant's, or names one. */
-export interface Usage {
-  months(query?: PageQuery & { month?: string }, tenant?: string): Promise<UsageList>;
+export class Usage extends Resource {
+  months = (query?: PageQuery & { month?: string }, tenant?: string): Promise<api.UsageList> =>
+    this.http.json("GET", "/v1/usage", { query, headers: asTenant(tenant) });
   /** The quotas, beside what counts against them now. */
-  quotas(tenant?: string): Promise<Allowance>;
-  audit(query?: PageQuery, tenant?: string): Promise<AuditList>;
+  quotas = (tenant?: string): Promise<api.Allowance> =>
+    this.http.json("GET", "/v1/quotas", { headers: asTenant(tenant) });
+  audit = (query?: PageQuery, tenant?: string): Promise<api.AuditList> =>
+    this.http.json("GET", "/v1/audit", { query, headers: asTenant(tenant) });
 }
 
 /** The link by which anyone can read one run. */
-export interface Links {
+export class Links extends Resource {
   /** Any earlier link to the run stops working. */
-  publish(runId: string): Promise<Link>;
-  status(runId: string): Promise<LinkStatus>;
-  revoke(runId: string): Promise<void>;
-}
-
-/** What a service that is shared between teams adds to a client. */
-export interface Teams {
-  keys: Keys;
-  tenants: Tenants;
-  secrets: Secrets;
-  usage: Usage;
-  links: Links;
-}
-
-export function teams({ json, send }: Transport): Teams {
-  return {
-    keys: {
-      whoami: () => json("GET", "/v1/whoami"),
-      create: (request) => json("POST", "/v1/keys", { json: request }),
-      list: (query) => json("GET", "/v1/keys", { query }),
-      revoke: (id) => json("DELETE", route`/v1/keys/${id}`),
-    },
-    tenants: {
-      list: (query) => json("GET", "/v1/tenants", { query }),
-      get: (name) => json("GET", route`/v1/tenants/${name}`),
-      change: (name, change) => json("PATCH", route`/v1/tenants/${name}`, { json: change }),
-    },
-    secrets: {
-      list: (tenant) => json("GET", "/v1/secrets", { headers: asTenant(tenant) }),
-      set: (name, request, tenant) =>
-        json("PUT", route`/v1/secrets/${name}`, { json: request, headers: asTenant(tenant) }),
-      delete: (name, tenant) => json("DELETE", route`/v1/secrets/${name}`, { headers: asTenant(tenant) }),
-    },
-    usage: {
-      months: (query, tenant) => json("GET", "/v1/usage", { query, headers: asTenant(tenant) }),
-      quotas: (tenant) => json("GET", "/v1/quotas", { headers: asTenant(tenant) }),
-      audit: (query, tenant) => json("GET", "/v1/audit", { query, headers: asTenant(tenant) }),
-    },
-    links: {
-      publish: (runId) => json("POST", route`/v1/runs/${runId}/link`),
-      status: (runId) => json("GET", route`/v1/runs/${runId}/link`),
-      async revoke(runId) {
-        await send("DELETE", route`/v1/runs/${runId}/link`);
-      },
-    },
-  };
+  publish = (runId: string): Promise<api.Link> => this.http.json("POST", route`/v1/runs/${runId}/link`);
+  status = (runId: string): Promise<api.LinkStatus> => this.http.json("GET", route`/v1/runs/${runId}/link`);
+  revoke = (runId: string): Promise<void> => this.http.command("DELETE", route`/v1/runs/${runId}/link`);
 }

@@ -32,10 +32,25 @@ type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 /** HTTP as the resources need it. Whatever goes wrong, other than an abort, is an {@link ApiError}. */
 export interface Transport {
   send(method: Method, path: string, options?: RequestOptions): Promise<Response>;
+  /** For a request whose answer says nothing. */
+  command(method: Method, path: string, options?: RequestOptions): Promise<void>;
   json<Answer>(method: Method, path: string, options?: RequestOptions): Promise<Answer>;
   stream(path: string, options?: RequestOptions): Promise<ReadableStream<Uint8Array<ArrayBuffer>>>;
   /** The JSON data of each server-sent event, until the service ends the stream. */
   events<Data>(path: string, options?: RequestOptions): AsyncGenerator<Data>;
+}
+
+/** A group of routes. Its methods are arrow functions, so that they can be destructured. */
+export class Resource {
+  readonly #http: Transport;
+
+  constructor(http: Transport) {
+    this.#http = http;
+  }
+
+  protected get http(): Transport {
+    return this.#http;
+  }
 }
 
 /** A path with its values escaped. Task ids hold characters such as `[`, `|` and `/`. */
@@ -107,7 +122,7 @@ export function createTransport({ url, key, tenant, waitForRate, fetch: customFe
     }
   }
 
-  return { send, json, stream, events };
+  return { send, json, stream, events, command: async (...request) => void (await send(...request)) };
 }
 
 function queryString(query: RequestOptions["query"] = {}): string {
@@ -167,4 +182,12 @@ export async function* allPages<Page extends { next: string | null }>(
     yield page;
     cursor = page.next ?? undefined;
   } while (cursor !== undefined);
+}
+
+/** The items of every page of a listing, which each page has under `key`. */
+export async function allItems<Key extends string, Page extends { next: string | null } & Record<Key, unknown[]>>(
+  key: Key,
+  read: (cursor: string | undefined) => Promise<Page>,
+): Promise<Page[Key][number][]> {
+  return (await Array.fromAsync(allPages(read))).flatMap((page) => page[key]);
 }

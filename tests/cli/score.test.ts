@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { scoreTable } from "../../src/cli/output/report.ts";
+import { reviewSummary } from "../../src/cli/inspect/review.ts";
+import { fullReport, scoreTable } from "../../src/cli/output/report.ts";
 import { isWhole, scoreSoFar } from "../../src/cli/output/score.ts";
 
 test("unscored trials are owned up to beside every figure", () => {
@@ -20,4 +21,18 @@ test("unscored trials are owned up to beside every figure", () => {
   ]);
   expect(scoreSoFar(run)).toBe("pass^1 1.000 (1 unscored)  cost unknown");
   expect(isWhole(run)).toBe(false);
+});
+
+test("a cost with unknown parts gives the known part", () => {
+  expect(
+    reviewSummary([
+      { model: "judge", cost: 2 },
+      { model: "judge", cost: null },
+    ]),
+  ).toContain("cost at least $2.00.");
+  const run = { pins: {}, progress: {}, metrics: { cost: null, known_cost: 3 } };
+  const cost = { total: null, agent: 3, user: null, judge: 0, per_trial: null };
+  const lists = { scores: [], components: [], endings: [], facets: [] };
+  const rest = { outcomes: {}, tokens: { prompt: 0, completion: 0 }, seconds_per_turn: null };
+  expect(fullReport({ run, cost, ...lists, ...rest })).toContain("at least $3.00 (agent $3.00, user unknown");
 });

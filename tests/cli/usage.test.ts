@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
+import { createProgram } from "../../src/cli/program.ts";
 import { createSandbox } from "../support/cli.ts";
 
 const sandbox = createSandbox();
@@ -12,6 +13,14 @@ test("with no command, the help lists them all", async () => {
   for (const command of ["run", "serve", "import", "intro", "domain", "check-data", "runs", "view"]) {
     expect(stdout).toMatch(new RegExp(`^  ${command} `, "m"));
   }
+});
+
+test("the help shows each command's own arguments, without loading it", async () => {
+  const terms = async (names?: string[]) =>
+    (await createProgram(names)).commands.map((one) => one.createHelp().subcommandTerm(one).replace(" [options]", ""));
+  expect(await terms([])).toEqual(await terms());
+  expect(await terms([])).toContain("compare <run> <baseline>");
+  expect((await sandbox.run(["report", "--help"])).stdout).toContain("RUN.html");
 });
 
 test("intro names the first commands", async () => {

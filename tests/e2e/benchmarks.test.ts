@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { startStandIn } from "../retrieval/stand-in.ts";
 import { writeRelease } from "../support/benchmark-release.ts";
 import { browserPath, launchBrowser } from "../support/browser.ts";
@@ -113,6 +113,30 @@ test("a slice is killed, goes on from a folder of the first format, and is widen
   expect([tasks.length, simulations.length, simulations[0].id]).toEqual([3, 3, `${runs["ko-airline"]}-0`]);
   expect((await service.cli("import", "wide/ko-airline/results.json")).code).toBe(0);
   expect(await run(...narrow)).toMatchObject({ jobs, requested });
+});
+
+test("the jobs of a widened slice share --max-cost", async () => {
+  let asked = 0;
+  standIn.fault = () => void asked++;
+  standIn.usage = { prompt_tokens: 1, completion_tokens: 0 };
+  onTestFinished(() => Object.assign(standIn, { usage: undefined }));
+  const dollarACall = ["--agent-llm-args", '{"input_cost_per_token": 1, "output_cost_per_token": 0}'];
+  const model = ["--agent-llm", "openai/agent", ...dollarACall, ...UNJUDGED, "--communicate-scorer", "substring"];
+  const slice = ["--benchmark", "text", "-d", "airline", "--language", "en", "--max-concurrency", "1"];
+  const command = [...slice, ...model, "--save-to", "capped"];
+  const { job: first } = await run(...command, "--num-tasks", "1", "--max-cost", "1000");
+  const spent = asked;
+  const widen = (cap: number) => service.cli("run", ...command, "--max-cost", String(cap), "--json");
+
+  expect(await widen(spent)).toMatchObject({ code: 3, stderr: expect.stringContaining("leaves nothing") });
+  expect(asked).toBe(spent);
+  const stopped = await widen(spent + 1);
+  expect([stopped.code, asked]).toEqual([3, spent + 1]);
+
+  const { jobs, requested } = await run(...command, "--max-cost", "1000");
+  expect(jobs).toEqual([first, JSON.parse(stopped.stdout).job]);
+  const costs = await Promise.all(jobs.map(async (id) => (await service.client.jobs.get(id)).cost));
+  expect([requested.scored_trials, costs]).toEqual([3, [spent, asked - spent]]);
 });
 
 test("a benchmark takes a module, and its job has the same gaps as its result", async () => {

@@ -28,6 +28,8 @@ export async function startStandIn(width = 256) {
     calls: [] as Call[],
     requests: [] as (Request & { key: string | undefined })[],
     rate: (_prompt: string): number => 7,
+    /** The tokens that each reply reports. Without them its cost is unknown. */
+    usage: undefined as object | undefined,
     /** A status to fail a request with. */
     fault: (_request: Request): number | undefined => undefined,
     /** The agent waits for this before its last word. */
@@ -57,6 +59,7 @@ export async function startStandIn(width = 256) {
         ? { data: request.input.map((text, index) => ({ index, embedding: vectorOf(text, width) })).reverse() }
         : {
             choices: [{ index: 0, finish_reason: "stop", message: { role: "assistant", ...(await message(request)) } }],
+            usage: standIn.usage,
           };
     response.writeHead(status ?? 200, { "content-type": "application/json" }).end(JSON.stringify(body));
   }

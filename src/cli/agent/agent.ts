@@ -3,14 +3,11 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import type { Command } from "commander";
 import type { Agent, AgentTurn } from "../../client/index.ts";
+import { subcommand } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { print } from "../output/text.ts";
-
-export async function printSecret(): Promise<void> {
-  print(await withService({ readOnly: true }, ({ client }) => client.agents.secret()));
-}
 
 async function load(file: string): Promise<Agent> {
   const module = await import(pathToFileURL(resolve(file)).href).catch((error) => {
@@ -30,7 +27,7 @@ function turnIn(line: string): AgentTurn {
 }
 
 /** Makes a module speak JSON lines. */
-export async function serveJsonLines(file: string): Promise<void> {
+async function serveJsonLines(file: string): Promise<void> {
   const write = process.stdout.write.bind(process.stdout);
   const say = (line: object): boolean => write(`${JSON.stringify(line)}\n`);
   // Whatever the module prints must not be taken for an answer.
@@ -64,9 +61,8 @@ export async function serveJsonLines(file: string): Promise<void> {
 }
 
 export function agentCommand(agent: Command): void {
-  agent
-    .command("secret")
-    .description("print the secret with which requests to --agent-url are signed")
-    .action(printSecret);
+  subcommand(agent, "secret", "print the secret with which requests to --agent-url are signed").action(async () =>
+    print(await withClient((client) => client.agents.secret())),
+  );
   agent.command("lines <module>", { hidden: true }).action(serveJsonLines);
 }

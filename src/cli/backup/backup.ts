@@ -3,20 +3,17 @@ import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
 import type { BackupManifest } from "../../client/index.ts";
+import { query } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note, warn } from "../output/log.ts";
 import { withProgress } from "../output/progress.ts";
 import { commandLine, count, print, printJson } from "../output/text.ts";
 import { type Entry, readBackup, writeBackup } from "./file.ts";
 import { collect, countInto, emptyTally, replay, type Tally } from "./transfer.ts";
 
-export interface BackupFlags extends JsonFlag {
-  force?: boolean;
-}
-
-export interface RestoreFlags extends JsonFlag {
+interface RestoreFlags extends JsonFlag {
   merge?: boolean;
   dryRun?: boolean;
 }
@@ -34,10 +31,10 @@ function destination(given: string, force: boolean | undefined): string {
 }
 
 /** Writes all that the service stores to one file. */
-export async function backup(given: string, { force, json }: BackupFlags): Promise<void> {
+export async function backup(given: string, { force, json }: JsonFlag & { force?: boolean }): Promise<void> {
   const path = destination(given, force);
   const held = emptyTally();
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     async function* counted(): AsyncGenerator<Entry> {
       for await (const entry of collect(client)) {
         countInto(held, entry);
@@ -66,7 +63,7 @@ async function survey(path: string): Promise<{ manifest: BackupManifest; held: T
 /** Adds a backup to the service, once the whole file has been checked. */
 export async function restore(path: string, { merge, dryRun, json }: RestoreFlags): Promise<void> {
   const { manifest, held, entries } = await survey(path);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const { in_use, same_secret } = await client.backups.check(manifest);
     if (in_use && !merge) {
       throw new CliError(
@@ -94,16 +91,14 @@ export async function restore(path: string, { merge, dryRun, json }: RestoreFlag
 }
 
 /** Shows how long runs are kept, having set it if `days` is given. */
-export async function retention(days: number | "off" | undefined, { json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client: { upkeep } }) => {
-    const rule = await (days === undefined
-      ? upkeep.retention()
-      : upkeep.setRetention({ days: days === "off" ? null : days }));
-    if (json) printJson(rule);
-    else if (rule.days === null) print("Runs are kept until they are deleted.");
-    else print(`A run is deleted ${count(rule.days, "day")} after it is over.`);
-  });
-}
+const retention = query(
+  ({ upkeep }, days: number | "off" | undefined) =>
+    days === undefined ? upkeep.retention() : upkeep.setRetention({ days: days === "off" ? null : days }),
+  ({ days }) => {
+    if (days === null) print("Runs are kept until they are deleted.");
+    else print(`A run is deleted ${count(days, "day")} after it is over.`);
+  },
+);
 
 const daysOrOff = (text: string): number | "off" => (text === "off" ? text : integer(1, LIMITS.retentionDays)(text));
 

@@ -6,7 +6,7 @@ import { ApiError, allPages, type Client, type StoredObject } from "../../client
 import { type Entry, FORMAT, readBackup } from "./file.ts";
 
 /** Requests in flight. It also bounds how many objects are in memory. */
-export const AT_ONCE = { concurrency: 6, highWaterMark: 1 };
+const AT_ONCE = { concurrency: 6, highWaterMark: 1 };
 
 /** What a deployment notes about itself, such as its address, would be wrong in another. */
 const OWN_FOLDER = "service/";

@@ -1,14 +1,14 @@
 import type { Command } from "commander";
-import { allPages, type CheckReport, type Client } from "../../client/index.ts";
+import { allPages, type CheckReport, type Client, type RetrievalQuery, type TaskQuery } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { settingOption } from "../flags/settings.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { withProgress } from "../output/progress.ts";
 import { table } from "../output/table.ts";
 import { commandLine, print, printJson } from "../output/text.ts";
 
-export interface CheckFlags extends JsonFlag {
+interface CheckFlags extends JsonFlag {
   taskSplitName: string;
   release?: string;
   language?: string[];
@@ -25,11 +25,7 @@ interface Checked {
   findings: Finding[];
 }
 
-interface Choice {
-  release?: string;
-  language?: string;
-  retrieval_config?: string;
-}
+type Choice = Pick<TaskQuery & RetrievalQuery, "release" | "language" | "retrieval_config">;
 
 const EVERY_LANGUAGE = "all";
 
@@ -39,14 +35,14 @@ const labelOf = ({ domain, language }: Checked): string => (language ? `${langua
 const isFault = ({ kind }: Finding): boolean => kind === "broken_task" || kind === "unresolved_phrase";
 
 /** Checks one domain or all of them. It fails if a task cannot be run, or official text is missing. */
-export async function checkData(
+async function checkData(
   name: string | undefined,
   { taskSplitName, retrievalConfig, release, language, json }: CheckFlags,
 ): Promise<void> {
   if (retrievalConfig && !name) throw new CliError("--retrieval-config needs a domain to check.", EXIT.usage);
   if (release && !name) throw new CliError("--release needs a domain to check.", EXIT.usage);
   if (language && !name) throw new CliError("--language needs a domain to check.", EXIT.usage);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const checked = name
       ? await checkIn(client, name, taskSplitName, { release, retrieval_config: retrievalConfig }, language)
       : await checkAll(client, taskSplitName);

@@ -1,28 +1,30 @@
 import { type Command, Option } from "commander";
 import type { DomainSummary, ToolDocument } from "../../api/domains.ts";
-import { allPages, type Client } from "../../client/index.ts";
+import type { Client } from "../../client/index.ts";
+import { allItems } from "../../client/transport.ts";
+import { jsonCommand, subcommand } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { settingOption } from "../flags/settings.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { table } from "../output/table.ts";
 import { commandLine, indent, print, printable, printJson, style } from "../output/text.ts";
 import type { ComposeFlags } from "./folder.ts";
 import type { DomainExportFlags, NameFlag } from "./scaffold.ts";
 
-export interface DomainFlags extends JsonFlag {
+interface DomainFlags extends JsonFlag {
   tasks?: boolean;
   release?: string;
   retrievalConfig?: string;
 }
 
 /** Lists the domains, or shows one. */
-export async function showDomains(name: string | undefined, flags: DomainFlags): Promise<void> {
+async function showDomains(name: string | undefined, flags: DomainFlags): Promise<void> {
   const { tasks, json, release } = flags;
   if (release && !name)
     throw new CliError(`--release needs a domain: ${commandLine("domain retail --release 2.0")}`, EXIT.usage);
   if (tasks && !name) throw new CliError(`--tasks needs a domain: ${commandLine("domain hotel --tasks")}`, EXIT.usage);
-  await withService({ readOnly: true }, ({ client }) => {
+  await withClient((client) => {
     if (!name) return listDomains(client, json);
     return tasks ? listTasks(client, name, flags) : showDomain(client, name, flags);
   });
@@ -41,10 +43,7 @@ async function listDomains(client: Client, json?: boolean): Promise<void> {
 }
 
 async function listTasks(client: Client, name: string, { release, json }: DomainFlags): Promise<void> {
-  const pages = await Array.fromAsync(
-    allPages((cursor) => client.domains.tasks(name, { release, cursor, limit: 1000 })),
-  );
-  const tasks = pages.flatMap((page) => page.tasks);
+  const tasks = await allItems("tasks", (cursor) => client.domains.tasks(name, { release, cursor, limit: 1000 }));
   if (json) return printJson({ tasks });
   const rows = tasks.map(({ id, splits, judged }) => [id, splits.join(", "), judged ? "yes" : "no"]);
   print(table(["Task", "Splits", "Needs a judge"], rows));
@@ -103,24 +102,14 @@ const folders = () => import("./folder.ts");
 const nameOption = (): Option => new Option("--name <name>", "the domain's name (default: the folder's)");
 
 /** Declares the subcommands of `domain` that work on a folder. */
-export function authoringCommands(domain: Command): void {
+function authoringCommands(domain: Command): void {
   const onFolder = (name: string, description: string): Command =>
-    domain
-      .command(name)
-      .description(description)
-      .argument("[folder]", "the domain's folder", ".")
-      .addOption(jsonOption());
+    jsonCommand(domain, name, description).argument("[folder]", "the domain's folder", ".");
 
-  domain
-    .command("new")
-    .description("write a small working domain, with code, to a new folder")
-    .argument("<folder>")
+  subcommand(domain, "new <folder>", "write a small working domain, with code, to a new folder")
     .addOption(nameOption())
     .action(async (folder: string, flags: NameFlag) => (await scaffold()).newDomain(folder, flags));
-  domain
-    .command("export")
-    .description("write a domain's policy, tasks and data to a new folder, to edit")
-    .argument("<domain>")
+  subcommand(domain, "export <domain>", "write a domain's policy, tasks and data to a new folder, to edit")
     .argument("[folder]", "(default: my-DOMAIN)")
     .addOption(nameOption())
     .addOption(new Option("--format <format>", "of the tasks").choices(["json", "yaml"]).default("json"))
@@ -136,11 +125,9 @@ export function authoringCommands(domain: Command): void {
     async (folder: string, _own: JsonFlag, command: Command) =>
       (await folders()).pushDomain(folder, command.optsWithGlobals()),
   );
-  domain
-    .command("delete")
-    .description("delete a pushed domain that has no runs")
-    .argument("<name>")
-    .action(async (name: string) => (await folders()).deleteDomain(name));
+  subcommand(domain, "delete <name>", "delete a pushed domain that has no runs").action(async (name: string) =>
+    (await folders()).deleteDomain(name),
+  );
   onFolder("compose", "combine a folder's faults into verified tasks")
     .option("--max-faults <n>", "the most faults in one task", integer(1))
     .option("--limit <n>", "keep a sample of this many tasks of each issue", integer(1))

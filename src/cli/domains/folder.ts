@@ -12,28 +12,28 @@ import type { BuiltPack } from "../../packs/build.ts";
 import { readText, type Source } from "../../packs/source.ts";
 import { CliError, EXIT } from "../errors.ts";
 import type { JsonFlag } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { withProgress } from "../output/progress.ts";
 import { commandLine, count, print, printable, printJson, truncate } from "../output/text.ts";
 import { withFolder } from "./open.ts";
 import { asArgument } from "./scaffold.ts";
 
-export const isError = ({ level }: Diagnostic): boolean => level === "error";
+const isError = ({ level }: Diagnostic): boolean => level === "error";
 
-export function byPlace(diagnostics: Diagnostic[]): Diagnostic[] {
+function byPlace(diagnostics: Diagnostic[]): Diagnostic[] {
   return diagnostics.toSorted((a, b) => a.file.localeCompare(b.file, "en") || a.line - b.line);
 }
 
 /** As a compiler writes them, so that an editor can jump to each. */
-export function diagnosticLines(folder: string, diagnostics: Diagnostic[]): string[] {
+function diagnosticLines(folder: string, diagnostics: Diagnostic[]): string[] {
   return byPlace(diagnostics).map(({ file, line, level, message, kind }) =>
     printable(`${join(folder, file)}:${line}: ${level}: ${truncate(message, 600)} [${kind}]`).replaceAll("\n", " "),
   );
 }
 
 /** Turns what is wrong with a folder into the command's failure. */
-export function refuse(folder: string, error: unknown): never {
+function refuse(folder: string, error: unknown): never {
   throw error instanceof FolderError
     ? new CliError(diagnosticLines(folder, error.diagnostics).join("\n"), EXIT.usage)
     : error;
@@ -68,7 +68,7 @@ export async function pushFolder(path: string): Promise<BuiltPack> {
   }).catch((error) => refuse(path, error));
   const large = Object.entries(pack.manifest.parts).find(([, { bytes }]) => bytes > LIMITS.packPartBytes);
   if (large) throw new CliError(`The domain's ${large[0]} part has over ${LIMITS.packPartBytes} bytes.`, EXIT.usage);
-  await withService({ readOnly: true }, ({ client }) => client.packs.upload(pack));
+  await withClient((client) => client.packs.upload(pack));
   return pack;
 }
 
@@ -82,7 +82,7 @@ export async function pushDomain(path: string, { json }: JsonFlag): Promise<void
 
 /** `domain delete`. */
 export async function deleteDomain(name: string): Promise<void> {
-  await withService({ readOnly: true }, ({ client }) => client.domains.delete(name));
+  await withClient((client) => client.domains.delete(name));
   print(printable(`Deleted ${name}.`));
 }
 

@@ -5,13 +5,14 @@ import { exportedFiles } from "../../authoring/export.ts";
 import { readFiles } from "../../packs/build.ts";
 import { DomainName } from "../../packs/format.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
-import { withService } from "../host/connect.ts";
+import { namesFolder } from "../flags/parsers.ts";
+import { withClient } from "../host/connect.ts";
 import { folderSource } from "../import/sources.ts";
 import { commandLine, count, print, printable } from "../output/text.ts";
 import { packagePath } from "../package.ts";
 
 /** The name that was given, or else the folder's own. */
-export function nameFor(folder: string, given?: string): string {
+function nameFor(folder: string, given?: string): string {
   const name =
     given ??
     basename(resolve(folder))
@@ -26,7 +27,7 @@ export function nameFor(folder: string, given?: string): string {
   return name;
 }
 
-export async function requireEmpty(folder: string): Promise<void> {
+async function requireEmpty(folder: string): Promise<void> {
   const present = await readdir(folder).catch((error) => (errorCode(error) === "ENOENT" ? [] : [folder]));
   if (present.some((name) => name !== ".git"))
     throw new CliError(`${folder} is already there, and is not an empty folder. Name a new one.`, EXIT.usage);
@@ -44,7 +45,7 @@ export async function writeFolder(folder: string, files: ReadonlyMap<string, str
 
 /** The folder as `--domain` takes it, and as a shell would. */
 export function asArgument(folder: string): string {
-  const path = /^\.\.?$|[\\/]/.test(folder) ? folder : `./${folder}`;
+  const path = namesFolder(folder) ? folder : `./${folder}`;
   return /^[\w./\\:-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
@@ -79,7 +80,7 @@ export async function exportDomain(domain: string, given: string | undefined, fl
   const folder = given ?? `my-${domain.replace(/^my-|[^\w-]/g, "")}`;
   const name = nameFor(folder, flags.name);
   await requireEmpty(folder);
-  const files = await withService({ readOnly: true }, async ({ client }) => {
+  const files = await withClient(async (client) => {
     const { pushed, parts } = await client.packs.manifest(domain);
     const base = findDomain(pushed ? (pushed.extends ?? "") : domain);
     if (!base)

@@ -1,5 +1,6 @@
-import type { TrialResult } from "../../api/runs.ts";
-import { allPages, type Client, type Run } from "../../client/index.ts";
+import type { TrialQuery, TrialResult } from "../../api/runs.ts";
+import type { Client, Run } from "../../client/index.ts";
+import { allItems } from "../../client/transport.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { commandLine } from "../output/text.ts";
@@ -17,6 +18,11 @@ export function noRunsYet(): string {
   return `There are no runs yet. Make one with: ${commandLine("demo")}`;
 }
 
+/** All of a run's finished trials that the query chooses. */
+export function trialsOf(client: Client, runId: string, query: TrialQuery = {}): Promise<TrialResult[]> {
+  return allItems("simulations", (cursor) => client.simulations.list(runId, { ...query, cursor, limit: 1000 }));
+}
+
 /** The flags that choose among a run's trials. */
 export interface TrialChoice {
   task?: string;
@@ -27,10 +33,7 @@ export interface TrialChoice {
 
 /** The finished trials that a command's flags name, by task and then by trial. */
 export async function selectTrials(client: Client, run: Run, flags: TrialChoice): Promise<TrialResult[]> {
-  const list = async (query: Parameters<Client["simulations"]["list"]>[1]): Promise<TrialResult[]> => {
-    const pages = allPages((cursor) => client.simulations.list(run.id, { ...query, cursor, limit: 1000 }));
-    return (await Array.fromAsync(pages)).flatMap((page) => page.simulations);
-  };
+  const list = (query: TrialQuery) => trialsOf(client, run.id, query);
   const show = flags.onlyShowAllFailed ? "all_failed" : flags.onlyShowFailed ? "failed" : "all";
   const trials = await list({ show, task_id: flags.task });
   if (trials.length === 0 && flags.task !== undefined) {

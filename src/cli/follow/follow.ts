@@ -40,7 +40,7 @@ async function withAgent<T>(
 }
 
 /** Has `agent` answer a run's turns until `wait` finds the run ended or paused. */
-export function serveRun(
+function serveRun(
   client: Client,
   id: string,
   agent: AgentProcess,
@@ -57,7 +57,7 @@ export function serveRun(
 }
 
 /** Likewise for each run of a job whose turns are pulled. Its runs must have been started. */
-export async function serveJob(
+async function serveJob(
   client: Client,
   { id, cells }: Job,
   agent: AgentProcess,

@@ -1,4 +1,4 @@
-import { createClient } from "../../client/index.ts";
+import { type Client, createClient } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { type Needs, openLocalService, type Service } from "./local-service.ts";
 
@@ -13,6 +13,11 @@ export async function withService<T>(needs: Needs, work: (service: Service) => P
   } finally {
     await service.close();
   }
+}
+
+/** `withService` for a command that starts no simulation, and needs only the client. */
+export function withClient<T>(work: (client: Client) => Promise<T>): Promise<T> {
+  return withService({ readOnly: true }, ({ client }) => work(client));
 }
 
 function remote(url: string, key: string | undefined): Service {

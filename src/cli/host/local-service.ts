@@ -160,7 +160,7 @@ function openFileLimit(): number {
 }
 
 /** How many trials this machine can have open at once. */
-export function machineCapacity({ TAU_EDGE_CAPACITY: given }: NodeJS.ProcessEnv): number {
+function machineCapacity({ TAU_EDGE_CAPACITY: given }: NodeJS.ProcessEnv): number {
   if (given) {
     if (/^[1-9]\d*$/.test(given.trim())) return Number(given);
     throw new CliError("TAU_EDGE_CAPACITY must be a whole number of trials, such as 1000.", EXIT.usage);

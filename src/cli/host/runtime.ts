@@ -24,7 +24,7 @@ export function configuredWorker(): V4WorkerOptions {
 }
 
 /** Starts a Worker on loopback with its storage in the data folder, and records its process in the lock. */
-export async function startRuntime(home: string, lock: Lock, worker: V4WorkerOptions, port = 0): Promise<Runtime> {
+async function startRuntime(home: string, lock: Lock, worker: V4WorkerOptions, port = 0): Promise<Runtime> {
   const stopWatching = onWorkerdSpawn((pid) => lock.publish({ runtime: identify(pid) }));
   const miniflare = new Miniflare(
     convertV4MiniflareOptions({
@@ -85,7 +85,7 @@ const MIGRATOR = `export default {
  * Brings the folder's D1 tables up to date. This has a short-lived runtime of its own, since the real Worker
  * would answer requests and fire alarms before its tables were there.
  */
-export async function migrate(home: string, lock: Lock): Promise<void> {
+async function migrate(home: string, lock: Lock): Promise<void> {
   const names = readdirSync(packagePath("migrations")).filter((name) => name.endsWith(".sql"));
   const record = join(home, "state", "migrations.txt");
   const applied = readIfPresent(record)?.split("\n").filter(Boolean) ?? [];

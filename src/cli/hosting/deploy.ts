@@ -15,7 +15,7 @@ import { count, print, printJson } from "../output/text.ts";
 import { Account } from "./account.ts";
 import { type Config, configFor, resourcesOf, Wrangler } from "./wrangler.ts";
 
-export interface DeployFlags extends JsonFlag {
+interface DeployFlags extends JsonFlag {
   name?: string;
   secret?: string[];
   url?: string;
@@ -115,7 +115,7 @@ async function dryRun(wrangler: Wrangler, config: Config, flags: DeployFlags): P
 }
 
 /** The variables that `--secret` names. Nothing else in the environment is ever uploaded. */
-export function namedSecrets(names: string[], env: NodeJS.ProcessEnv): Record<string, string> {
+function namedSecrets(names: string[], env: NodeJS.ProcessEnv): Record<string, string> {
   const entries = names.map((name) => {
     // Not repeated, since it may be a key.
     if (!/^[A-Z][A-Z0-9_]*$/.test(name))
@@ -134,7 +134,7 @@ export function namedSecrets(names: string[], env: NodeJS.ProcessEnv): Record<st
  * The secrets to upload, and the key that then opens the service. One that the Worker has is replaced only if it is
  * named. One that is made here is saved in `folder` first, since Cloudflare never gives a secret back.
  */
-export function resolveSecrets(
+function resolveSecrets(
   named: Record<string, string>,
   present: string[],
   folder: string,
@@ -160,7 +160,7 @@ const TIMEOUT_MS = 120_000;
 const POLL_MS = 2000;
 
 /** Resolves once the service takes the key, with the runs under way, which it has told to go on at once. */
-export async function awaitService(client: Client, isKeyNew: boolean): Promise<string[]> {
+async function awaitService(client: Client, isKeyNew: boolean): Promise<string[]> {
   const deadline = Date.now() + TIMEOUT_MS;
   for (;;) {
     try {
@@ -174,7 +174,7 @@ export async function awaitService(client: Client, isKeyNew: boolean): Promise<s
 }
 
 /** Plays one conversation with no model, which takes the queue, both objects, D1 and R2. It leaves nothing if it passes. */
-export async function smokeTest(client: Client): Promise<void> {
+async function smokeTest(client: Client): Promise<void> {
   const { id } = await client.runs.create({
     name: "smoke test",
     domain: domains.find(({ bundled }) => bundled)?.name ?? "",

@@ -6,15 +6,10 @@ import { openLocalService } from "../host/local-service.ts";
 import { LOG_LEVELS, note, setLogLevel, warn } from "../output/log.ts";
 import { print } from "../output/text.ts";
 
-export interface ServeFlags {
-  port: number;
-  logLevel?: string;
-}
-
 const TICK_MS = 60_000;
 
 /** Starts the local service. It keeps the process alive, and a signal ends both. */
-export async function serve({ port, logLevel }: ServeFlags): Promise<void> {
+export async function serve({ port, logLevel }: { port: number; logLevel?: string }): Promise<void> {
   const { env } = process;
   setLogLevel(logLevel);
   const { url, client } = await openLocalService({ readOnly: false, port }, env);

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { DomainSummary } from "../../api/domains.ts";
 import { BUNDLED, isDefaultPack } from "../../packs/choice.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note, warn } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { headline, tally, warningsOf } from "../output/score.ts";
@@ -12,13 +12,9 @@ import { importResults, type ResultsOnDisk, resultsAt } from "../results/source.
 import { readRelease, storeRelease, unresolvedOf } from "./release.ts";
 import { OFFICIAL_RELEASE } from "./sources.ts";
 
-export interface ImportFlags extends JsonFlag {
-  ref?: string;
-}
-
 /** Makes a run of a results file or folder, and shows its score. */
-export async function importRun(results: ResultsOnDisk, { json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
+async function importRun(results: ResultsOnDisk, { json }: JsonFlag): Promise<void> {
+  await withClient(async (client) => {
     const run = await importResults(client, results);
     if (json) return printJson(run);
     print([headline(run), briefReport(await client.scores.report(run.id)), tally(run)].join("\n\n"));
@@ -43,11 +39,11 @@ function noteDefaults(
 }
 
 /** Reads a release and stores its domains. A faulty source stores nothing. */
-export async function importRelease(source: string, { ref, json }: ImportFlags): Promise<void> {
+async function importRelease(source: string, { ref, json }: JsonFlag & { ref?: string }): Promise<void> {
   const results = ref ? undefined : resultsAt(source);
   if (results) return importRun(results, { json });
   const found = await readRelease(source, ref);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const before = (await client.domains.list()).domains;
     await storeRelease(client, found);
     const languagesOf = (domain: string): string[] => [

@@ -9,7 +9,7 @@ import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { findRun, selectTrials } from "../follow/find.ts";
 import { unscoredCauses } from "../follow/warnings.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note, warn } from "../output/log.ts";
 import { table } from "../output/table.ts";
 import { commandLine, count, indent, print, printable, printJson, style, truncate } from "../output/text.ts";
@@ -62,7 +62,7 @@ export function reviewText({ label, model }: Review): string {
 }
 
 /** One trial's explanation in full. */
-export function renderExplanation(explanation: TrialExplanation): string {
+function renderExplanation(explanation: TrialExplanation): string {
   const { task_id, trial, headline, parting } = explanation;
   const parted = parting && [
     `At turn ${parting.turn}, this one ${parting.call ? `called ${callText(parting.call)}` : "made no change"}.`,
@@ -106,7 +106,7 @@ export function renderExplanation(explanation: TrialExplanation): string {
 }
 
 /** A run's failures, largest group first, each with one of its trials. */
-export function renderFailures({ failed, groups }: Failures): string {
+function renderFailures({ failed, groups }: Failures): string {
   const rows = groups.map(({ trials, tasks, title, suspect, example }) => [
     trials,
     tasks,
@@ -123,7 +123,7 @@ const wentWrong = ({ reward, termination_reason }: TrialResult): boolean =>
 /** A run's failures by cause or, with `--task`, each failed or unscored trial of that task in full. */
 export async function explain(name: string, flags: TrialFlags): Promise<void> {
   if (flags.trial !== undefined && flags.task === undefined) throw new CliError("--trial needs --task.", EXIT.usage);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const run = await findRun(client, name);
     if (flags.task !== undefined) {
       const trials = (await selectTrials(client, run, flags)).filter(

@@ -1,6 +1,10 @@
 import type { Command } from "commander";
 import type { Review } from "../../api/explanations.ts";
-import { allPages, type Client, type ReviewRequest, type ReviewRound } from "../../client/index.ts";
+import { costText } from "../../api/text.ts";
+import type { Client, ReviewRequest, ReviewRound } from "../../client/index.ts";
+import { allItems } from "../../client/transport.ts";
+import { totalCost } from "../../core/results.ts";
+import { sum } from "../../core/statistics/sample.ts";
 import { jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { parseJsonArgument } from "../flags/request.ts";
 import { type ReviewFlags, withReviewFlags } from "../flags/run.ts";
@@ -24,10 +28,8 @@ export async function reviewRun(client: Client, runId: string, request: ReviewRe
   for await (last of client.explanations.review(runId, request)) {
     if (last.pending > 0) note(`Reviewed ${last.reviewed} of ${last.reviewed + last.pending}…`);
   }
-  const pages = await Array.fromAsync(
-    allPages((cursor) => client.explanations.reviews(runId, { cursor, limit: 1000 })),
-  );
-  return pages.flatMap((page) => page.reviews).filter(({ model, mode }) => model === last?.model && mode === last.mode);
+  const reviews = await allItems("reviews", (cursor) => client.explanations.reviews(runId, { cursor, limit: 1000 }));
+  return reviews.filter(({ model, mode }) => model === last?.model && mode === last.mode);
 }
 
 /** How many reviews fall in each category. */
@@ -37,8 +39,8 @@ export function reviewSummary(reviews: Review[]): string {
   const rows = [...groups]
     .map(([category, found]): [string, number] => [category, found.length])
     .sort((a, b) => b[1] - a[1]);
-  const priced = reviews.every(({ cost }) => cost !== null);
-  const cost = priced ? dollars(reviews.reduce((sum, review) => sum + (review.cost ?? 0), 0)) : "unknown";
+  const costs = reviews.map(({ cost }) => cost);
+  const cost = costText({ cost: totalCost(costs), known_cost: sum(costs.map((known) => known ?? 0)) }, dollars);
   return `${table(["Category", "Trials"], rows)}\n\nModel-labelled by ${printable(reviews[0]?.model ?? "")}; cost ${cost}. No reward changes.`;
 }
 
@@ -46,7 +48,7 @@ export function reviewSummary(reviews: Review[]): string {
 export async function review(name: string, flags: ReviewFlags): Promise<void> {
   const request = reviewRequest(flags);
   // Only the reviewer is paid for: unfinished runs stay as they are.
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withService({ readOnly: true, callsModels: true }, async ({ client }) => {
     const reviews = await reviewRun(client, (await findRun(client, name)).id, request);
     if (flags.json) return printJson({ reviews });
     for (const item of reviews)

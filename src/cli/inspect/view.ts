@@ -5,7 +5,7 @@ import type { Client, Run } from "../../client/index.ts";
 import { route } from "../../client/transport.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { findRun, selectTrials, type TrialChoice } from "../follow/find.ts";
-import { withService } from "../host/connect.ts";
+import { withClient, withService } from "../host/connect.ts";
 import { openBrowser, runView, signInLink } from "../host/link.ts";
 import type { Service } from "../host/local-service.ts";
 import { note } from "../output/log.ts";
@@ -13,7 +13,7 @@ import { headline } from "../output/score.ts";
 import { commandLine, isInteractive, print, printable, printJson } from "../output/text.ts";
 import { outcomeOf, renderTrial, trialTable } from "../output/trial.ts";
 
-export interface ViewFlags extends JsonFlag, TrialChoice {
+interface ViewFlags extends JsonFlag, TrialChoice {
   web?: boolean;
   port?: number;
   maxToolResultChars: number;
@@ -25,7 +25,7 @@ const VISIBLE_CHOICES = 15;
 /** In a terminal, menus of runs and trials. Otherwise a table of trials or, with `--task`, their conversations. */
 export async function view(name: string | undefined, flags: ViewFlags): Promise<void> {
   const browsing = isInteractive() && !flags.json && flags.task === undefined;
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const run = name === undefined && browsing ? await chooseRun(client) : await findRun(client, name ?? "latest");
     if (!run) return;
     const trials = await selectTrials(client, run, flags);
@@ -76,7 +76,7 @@ async function browse(run: Run, trials: TrialResult[], show: (trial: TrialResult
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 /** Opens the dashboard where the flags point. A local service is kept up until a signal ends the command. */
-export async function viewWeb(name: string | undefined, flags: ViewFlags): Promise<void> {
+async function viewWeb(name: string | undefined, flags: ViewFlags): Promise<void> {
   await withService({ readOnly: false, port: flags.port }, async (service) => {
     const link = await signInLink(service, await viewOf(service, name, flags));
     print(link);

@@ -20,7 +20,7 @@ import { commandLine, count, print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results/save.ts";
 import { playSuite } from "./runner.ts";
 
-export interface AblateFlags extends Omit<RunFlags, "agent" | "user"> {
+interface AblateFlags extends Omit<RunFlags, "agent" | "user"> {
   runs?: string[];
 }
 

@@ -4,7 +4,7 @@ import type { Source } from "../../api/jobs.ts";
 import { CliError } from "../errors.ts";
 
 /** What git prints, or undefined where there is no git, no repository or no answer. */
-export function askGit(folder: string, ...args: string[]): string | undefined {
+function askGit(folder: string, ...args: string[]): string | undefined {
   const { status, stdout } = spawnSync("git", args, { cwd: folder, encoding: "utf8" });
   return (status === 0 && stdout.trim()) || undefined;
 }

@@ -2,19 +2,19 @@ import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { GateVerdict } from "../../api/jobs.ts";
-import { ApiError, type Client, type Job, type JobRequest } from "../../client/index.ts";
+import type { Client, Job, JobRequest } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
-import { OFFICIAL_RELEASE } from "../import/sources.ts";
+import { importingIfMissing } from "../import/on-demand.ts";
 import { print, printJson } from "../output/text.ts";
 import { type SourceFlags, sourceOf } from "./change.ts";
 import { jobText } from "./jobs.ts";
 import { playJob } from "./runner.ts";
 import { readSuiteFile, SUITE_FILE, usualSuiteFile } from "./suites.ts";
 
-export interface CiFlags extends SourceFlags, JsonFlag {
+interface CiFlags extends SourceFlags, JsonFlag {
   agent?: string;
   baseline?: string;
   out: string;
@@ -25,18 +25,6 @@ export interface CiFlags extends SourceFlags, JsonFlag {
 
 const EXIT_CODES: Record<GateVerdict, number> = { passed: 0, failed: 1, inconclusive: 2 };
 const REPORTS = ["junit.xml", "summary.md", "job.json"] as const;
-
-/** With `--import`, a missing official domain is fetched and the job is started again. */
-async function importingIfAllowed(client: Client, flags: CiFlags, play: () => Promise<Job>): Promise<Job> {
-  try {
-    return await play();
-  } catch (error) {
-    if (!(flags.import && error instanceof ApiError && error.problem.code === "domain_not_imported")) throw error;
-    const { readRelease, storeRelease } = await import("../import/release.ts");
-    await storeRelease(client, await readRelease(OFFICIAL_RELEASE.url, OFFICIAL_RELEASE.ref));
-    return play();
-  }
-}
 
 /** Checks all that can be checked before a service boots, and returns a function that gives the job's request. */
 function prepare(file: string | undefined, flags: CiFlags): (client: Client) => Promise<JobRequest> {
@@ -71,7 +59,8 @@ async function gate(file: string | undefined, flags: CiFlags): Promise<Job> {
   if (flags.agent && !agent) throw new CliError("--agent takes a module or a command, such as ./agent.ts.");
   return await withService({ readOnly: false }, async ({ client }) => {
     const [request, { resume, maxCost }] = [await requestFor(client), flags];
-    const job = await importingIfAllowed(client, flags, () => playJob(client, request, { resume, maxCost, agent }));
+    const play = () => playJob(client, request, { resume, maxCost, agent });
+    const job = await importingIfMissing(client, play, () => Boolean(flags.import));
     await writeReports(client, job, flags.out);
     return job;
   });

@@ -11,7 +11,7 @@ import { commandLine, print } from "../output/text.ts";
 import { defaultBranch } from "./change.ts";
 import { SUITE_FILE } from "./suites.ts";
 
-export interface InitFlags {
+interface InitFlags {
   name?: string;
   domain: string[];
   agentLlm: string;
@@ -20,12 +20,12 @@ export interface InitFlags {
   force?: boolean;
 }
 
-export const SCHEMA_FILE = "tau-edge.schema.json";
+const SCHEMA_FILE = "tau-edge.schema.json";
 
 const scalar = (text: string): string => stringify(text, { lineWidth: 0, blockQuote: false }).trim();
 const secret = (name: string): string => `\${{ secrets.${name} }}`;
 
-export function suiteTemplate(name: string, domains: string[], agent: string): string {
+function suiteTemplate(name: string, domains: string[], agent: string): string {
   return `# yaml-language-server: $schema=./${SCHEMA_FILE}
 version: 1
 name: ${scalar(name)}
@@ -49,7 +49,7 @@ gate:
 `;
 }
 
-export function workflowTemplate(action: string, branch: string): string {
+function workflowTemplate(action: string, branch: string): string {
   return `name: tau-edge
 
 on:
@@ -81,7 +81,7 @@ jobs:
 `;
 }
 
-export const GITLAB_TEMPLATE = `# Set these CI/CD variables: TAU_EDGE_REPOSITORY (the git URL of your copy of tau-edge),
+const GITLAB_TEMPLATE = `# Set these CI/CD variables: TAU_EDGE_REPOSITORY (the git URL of your copy of tau-edge),
 # TAU_EDGE_URL and TAU_EDGE_API_KEY.
 tau-edge:
   image: node:24

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { JobCell } from "../../api/jobs.ts";
 import { LIMITS } from "../../api/limits.ts";
-import type { Job } from "../../client/index.ts";
+import type { Job, JobQuery } from "../../client/index.ts";
 import {
   changeOf,
   checksOf,
@@ -13,18 +13,12 @@ import {
   taskRow,
   VERDICT_WORDS,
 } from "../../suites/reports.ts";
-import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { jsonCommand, query } from "../command.ts";
+import { integer } from "../flags/parsers.ts";
 import { benchmarkText, languageText, lossText } from "../output/job-scores.ts";
 import { note } from "../output/log.ts";
 import { table } from "../output/table.ts";
-import { commandLine, minuteOf, print, printable, printJson } from "../output/text.ts";
-
-export interface JobListFlags extends JsonFlag {
-  suite?: string;
-  branch?: string;
-  limit: number;
-}
+import { commandLine, minuteOf, print, printable } from "../output/text.ts";
 
 function taskTables({ name, run_id, result }: JobCell): string[] {
   return taskLists(result).map(({ title, tasks, more }) =>
@@ -34,7 +28,7 @@ function taskTables({ name, run_id, result }: JobCell): string[] {
   );
 }
 
-export function outcomeOf({ verdict, status }: Job): string {
+function outcomeOf({ verdict, status }: Job): string {
   if (!verdict) return status;
   return status === "completed" ? VERDICT_WORDS[verdict] : `${VERDICT_WORDS[verdict]} (${status})`;
 }
@@ -61,39 +55,26 @@ export function jobText(job: Job): string {
   return printable(sections.flat().join("\n\n"));
 }
 
-export async function listJobs({ json, ...query }: JobListFlags): Promise<void> {
-  const page = await withService({ readOnly: true }, ({ client }) => client.jobs.list(query));
-  if (json) return printJson(page);
-  if (page.jobs.length === 0) return note(`There are no such jobs. Run a suite with: ${commandLine("ci")}`);
-  const rows = page.jobs.map((job) => [job.id, minuteOf(job.created_at), job.suite, changeOf(job), outcomeOf(job)]);
-  print(table(["Job", "Started (UTC)", "Suite", "Change", "Verdict"], rows));
-  if (page.next) note("There are older jobs; raise --limit to see them.");
-}
+const listJobs = query(
+  (client, { suite, branch, limit }: JobQuery) => client.jobs.list({ suite, branch, limit }),
+  ({ jobs, next }) => {
+    if (jobs.length === 0) return note(`There are no such jobs. Run a suite with: ${commandLine("ci")}`);
+    const rows = jobs.map((job) => [job.id, minuteOf(job.created_at), job.suite, changeOf(job), outcomeOf(job)]);
+    print(table(["Job", "Started (UTC)", "Suite", "Change", "Verdict"], rows));
+    if (next) note("There are older jobs; raise --limit to see them.");
+  },
+);
 
-const show = (job: Job, { json }: JsonFlag): void => (json ? printJson(job) : print(jobText(job)));
-
-export async function showJob(id: string, flags: JsonFlag): Promise<void> {
-  show(await withService({ readOnly: true }, ({ client }) => client.jobs.get(id)), flags);
-}
-
-export async function cancelJob(id: string, flags: JsonFlag): Promise<void> {
-  show(await withService({ readOnly: true }, ({ client }) => client.jobs.cancel(id)), flags);
-}
+const printJob = (job: Job): void => print(jobText(job));
+const showJob = query((client, id: string) => client.jobs.get(id), printJob);
+const cancelJob = query((client, id: string) => client.jobs.cancel(id), printJob);
 
 export function jobsCommand(jobs: Command): void {
-  jobs
-    .command("list", { isDefault: true })
-    .description("list the jobs, newest first")
+  jsonCommand(jobs, "list", "list the jobs, newest first")
     .option("--suite <name>", "only this suite's")
     .option("--branch <name>", "only this branch's")
     .option("--limit <n>", "how many", integer(1, LIMITS.pageSize), 20)
-    .addOption(jsonOption())
     .action(listJobs);
-  jobs.command("show").description("show a job's verdict").argument("<job>").addOption(jsonOption()).action(showJob);
-  jobs
-    .command("cancel")
-    .description("stop a job and its runs for good")
-    .argument("<job>")
-    .addOption(jsonOption())
-    .action(cancelJob);
+  jsonCommand(jobs, "show <job>", "show a job's verdict").action(showJob);
+  jsonCommand(jobs, "cancel <job>", "stop a job and its runs for good").action(cancelJob);
 }

@@ -7,7 +7,7 @@ import { namesFolder } from "../flags/parsers.ts";
 import { languageFields, runRequest } from "../flags/request.ts";
 import type { RunFlags } from "../flags/run.ts";
 import { warningsFor } from "../follow/warnings.ts";
-import { withService } from "../host/connect.ts";
+import { withClient, withService } from "../host/connect.ts";
 import { estimateText } from "../output/estimate.ts";
 import { languageText } from "../output/job-scores.ts";
 import { setLogLevel, warn } from "../output/log.ts";
@@ -52,7 +52,7 @@ function suiteOf(request: RunRequest, domain: string[], languages: Language[]): 
 }
 
 async function dryRun(suite: SuiteDocument, json?: boolean): Promise<void> {
-  const { cells } = await withService({ readOnly: true }, ({ client }) => client.jobs.estimate({ suite }));
+  const { cells } = await withClient((client) => client.jobs.estimate({ suite }));
   const estimates = cells.map(({ axes, name: _name, ...estimate }) => ({ language: axes.language, ...estimate }));
   if (json) printJson(estimates);
   else print(estimates.map((one) => [one.language ?? [], estimateText(one)].flat().join(" ")).join("\n\n"));

@@ -1,7 +1,8 @@
 import type { BenchmarkPlan } from "../../api/benchmarks.ts";
 import type { Job, JobRequest } from "../../api/jobs.ts";
 import type { SuiteDocument } from "../../api/suites.ts";
-import { ApiError, type Client } from "../../client/index.ts";
+import { hasCode } from "../../client/errors.ts";
+import type { Client } from "../../client/index.ts";
 import type { AgentProcess } from "../agent/process.ts";
 import { followJob, launched } from "../follow/follow.ts";
 import { note, warn } from "../output/log.ts";
@@ -20,13 +21,10 @@ interface PlayOptions {
   agent?: AgentProcess;
 }
 
-export const isResumable = ({ status }: Job): boolean => status !== "cancelled" && status !== "failed";
+const isResumable = ({ status }: Job): boolean => status !== "cancelled" && status !== "failed";
 
 export const hasWorkLeft = (job: Job): boolean =>
   isResumable(job) && (job.status !== "completed" || job.cells.some((cell) => cell.progress?.unscored));
-
-const hasCode = (error: unknown, code: string): error is ApiError =>
-  error instanceof ApiError && error.problem.code === code;
 
 /** A folder's job, unless it can no longer be resumed. */
 export async function findSavedJob(client: Client, folder: string, id: string): Promise<Job | undefined> {

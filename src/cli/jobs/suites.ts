@@ -7,14 +7,17 @@ import { SuiteError } from "../../suites/errors.ts";
 import { type ExpandedSuite, expandSuite, filesOf, requestOf } from "../../suites/expand.ts";
 import { suiteJsonSchema } from "../../suites/json-schema.ts";
 import { parseSuite } from "../../suites/parse.ts";
+import { jsonCommand, subcommand } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { readTextFile } from "../files.ts";
-import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import type { JsonFlag } from "../flags/parsers.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { table } from "../output/table.ts";
 import { commandLine, minuteOf, print, printJson } from "../output/text.ts";
 import { rootOf } from "./change.ts";
+
+export const SUITE_FILE = "tau-edge.yml";
 
 export interface SuiteFile {
   suite: SuiteDocument;
@@ -45,8 +48,8 @@ export function readSuiteFile(path = usualSuiteFile()): SuiteFile {
   }
 }
 
-export async function listSuites({ json }: JsonFlag): Promise<void> {
-  const page = await withService({ readOnly: true }, ({ client }) => client.suites.list({ limit: LIMITS.pageSize }));
+async function listSuites({ json }: JsonFlag): Promise<void> {
+  const page = await withClient((client) => client.suites.list({ limit: LIMITS.pageSize }));
   if (json) return printJson(page);
   if (page.suites.length === 0) return note(`No suite is stored. Store one with: ${commandLine("suites push")}`);
   const rows = page.suites.map((suite) => [suite.name, minuteOf(suite.updated_at), minuteOf(suite.next_run_at)]);
@@ -54,7 +57,7 @@ export async function listSuites({ json }: JsonFlag): Promise<void> {
 }
 
 /** Lists what a suite would run. It needs no service, so it does not know a domain's tasks. */
-export function checkSuite(file: string | undefined, { json }: JsonFlag): void {
+function checkSuite(file: string | undefined, { json }: JsonFlag): void {
   const { name, cells, maxCost } = readSuiteFile(file).expanded;
   const shown = cells.map(({ name, gate, request: { domain, agent_llm, num_trials, task_ids } }) => {
     return { name, domain, agent_llm, num_trials: num_trials ?? 1, task_ids, gate };
@@ -64,44 +67,26 @@ export function checkSuite(file: string | undefined, { json }: JsonFlag): void {
   else print(table(["Cell", "Agent", "Trials", "Gate"], rows));
 }
 
-export async function pushSuite(file: string | undefined, { json }: JsonFlag): Promise<void> {
+async function pushSuite(file: string | undefined, { json }: JsonFlag): Promise<void> {
   const { suite, files, expanded } = readSuiteFile(file);
-  const stored = await withService({ readOnly: true }, ({ client }) =>
-    client.suites.put(expanded.name, { suite, files }),
-  );
+  const stored = await withClient((client) => client.suites.put(expanded.name, { suite, files }));
   if (json) return printJson(stored);
   print(`Stored ${stored.name}.${stored.next_run_at ? ` It next runs at ${minuteOf(stored.next_run_at)} UTC.` : ""}`);
 }
 
-export async function removeSuite(name: string): Promise<void> {
-  await withService({ readOnly: true }, ({ client }) => client.suites.delete(name));
+async function removeSuite(name: string): Promise<void> {
+  await withClient((client) => client.suites.delete(name));
   note(`Removed ${name}.`);
 }
 
-export function printSchema(): void {
-  printJson(suiteJsonSchema());
-}
-
-export const SUITE_FILE = "tau-edge.yml";
-
 export function suitesCommand(suites: Command): void {
-  suites
-    .command("list", { isDefault: true })
-    .description("list the stored suites")
-    .addOption(jsonOption())
-    .action(listSuites);
-  suites
-    .command("check")
-    .description("check a suite file and list its cells, without running it")
+  jsonCommand(suites, "list", "list the stored suites").action(listSuites);
+  jsonCommand(suites, "check", "check a suite file and list its cells, without running it")
     .argument("[file]", `default: ${SUITE_FILE}`)
-    .addOption(jsonOption())
     .action(checkSuite);
-  suites
-    .command("push")
-    .description("store a suite file, in the place of the suite of its name")
+  jsonCommand(suites, "push", "store a suite file, in the place of the suite of its name")
     .argument("[file]", `default: ${SUITE_FILE}`)
-    .addOption(jsonOption())
     .action(pushSuite);
-  suites.command("remove").description("remove a stored suite and its schedule").argument("<name>").action(removeSuite);
-  suites.command("schema").description("print the JSON Schema of a suite file").action(printSchema);
+  subcommand(suites, "remove <name>", "remove a stored suite and its schedule").action(removeSuite);
+  subcommand(suites, "schema", "print the JSON Schema of a suite file").action(() => printJson(suiteJsonSchema()));
 }

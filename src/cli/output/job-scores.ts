@@ -4,6 +4,7 @@ import type { Run } from "../../client/index.ts";
 import type { ScoreEstimate } from "../../core/statistics/pass-k.ts";
 import type { AgentKind } from "../../core/tasks.ts";
 import { gapNotes } from "../../suites/languages.ts";
+import { range } from "./report.ts";
 import { costOf, figure } from "./score.ts";
 import { table } from "./table.ts";
 import { count, printable } from "./text.ts";
@@ -28,9 +29,9 @@ function grid({ domains, rows }: LanguageTable, shown: (score: LanguageScore) =>
 /** The sections that follow a table of scores: the gaps' intervals, and which tasks they are over. */
 function gapSections(languages: LanguageTable): string[] {
   const rows = languages.rows.filter(({ scores }) => scores.some(({ paired }) => paired?.interval));
-  const range = ({ paired }: LanguageScore): string =>
+  const gapRange = ({ paired }: LanguageScore): string =>
     paired?.interval ? `${signed(paired.interval.low)} to ${signed(paired.interval.high)}` : "-";
-  const intervals = `95% interval of the gap to English, paired by task\n${grid({ ...languages, rows }, range)}`;
+  const intervals = `95% interval of the gap to English, paired by task\n${grid({ ...languages, rows }, gapRange)}`;
   return [rows.length > 0 ? intervals : "", printable(gapNotes(languages).join("\n"))].filter(Boolean);
 }
 
@@ -47,10 +48,7 @@ const MODE_LABELS: [AgentKind, string][] = [
   ["llm_agent_gt", "given the plan"],
 ];
 
-function estimateCells(estimate: ScoreEstimate | undefined): string[] {
-  const interval = estimate?.interval;
-  return [figure(estimate?.value), interval ? `${figure(interval.low)} to ${figure(interval.high)}` : "-"];
-}
+const estimateCells = (estimate: ScoreEstimate | undefined): string[] => [figure(estimate?.value), range(estimate)];
 
 /** The finding in words. A loss is split only where the interval shows that the person makes a difference. */
 export function conclusion({ loss: { total, guiding }, tasks }: Ablation): string {

@@ -2,7 +2,7 @@ import { differencesOf } from "../../api/differences.ts";
 import type { ScoreEstimate } from "../../api/scores.ts";
 import type { Report, Run } from "../../client/index.ts";
 import type { InteractionMetrics } from "../../core/voice.ts";
-import { figure } from "./score.ts";
+import { costOf, figure } from "./score.ts";
 import { table } from "./table.ts";
 import { count, dollars, printable } from "./text.ts";
 
@@ -105,7 +105,10 @@ export function fullReport(report: Report): string {
     ...context(report),
     ["Checks", components.map(({ name, mean, checked }) => `${name} ${figure(mean)} of ${checked}`).join(", ")],
     ["Endings", endings.map(({ reason, trials }) => `${reason} ${trials}`).join(", ")],
-    ["Cost", `${money(cost.total)} (${roles}), ${money(cost.per_trial)} a trial`],
+    [
+      "Cost",
+      `${cost.total === null ? costOf(report.run) : dollars(cost.total)} (${roles}), ${money(cost.per_trial)} a trial`,
+    ],
     ["Tokens", `${tokens.prompt.toLocaleString("en-US")} in, ${tokens.completion.toLocaleString("en-US")} out`],
     ["Turns", spread(turns)],
     ["Duration", spread(seconds, " s")],

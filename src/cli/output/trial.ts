@@ -41,7 +41,7 @@ export function renderTrial(
 const SPEAKERS = { assistant: style.cyan("Agent"), user: style.yellow("User") };
 
 /** A conversation as a person reads it, with tool results cut to `resultLimit` characters. */
-export function renderMessages(messages: readonly FileMessage[], resultLimit: number): string {
+function renderMessages(messages: readonly FileMessage[], resultLimit: number): string {
   return messages.map((message, turn) => renderMessage(message, turn, resultLimit)).join("\n");
 }
 

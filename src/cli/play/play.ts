@@ -11,13 +11,8 @@ import { note } from "../output/log.ts";
 import { commandLine, isInteractive, print, printable } from "../output/text.ts";
 import { type Ask, openInput, readIntent, renderMessages, renderOpening, renderOutcome } from "./terminal.ts";
 
-/** The flags of `play`. The rest are fields of `POST /v1/episodes`. */
-export interface PlayFlags {
-  domain?: string;
-}
-
 /** Plays one episode, a line of standard input at a time. */
-export async function play(flags: PlayFlags): Promise<void> {
+export async function play(flags: { domain?: string }): Promise<void> {
   if (!flags.domain && !isInteractive())
     throw new CliError(`--domain is required. To list the domains: ${commandLine("domain")}`, EXIT.usage);
   const request = requestOf(EpisodeRequest.partial(), flags);

@@ -12,7 +12,7 @@ import { indent, isInteractive, print, printable, style } from "../output/text.t
 import { renderChecks } from "../output/trial.ts";
 
 /** What can be typed. */
-export const HELP = `Type a message, or:
+const HELP = `Type a message, or:
   /TOOL            call a tool, and be asked for each argument
   /TOOL {"a": 1}   call it with these arguments
   /tools /policy   read your tools, or the agent's policy
@@ -35,7 +35,7 @@ export function renderMessages(messages: EpisodeMessage[]): string {
 }
 
 /** Each tool's parameters and the first line of its description. */
-export function renderTools(tools: ToolDocument[]): string {
+function renderTools(tools: ToolDocument[]): string {
   const entries = tools.map((tool) => {
     const fields = fieldsOf(tool).map(({ name, required }) => (required ? name : `[${name}]`));
     const summary = tool.function.description.split("\n")[0] ?? "";
@@ -45,7 +45,7 @@ export function renderTools(tools: ToolDocument[]): string {
 }
 
 /** The customer's scenario or the solo agent's ticket. Empty for an agent with a customer. */
-export function renderBrief({ scenario, ticket }: Episode): string {
+function renderBrief({ scenario, ticket }: Episode): string {
   const text = scenario ?? ticket;
   return text ? `${style.bold(scenario ? "Your scenario" : "Your ticket")}\n${indent(printable(text))}` : "";
 }

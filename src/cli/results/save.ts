@@ -2,10 +2,11 @@ import { createReadStream, createWriteStream, statSync } from "node:fs";
 import { access, constants, mkdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { allPages, type Client, type Run } from "../../client/index.ts";
+import type { Client, Run } from "../../client/index.ts";
 import { chunksOf } from "../../core/bytes.ts";
 import { type Piece, piecesOf } from "../../results/pieces.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
+import { trialsOf } from "../follow/find.ts";
 import { note } from "../output/log.ts";
 import { writeFolder, writeSingle, writeWhole } from "./write.ts";
 
@@ -85,11 +86,9 @@ async function setAside(path: string): Promise<void> {
 /** Writes each finished trial's logged model calls to `calls/INDEX.jsonl` in the folder. */
 async function saveCallLogs(client: Client, runId: string, folder: string, prefix: string): Promise<void> {
   await mkdir(join(folder, "calls"), { recursive: true });
-  for await (const { simulations } of allPages((cursor) => client.simulations.list(runId, { cursor }))) {
-    for (const { index } of simulations) {
-      const calls = await client.simulations.calls(runId, index);
-      await pipeline(calls, createWriteStream(join(folder, "calls", `${prefix}${index}.jsonl`)));
-    }
+  for (const { index } of await trialsOf(client, runId)) {
+    const calls = await client.simulations.calls(runId, index);
+    await pipeline(calls, createWriteStream(join(folder, "calls", `${prefix}${index}.jsonl`)));
   }
 }
 
@@ -103,11 +102,9 @@ function nameOf(taskId: string): string {
 
 /** Writes each scored call's sound where the reference puts it: `artifacts/task_ID/sim_ID/audio/both.wav`. */
 export async function saveRecordings(client: Client, runId: string, folder: string): Promise<void> {
-  for await (const { simulations } of allPages((cursor) => client.simulations.list(runId, { cursor }))) {
-    for (const { index, task_id } of simulations.filter(({ interaction }) => interaction)) {
-      const path = join(folder, "artifacts", `task_${nameOf(task_id)}`, `sim_${runId}-${index}`, "audio", "both.wav");
-      await writeWhole(path, chunksOf(await client.simulations.audio(runId, index)));
-    }
+  for (const { index, task_id } of (await trialsOf(client, runId)).filter(({ interaction }) => interaction)) {
+    const path = join(folder, "artifacts", `task_${nameOf(task_id)}`, `sim_${runId}-${index}`, "audio", "both.wav");
+    await writeWhole(path, chunksOf(await client.simulations.audio(runId, index)));
   }
 }
 

@@ -1,9 +1,7 @@
 import { createReadStream, existsSync, globSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Client, Run } from "../../client/index.ts";
-import { FileError } from "../../results/errors.ts";
 import type { NamedFile } from "../../results/pieces.ts";
-import { CliError, EXIT } from "../errors.ts";
 import { note } from "../output/log.ts";
 import { count } from "../output/text.ts";
 
@@ -44,13 +42,6 @@ export function filesOf({ head, simulations }: ResultsOnDisk): { head: NamedFile
   return { head: file(head), simulations: (simulations ?? []).map(file) };
 }
 
-/** Runs `work`, and reports a faulty file as wrong usage. */
-export async function reportingFaults<T>(work: Promise<T>): Promise<T> {
-  return work.catch((error) =>
-    Promise.reject(error instanceof FileError ? new CliError(error.message, EXIT.usage) : error),
-  );
-}
-
 /** Makes a run of results on disk, named after their file or folder. */
 export function importResults(client: Client, results: ResultsOnDisk): Promise<Run> {
   const file = basename(results.head);
@@ -61,5 +52,5 @@ export function importResults(client: Client, results: ResultsOnDisk): Promise<R
     reported = simulations;
     note(`${count(simulations, "simulation")} stored…`);
   };
-  return reportingFaults(client.files.import(filesOf(results), { name, onProgress }));
+  return client.files.import(filesOf(results), { name, onProgress });
 }

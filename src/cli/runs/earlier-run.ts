@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ApiError, type Client, type Run, type RunRequest } from "../../client/index.ts";
+import { hasCode } from "../../client/errors.ts";
+import type { Client, Run, RunRequest } from "../../client/index.ts";
 import { decodeText } from "../../core/bytes.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { writePrivately } from "../files.ts";
@@ -9,8 +10,6 @@ import { note, warn } from "../output/log.ts";
 const RUNS_SEARCHED = 100;
 
 const markerPath = (folder: string): string => join(folder, "run.json");
-const refused = (error: unknown, code: string): error is ApiError =>
-  error instanceof ApiError && error.problem.code === code;
 
 export function isResumable({ status, progress }: Run): boolean {
   return status === "running" || status === "paused" || (status === "completed" && progress.unscored > 0);
@@ -31,7 +30,7 @@ async function markedRun(client: Client, folder: string): Promise<Run | undefine
     if (run.status !== "cancelled" && run.status !== "failed") return run;
     warn(`${folder} belongs to ${id}, which is ${run.status}. A new run starts.`);
   } catch (error) {
-    if (!refused(error, "unknown_run")) throw error;
+    if (!hasCode(error, "unknown_run")) throw error;
     warn(`${folder} belongs to ${id}, which this service does not have. A new run starts.`);
   }
   return undefined;
@@ -42,7 +41,7 @@ async function resumeMarked(client: Client, request: RunRequest, folder: string)
   try {
     return run && (await client.runs.resume(run.id, request));
   } catch (error) {
-    if (!refused(error, "settings_frozen")) throw error;
+    if (!hasCode(error, "settings_frozen")) throw error;
     throw new CliError(
       `${folder} belongs to another run. ${error.message} A new run needs its own --save-to.`,
       EXIT.usage,
@@ -57,7 +56,7 @@ async function resumeSame(client: Client, request: RunRequest): Promise<Run | un
     try {
       return await client.runs.resume(run.id, request);
     } catch (error) {
-      if (!refused(error, "settings_frozen") && !refused(error, "not_resumable")) throw error;
+      if (!hasCode(error, "settings_frozen") && !hasCode(error, "not_resumable")) throw error;
     }
   }
   return undefined;

@@ -19,19 +19,14 @@ import { headline, isWhole, tally } from "../output/score.ts";
 import { commandLine, print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results/save.ts";
 
-export interface ForkFlags extends TrialFlags {
+interface ForkFlags extends TrialFlags {
   task: string;
   turn: number;
   agent?: string;
 }
 
-export interface RepeatFlags extends JsonFlag {
-  agent?: string;
-  saveTo?: string;
-}
-
 /** Runs again from an earlier run's pins. */
-export async function repeat(name: string, flags: RepeatFlags): Promise<void> {
+export async function repeat(name: string, flags: JsonFlag & { agent?: string; saveTo?: string }): Promise<void> {
   const request = requestOf(RepeatRequest, flags);
   if (flags.saveTo) await prepareFolder(flags.saveTo);
   using agent = await AgentProcess.open(flags);

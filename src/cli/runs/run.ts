@@ -1,14 +1,15 @@
 import type { Command } from "commander";
-import { ApiError, type Client, type Run, type RunRequest } from "../../client/index.ts";
+import type { Run, RunRequest } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { runRequest } from "../flags/request.ts";
 import { type RunFlags, runOptions } from "../flags/run.ts";
 import { follow } from "../follow/follow.ts";
 import { warnAbout } from "../follow/warnings.ts";
-import { withService } from "../host/connect.ts";
+import { withClient, withService } from "../host/connect.ts";
 import { wayToRun } from "../host/link.ts";
 import type { Service } from "../host/local-service.ts";
+import { importingIfMissing } from "../import/on-demand.ts";
 import { OFFICIAL_RELEASE } from "../import/sources.ts";
 import { reviewRequest, reviewRun, reviewSummary } from "../inspect/review.ts";
 import { estimateText } from "../output/estimate.ts";
@@ -34,14 +35,17 @@ export async function run(flags: RunFlags): Promise<void> {
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async (service) => {
     const { client } = service;
-    const started = (await resumeEarlier(client, request, flags)) ?? (await start(client, request));
+    const create = () => client.runs.create(request);
+    const started =
+      (await resumeEarlier(client, request, flags)) ??
+      (await importingIfMissing(client, create, () => offerImport(request.domain)));
     await followAndReport(service, started, flags, agent);
     if (review) note(`\n${reviewSummary(await reviewRun(client, started.id, review))}`);
   });
 }
 
 async function dryRun(request: RunRequest, { json }: RunFlags): Promise<void> {
-  const estimate = await withService({ readOnly: true }, ({ client }) => client.runs.estimate(request));
+  const estimate = await withClient((client) => client.runs.estimate(request));
   if (json) printJson(estimate);
   else print(estimateText(estimate));
 }
@@ -74,26 +78,11 @@ export async function followAndReport(
   if (process.stdout.isTTY) note(`In the dashboard: ${await wayToRun(service, ended.id)}`);
 }
 
-/** Starts a run, offering to import its domain if that is missing. */
-export async function start(client: Client, request: RunRequest): Promise<Run> {
-  try {
-    return await client.runs.create(request);
-  } catch (error) {
-    if (!(error instanceof ApiError) || error.problem.code !== "domain_not_imported") throw error;
-    await offerImport(client, request.domain);
-    return client.runs.create(request);
-  }
-}
-
-async function offerImport(client: Client, domain: string): Promise<void> {
+async function offerImport(domain: string): Promise<true> {
   const { url, ref } = OFFICIAL_RELEASE;
   const message = `The domain ${domain} is not imported. Fetch τ-bench ${ref} from ${url} now?`;
-  const accepted = isInteractive() && (await (await import("@clack/prompts")).confirm({ message })) === true;
-  if (!accepted) {
-    throw new CliError(`The domain ${domain} is not imported. Fetch it with: ${commandLine("import")}`, EXIT.usage);
-  }
-  const { readRelease, storeRelease } = await import("../import/release.ts");
-  await storeRelease(client, await readRelease(url, ref));
+  if (isInteractive() && (await (await import("@clack/prompts")).confirm({ message })) === true) return true;
+  throw new CliError(`The domain ${domain} is not imported. Fetch it with: ${commandLine("import")}`, EXIT.usage);
 }
 
 const EXAMPLES = `

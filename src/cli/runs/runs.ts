@@ -2,35 +2,27 @@ import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
 import { SETTINGS, settingsWhere } from "../../api/settings/table.ts";
-import type { Run } from "../../client/index.ts";
+import type { PageQuery, Run } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
+import { jsonCommand, query, subcommand } from "../command.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { resumeRequest } from "../flags/request.ts";
 import type { ResumeFlags } from "../flags/run.ts";
 import { secretOptions, settingOption, settingOptions } from "../flags/settings.ts";
 import { findRun, noRunsYet } from "../follow/find.ts";
 import { warnAbout } from "../follow/warnings.ts";
-import { withService } from "../host/connect.ts";
+import { withClient, withService } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { costOf, figure, headline, tally } from "../output/score.ts";
 import { table } from "../output/table.ts";
-import { print, printJson } from "../output/text.ts";
+import { minuteOf, print, printJson } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results/save.ts";
 import { followAndReport } from "./run.ts";
 
-export interface ListFlags extends JsonFlag {
-  limit: number;
-  cursor?: string;
-}
-
-export interface ShowFlags extends JsonFlag {
-  saveTo?: string;
-}
-
 /** Lists the newest runs. */
-export async function listRuns({ limit, cursor, json }: ListFlags): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
+async function listRuns({ limit, cursor, json }: PageQuery & JsonFlag): Promise<void> {
+  await withClient(async (client) => {
     const page = await client.runs.list({ limit, cursor });
     if (json) return printJson(page);
     if (page.runs.length === 0) return note(cursor ? "There are no older runs." : noRunsYet());
@@ -40,9 +32,9 @@ export async function listRuns({ limit, cursor, json }: ListFlags): Promise<void
 }
 
 /** Shows a run's score so far, and saves its results if asked. */
-export async function showRun(name: string, { saveTo, json }: ShowFlags): Promise<void> {
+async function showRun(name: string, { saveTo, json }: ResumeFlags): Promise<void> {
   if (saveTo) await prepareFolder(saveTo);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const run = await findRun(client, name);
     if (saveTo) note(`Saved to ${await saveResults(client, run.id, saveTo)}`);
     if (json) return printJson(run);
@@ -51,20 +43,18 @@ export async function showRun(name: string, { saveTo, json }: ShowFlags): Promis
   });
 }
 
-/** Cancels a run. One that is already over stays as it is. */
-export async function cancelRun(name: string, { json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const run = await client.runs.cancel((await findRun(client, name)).id);
-    if (json) printJson(run);
-    else print(tally(run));
-  });
-}
+/** Pauses or cancels a run. One that is already over stays as it is. */
+const stopRun = (how: "pause" | "cancel") =>
+  query(
+    async (client, name: string) => client.runs[how]((await findRun(client, name)).id),
+    (run) => print(tally(run)),
+  );
 
 function row(run: Run): string[] {
   const { finished, total, unscored } = run.progress;
   return [
     run.id,
-    run.created_at.slice(0, 16).replace("T", " "),
+    minuteOf(run.created_at),
     run.settings.domain,
     run.settings.agent_llm,
     run.status,
@@ -75,8 +65,8 @@ function row(run: Run): string[] {
 }
 
 /** Deletes runs. If any name is unknown, none is deleted. */
-export async function deleteRuns(names: string[], { json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
+async function deleteRuns(names: string[], { json }: JsonFlag): Promise<void> {
+  await withClient(async (client) => {
     const ids = new Set<string>();
     for (const name of names) ids.add((await findRun(client, name)).id);
     for (const id of ids) {
@@ -88,7 +78,7 @@ export async function deleteRuns(names: string[], { json }: JsonFlag): Promise<v
 }
 
 /** Goes on with a run and follows it, as `run` does. */
-export async function goOn(how: "resume" | "retry", name: string, flags: ResumeFlags): Promise<void> {
+async function goOn(how: "resume" | "retry", name: string, flags: ResumeFlags): Promise<void> {
   const request = resumeRequest(flags);
   if (flags.saveTo) await prepareFolder(flags.saveTo);
   using agent = await AgentProcess.open(flags);
@@ -98,16 +88,8 @@ export async function goOn(how: "resume" | "retry", name: string, flags: ResumeF
   });
 }
 
-export async function pauseRun(name: string, { json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const run = await client.runs.pause((await findRun(client, name)).id);
-    if (json) printJson(run);
-    else print(tally(run));
-  });
-}
-
-export async function printCalls(name: string, index: number): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
+async function printCalls(name: string, index: number): Promise<void> {
+  await withClient(async (client) => {
     const run = await findRun(client, name);
     if (!run.controls?.verbose_logs) note(`${run.id} has no --verbose-logs, so it has kept no calls.`);
     await pipeline(await client.simulations.calls(run.id, index), process.stdout, { end: false });
@@ -135,55 +117,26 @@ export function resumeCommand(command: Command): void {
   goOnOptions(command, "resume");
 }
 
-/** Declares the subcommands of `runs` that stop a run or go on with it. */
-export function controlCommands(runs: Command): void {
-  runs
-    .command("pause")
-    .description("stop a run until it is resumed")
+export function runsCommand(runs: Command): void {
+  jsonCommand(runs, "list", "list the runs, newest first")
+    .option("--limit <n>", "how many", integer(1, LIMITS.pageSize), 20)
+    .option("--cursor <run>", "begin after this run")
+    .action(listRuns);
+  jsonCommand(runs, "show", "show a run's score")
     .argument("<run>", RUN_ARGUMENT)
-    .addOption(jsonOption())
-    .action(pauseRun);
-  resumeCommand(
-    runs.command("resume").description("go on with a paused or interrupted run, and with its errored trials"),
-  );
-  goOnOptions(
-    runs.command("retry").description("go on with only the errored trials, each from the call that failed"),
-    "retry",
-  );
-  runs
-    .command("calls")
-    .description("print the model requests and replies that --verbose-logs kept, one a line")
+    .option("--save-to <path>", "write <path>/results.json in the reference's format")
+    .action(showRun);
+  jsonCommand(runs, "cancel", "stop a run for good, keeping its finished trials")
+    .argument("<run>", RUN_ARGUMENT)
+    .action(stopRun("cancel"));
+  jsonCommand(runs, "delete", "remove all that is stored of runs, stopping any that is under way")
+    .argument("<runs...>", RUN_ARGUMENT)
+    .action(deleteRuns);
+  jsonCommand(runs, "pause", "stop a run until it is resumed").argument("<run>", RUN_ARGUMENT).action(stopRun("pause"));
+  resumeCommand(subcommand(runs, "resume", "go on with a paused or interrupted run, and with its errored trials"));
+  goOnOptions(subcommand(runs, "retry", "go on with only the errored trials, each from the call that failed"), "retry");
+  subcommand(runs, "calls", "print the model requests and replies that --verbose-logs kept, one a line")
     .argument("<run>", RUN_ARGUMENT)
     .argument("<trial>", "the trial's number in the run", integer(0))
     .action(printCalls);
-}
-
-export function runsCommand(runs: Command): void {
-  runs
-    .command("list", { isDefault: true })
-    .description("list the runs, newest first")
-    .option("--limit <n>", "how many", integer(1, LIMITS.pageSize), 20)
-    .option("--cursor <run>", "begin after this run")
-    .addOption(jsonOption())
-    .action(listRuns);
-  runs
-    .command("show")
-    .description("show a run's score")
-    .argument("<run>", RUN_ARGUMENT)
-    .option("--save-to <path>", "write <path>/results.json in the reference's format")
-    .addOption(jsonOption())
-    .action(showRun);
-  runs
-    .command("cancel")
-    .description("stop a run for good, keeping its finished trials")
-    .argument("<run>", RUN_ARGUMENT)
-    .addOption(jsonOption())
-    .action(cancelRun);
-  runs
-    .command("delete")
-    .description("remove all that is stored of runs, stopping any that is under way")
-    .argument("<runs...>", RUN_ARGUMENT)
-    .addOption(jsonOption())
-    .action(deleteRuns);
-  controlCommands(runs);
 }

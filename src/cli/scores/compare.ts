@@ -6,7 +6,7 @@ import type { Client, Comparison, LeaderboardQuery, Run } from "../../client/ind
 import { EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption, RUN_ARGUMENT } from "../flags/parsers.ts";
 import { findRun } from "../follow/find.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { range } from "../output/report.ts";
 import { figure } from "../output/score.ts";
@@ -14,11 +14,11 @@ import { table } from "../output/table.ts";
 import { commandLine, count, dollars, print, printable, printJson, style, truncate } from "../output/text.ts";
 import { importResults, resultsAt } from "../results/source.ts";
 
-export interface CompareFlags extends JsonFlag {
+interface CompareFlags extends JsonFlag {
   k: number;
 }
 
-export type LeaderboardFlags = JsonFlag & LeaderboardQuery;
+type LeaderboardFlags = JsonFlag & LeaderboardQuery;
 
 const TASKS_SHOWN = 20;
 const PIN_WIDTH = 64;
@@ -77,7 +77,7 @@ function runNamed(client: Client, name: string): Promise<Run> {
 
 /** Compares a run with a baseline. The verdict is the last line, and the exit code. */
 export async function compare(name: string, baselineName: string, { k, json }: CompareFlags): Promise<void> {
-  const comparison = await withService({ readOnly: true }, async ({ client }) => {
+  const comparison = await withClient(async (client) => {
     // An import would itself become the latest run.
     const latest = [name, baselineName].includes("latest") ? await findRun(client, "latest") : undefined;
     const find = (given: string) => (given === "latest" && latest) || runNamed(client, given);
@@ -108,7 +108,7 @@ function boardText(board: Board, metric: LeaderboardMetric): string {
 
 /** Prints one board for each benchmark. */
 export async function leaderboard({ json, ...query }: LeaderboardFlags): Promise<void> {
-  const answer = await withService({ readOnly: true }, ({ client }) => client.scores.leaderboard(query));
+  const answer = await withClient((client) => client.scores.leaderboard(query));
   if (json) return printJson(answer);
   if (answer.boards.length > 0) print(answer.boards.map((board) => boardText(board, answer.metric)).join("\n\n"));
   else note(`There is nothing to rank yet. Run a whole domain, or fetch the public entries: ${commandLine("import")}`);

@@ -15,13 +15,13 @@ const BUDGET_CHARACTERS = 64 * 1024 * 1024;
 /** A client that keeps each answer under the key by which the offline dashboard asks for it. */
 function recording(client: Client, keep: (key: string, answer: unknown) => void): Client {
   type Methods = Record<string, (...args: unknown[]) => Promise<unknown>>;
-  const resources = Object.entries(client).map(([resource, methods]: [string, Methods]) => [
+  const resources = Object.entries<object>(client).map(([resource, methods]) => [
     resource,
     new Proxy(methods, {
       get:
         (_, method: string) =>
         async (...args: unknown[]) => {
-          const answer = await methods[method]?.(...args);
+          const answer = await (methods as Methods)[method]?.(...args);
           keep(callKey(resource, method, args), answer);
           return answer;
         },

@@ -1,26 +1,13 @@
 import type { Command } from "commander";
-import type { ModelCheck } from "../../api/service.ts";
-import type { DoctorRequest } from "../../client/index.ts";
+import { DoctorRequest, type ModelCheck } from "../../api/service.ts";
 import { EXIT } from "../errors.ts";
 import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { parseJsonArgument } from "../flags/request.ts";
+import { requestOf } from "../flags/request.ts";
 import { withService } from "../host/connect.ts";
 import { indent, print, printable, printJson, style } from "../output/text.ts";
 
-export type DoctorFlags = JsonFlag & Partial<Record<`${(typeof ROLES)[number]}Llm${"" | "Args"}`, string>>;
-
-function describe({
-  role,
-  model,
-  ok,
-  problem,
-  remedy,
-  base_url,
-  adaptations,
-  seconds,
-  cost,
-  remarks,
-}: ModelCheck): string {
+function describe(check: ModelCheck): string {
+  const { role, model, ok, problem, remedy, base_url, adaptations, seconds, cost, remarks } = check;
   const facts = [base_url, seconds !== null && `${seconds.toFixed(2)} s`, cost !== null && `$${cost.toFixed(6)}`];
   const notes = [
     facts.filter(Boolean).join(", "),
@@ -34,14 +21,8 @@ function describe({
 }
 
 /** Tries the models that the flags name. It fails if any of them does. */
-export async function doctor(flags: DoctorFlags): Promise<void> {
-  const request: DoctorRequest = {};
-  for (const role of ROLES) {
-    const args = flags[`${role}LlmArgs`];
-    request[`${role}_llm`] = flags[`${role}Llm`];
-    if (args !== undefined)
-      request[`${role}_llm_args`] = parseJsonArgument(`--${role}-llm-args`, args, '{"temperature": 0.5}');
-  }
+export async function doctor(flags: JsonFlag): Promise<void> {
+  const request = requestOf(DoctorRequest, flags);
   await withService({ readOnly: true, callsModels: true }, async ({ client }) => {
     const report = await client.service.doctor(request);
     if (!report.ok) process.exitCode = EXIT.failed;
@@ -50,10 +31,8 @@ export async function doctor(flags: DoctorFlags): Promise<void> {
   });
 }
 
-export const ROLES = ["agent", "user", "judge"] as const;
-
 export function doctorCommand(command: Command): void {
-  for (const role of ROLES) {
+  for (const role of ["agent", "user", "judge"]) {
     command
       .option(`--${role}-llm <model>`, `the ${role}'s model`)
       .option(`--${role}-llm-args <json>`, "its arguments, as for run");

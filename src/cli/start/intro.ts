@@ -25,9 +25,9 @@ const STEPS = [
 ] as const;
 
 /** Explains the benchmark and the first commands. */
-export function intro(): void {
+export function introCommand(command: Command): void {
   const steps = STEPS.map(([args, purpose]) => [commandLine(args), purpose]);
-  print([style.bold("tau-edge"), ABOUT, table(["Command", "To"], steps)].join("\n\n"));
+  command.action(() => print([style.bold("tau-edge"), ABOUT, table(["Command", "To"], steps)].join("\n\n")));
 }
 
 const REQUEST = { domain: "hotel", agent_llm: "builtin/flaky", user_llm: "builtin/scripted", num_trials: 8 };
@@ -58,8 +58,4 @@ export async function demo(): Promise<void> {
 
 export function demoCommand(command: Command): void {
   command.action(demo);
-}
-
-export function introCommand(command: Command): void {
-  command.action(intro);
 }

@@ -3,7 +3,8 @@ import pLimit from "p-limit";
 import { LEADERBOARD_DOMAINS, RETRIEVAL_DOMAINS } from "../../../domains/official-board.ts";
 import type { Submission } from "../../api/leaderboard.ts";
 import { LeaderboardMetric } from "../../api/leaderboard.ts";
-import { allPages, type Client } from "../../client/index.ts";
+import type { Client } from "../../client/index.ts";
+import { allItems } from "../../client/transport.ts";
 import { Task } from "../../core/tasks.ts";
 import { find } from "../../core/values/value.ts";
 import { count } from "../output/text.ts";
@@ -22,11 +23,8 @@ function about(ids: string[], fault: string): string[] {
 
 /** The tasks of a domain's base split, as the service has them. */
 export async function baseTasks(client: Client, domain: string): Promise<Task[]> {
-  const ids: string[] = [];
-  for await (const page of allPages((cursor) => client.domains.tasks(domain, { split: "base", cursor }))) {
-    ids.push(...page.tasks.map(({ id }) => id));
-  }
-  return pLimit(READS_AT_ONCE).map(ids, async (id) => Task.parse(await client.domains.task(domain, id)));
+  const tasks = await allItems("tasks", (cursor) => client.domains.tasks(domain, { split: "base", cursor }));
+  return pLimit(READS_AT_ONCE).map(tasks, async ({ id }) => Task.parse(await client.domains.task(domain, id)));
 }
 
 /** What keeps results from being those of the whole, unchanged benchmark. */
@@ -34,28 +32,17 @@ export function trajectoryFaults({ info, tasks, trials }: Survey, base: Task[]):
   const official = new Map(base.map((task) => [task.id, task]));
   const byTask = Map.groupBy(trials, (trial) => trial.taskId);
   const ids = [...tasks.keys()];
-  return [
-    about(
-      [...official.keys()].filter((id) => !tasks.has(id)),
-      "Missing from the base split",
+  const isChanged = (id: string) => official.has(id) && !isDeepStrictEqual(official.get(id), tasks.get(id));
+  const faults = {
+    "Missing from the base split": [...official.keys()].filter((id) => !tasks.has(id)),
+    "Not in the base split": ids.filter((id) => !official.has(id)),
+    "Changed from the imported release": ids.filter(isChanged),
+    [`Without exactly ${count(info.num_trials, "trial")}`]: ids.filter(
+      (id) => byTask.get(id)?.length !== info.num_trials,
     ),
-    about(
-      ids.filter((id) => !official.has(id)),
-      "Not in the base split",
-    ),
-    about(
-      ids.filter((id) => official.has(id) && !isDeepStrictEqual(official.get(id), tasks.get(id))),
-      "Changed from the imported release",
-    ),
-    about(
-      ids.filter((id) => byTask.get(id)?.length !== info.num_trials),
-      `Without exactly ${count(info.num_trials, "trial")}`,
-    ),
-    about(
-      [...byTask.keys()].filter((id) => !tasks.has(id)),
-      "Played, but not among the file's tasks",
-    ),
-  ].flat();
+    "Played, but not among the file's tasks": [...byTask.keys()].filter((id) => !tasks.has(id)),
+  };
+  return Object.entries(faults).flatMap(([fault, found]) => about(found, fault));
 }
 
 /** What keeps several results from being one submission. */

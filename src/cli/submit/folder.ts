@@ -14,7 +14,7 @@ import { writeFolder as writeResultsFolder, writeSingle } from "../results/write
 import { trajectoryFile } from "./describe.ts";
 import type { Survey } from "./survey.ts";
 
-export const SUBMISSION_FILE = "submission.json";
+const SUBMISSION_FILE = "submission.json";
 export const TRAJECTORIES = "trajectories";
 
 const slug = (name: string): string =>

@@ -13,11 +13,10 @@ import {
 import { DEFAULT_TICK_SECONDS } from "../../voice/tick.ts";
 import { CliError, EXIT } from "../errors.ts";
 import type { JsonFlag } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { interactionTable } from "../output/report.ts";
 import { print, printable, printJson } from "../output/text.ts";
-import { reportingFaults } from "../results/source.ts";
 import { writeWhole } from "../results/write.ts";
 import { findInputs, type Input, inputsAt } from "./inputs.ts";
 
@@ -46,7 +45,7 @@ async function measureAll(inputs: Input[]): Promise<Measured[]> {
   if (inputs.length === 0) throw new CliError("There are no results there. Give a voice run's folder.", EXIT.usage);
   const measured = new Map<string, Measured>();
   for (const input of inputs) {
-    const one = await reportingFaults(measure(input));
+    const one = await measure(input);
     if (measured.has(one.domain))
       throw new CliError(printable(`${input.name} is a second run of ${one.domain}. Give one a domain.`), EXIT.usage);
     measured.set(one.domain, one);
@@ -77,7 +76,7 @@ export async function interactionBlock(inputs: Input[]): Promise<Block> {
 export async function printInteractionMetrics(names: string[], { output, json }: InteractionFlags): Promise<void> {
   const block = names.every((name) => existsSync(name))
     ? await interactionBlock(names.flatMap(inputsAt))
-    : await withService({ readOnly: true }, async ({ client }) => interactionBlock(await findInputs(client, names)));
+    : await withClient(async (client) => interactionBlock(await findInputs(client, names)));
   const domains = Object.entries(block.domains);
   if (output) await writeWhole(output, [`${JSON.stringify(block, null, 2)}\n`]);
   if (json) return printJson(block);
@@ -85,6 +84,6 @@ export async function printInteractionMetrics(names: string[], { output, json }:
   if (output) note(`Wrote ${output}`);
 }
 
-export interface InteractionFlags extends JsonFlag {
+interface InteractionFlags extends JsonFlag {
   output?: string;
 }

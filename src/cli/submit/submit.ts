@@ -5,9 +5,10 @@ import { LeaderboardMetric } from "../../api/leaderboard.ts";
 import { ApiError, type Client } from "../../client/index.ts";
 import { SourceError } from "../../packs/source.ts";
 import { FileError } from "../../results/errors.ts";
+import { jsonCommand } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import type { JsonFlag } from "../flags/parsers.ts";
+import { withClient } from "../host/connect.ts";
 import { note, warn } from "../output/log.ts";
 import { table } from "../output/table.ts";
 import { commandLine, isInteractive, print, printable, printJson } from "../output/text.ts";
@@ -52,7 +53,7 @@ async function organizationOf({ organization }: PrepareFlags): Promise<string> {
 /** Writes a submission folder. If the results are at fault, nothing is written. */
 export async function prepare(names: string[], flags: PrepareFlags): Promise<void> {
   const organization = await organizationOf(flags);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const { surveys, faults } = await examine(await findInputs(client, names), flags.verify ? client : undefined);
     const submission = submissionOf(surveys, { ...flags, organization }, flags.verify);
     const all = [...faults, ...setFaults(surveys)];
@@ -75,7 +76,7 @@ export async function prepare(names: string[], flags: PrepareFlags): Promise<voi
 }
 
 /** Checks a submission folder. */
-export async function validate(folder: string, flags: JsonFlag): Promise<void> {
+async function validate(folder: string, flags: JsonFlag): Promise<void> {
   const submission = await readSubmission(folder).catch((error) =>
     error instanceof FileError || error instanceof SourceError ? error : Promise.reject(error),
   );
@@ -83,7 +84,7 @@ export async function validate(folder: string, flags: JsonFlag): Promise<void> {
   const place = join(folder, TRAJECTORIES);
   const inputs = existsSync(place) ? inputsAt(place) : [];
   if (inputs.length === 0) return conclude([`${place} has no results files.`], "", flags);
-  const { surveys, faults } = await withService({ readOnly: true }, ({ client }) => examine(inputs, client));
+  const { surveys, faults } = await withClient((client) => examine(inputs, client));
   const { agent_info, user_info } = surveys[0]?.info ?? {};
   const named = [
     ["model_name", submission.model_name, agent_info?.llm],
@@ -96,8 +97,8 @@ export async function validate(folder: string, flags: JsonFlag): Promise<void> {
 }
 
 /** Checks that results have the official tasks and every trial. */
-export async function verifyTrajectories(names: string[], flags: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
+async function verifyTrajectories(names: string[], flags: JsonFlag): Promise<void> {
+  await withClient(async (client) => {
     const { surveys, faults } = await examine(await findInputs(client, names), client);
     const passed = surveys.map(({ input }) => `${input.name}: has the base split unchanged, and every trial.`);
     conclude(faults, passed.join("\n"), flags);
@@ -112,9 +113,7 @@ function day(text: string): string {
 }
 
 export function submitCommand(submit: Command): void {
-  submit
-    .command("prepare")
-    .description("write a submission folder from one run of each domain")
+  jsonCommand(submit, "prepare", "write a submission folder from one run of each domain")
     .argument("<inputs...>", INPUTS)
     .requiredOption("-o, --output <folder>", "where to put it")
     .option("--no-verify", "skip the checks of tasks and trial counts")
@@ -127,25 +126,15 @@ export function submitCommand(submit: Command): void {
     .addOption(new Option("--type <type>", "default: by the runs' pins").choices(["standard", "custom"]))
     .option("--notes <text>", "notes on the method")
     .option("--release-date <day>", "when the model was released", day)
-    .addOption(jsonOption())
     .action(prepare);
-  submit
-    .command("validate")
-    .description("check a submission folder, and its scores against its trajectories")
+  jsonCommand(submit, "validate", "check a submission folder, and its scores against its trajectories")
     .argument("<folder>", "the folder that holds submission.json")
-    .addOption(jsonOption())
     .action(validate);
-  submit
-    .command("verify-trajs")
-    .description("check that results have the official tasks and every trial")
+  jsonCommand(submit, "verify-trajs", "check that results have the official tasks and every trial")
     .argument("<inputs...>", INPUTS)
-    .addOption(jsonOption())
     .action(verifyTrajectories);
-  submit
-    .command("interaction-metrics")
-    .description("measure how the agent of voice runs takes turns, by domain and overall")
+  jsonCommand(submit, "interaction-metrics", "measure how the agent of voice runs takes turns, by domain and overall")
     .argument("<inputs...>", INPUTS)
     .option("-o, --output <file>", "write them as a submission's interaction_metrics block")
-    .addOption(jsonOption())
     .action(printInteractionMetrics);
 }

@@ -1,15 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Scope } from "../../api/tenants.ts";
-import { allPages, type Key } from "../../client/index.ts";
+import type { Key } from "../../client/index.ts";
+import { allItems } from "../../client/transport.ts";
+import { jsonCommand, query } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { type JsonFlag, jsonOption, readSecret } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { type JsonFlag, readSecret } from "../flags/parsers.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { table } from "../output/table.ts";
 import { commandLine, print, printable, printJson } from "../output/text.ts";
 import { type TenantFlags, tenantOption } from "./tenants.ts";
 
-export interface KeyFlags extends JsonFlag {
+interface KeyFlags extends JsonFlag {
   name?: string;
   scope: Scope;
   expires?: string;
@@ -22,64 +24,55 @@ function statusOf({ revoked_at, expires_at }: Key): string {
 }
 
 /** Lists every key that the caller manages. */
-export async function listKeys({ json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const pages = await Array.fromAsync(allPages((cursor) => client.keys.list({ cursor })));
-    const keys = pages.flatMap((page) => page.keys);
-    if (json) return printJson({ keys });
+const listKeys = query(
+  async (client) => ({ keys: await allItems("keys", (cursor) => client.keys.list({ cursor })) }),
+  ({ keys }) => {
     if (keys.length === 0) return note(`There are no keys yet. Make one with: ${commandLine("keys create TENANT")}`);
     const rows = keys.map((key) => [key.id, key.tenant, key.name ?? "-", key.scopes.at(-1) ?? "", statusOf(key)]);
     print(table(["Key", "Tenant", "Name", "Scope", "Status"], rows));
-  });
-}
+  },
+);
 
 /** Prints the key alone on stdout, so that it can be piped to where it is kept. */
-export async function createKey(tenant: string | undefined, { name, scope, expires, json }: KeyFlags): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const made = await client.keys.create({ tenant, name, scopes: [scope], expires_at: expires });
-    if (json) return printJson(made);
+const createKey = query(
+  (client, tenant: string | undefined, { name, scope, expires }: KeyFlags) =>
+    client.keys.create({ tenant, name, scopes: [scope], expires_at: expires }),
+  (made) => {
     note(`${made.id} of ${made.tenant} may ${made.scopes.join(", ")}. Its key is shown only this once:`);
     print(printable(made.key));
-  });
-}
+  },
+);
 
 /** Revokes a key. */
-export async function revokeKey(id: string, { json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const key = await client.keys.revoke(id);
-    if (json) printJson(key);
-    else print(printable(`${key.id} of ${key.tenant} is revoked.`));
-  });
-}
+const revokeKey = query(
+  (client, id: string) => client.keys.revoke(id),
+  (key) => print(printable(`${key.id} of ${key.tenant} is revoked.`)),
+);
 
 /** Says whose key is in use. */
-export async function whoami({ json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const caller = await client.keys.whoami();
-    if (json) printJson(caller);
-    else print(printable(`${caller.tenant}: ${caller.scopes.join(", ")}`));
-  });
-}
+const whoami = query(
+  (client) => client.keys.whoami(),
+  (caller) => print(printable(`${caller.tenant}: ${caller.scopes.join(", ")}`)),
+);
 
 /** Lists a tenant's provider keys, without their values. */
-export async function listSecrets({ tenant, json }: TenantFlags): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const { secrets } = await client.secrets.list(tenant);
-    if (json) return printJson({ secrets });
+const listSecrets = query(
+  async (client, { tenant }: TenantFlags) => ({ secrets: (await client.secrets.list(tenant)).secrets }),
+  ({ secrets }) => {
     if (secrets.length === 0) return note(`There are no secrets. Store one with: ${commandLine("secrets set NAME")}`);
     const rows = secrets.map(({ name, origin, updated_at }) => [name, origin, updated_at.slice(0, 10)]);
     print(table(["Secret", "Sent only to", "Stored"], rows));
-  });
-}
+  },
+);
 
 /** Stores a provider key. It is never an argument, which the shell's history and `ps` would show. */
-export async function setSecret(name: string, flags: TenantFlags & { host?: string }, hasMore: boolean): Promise<void> {
+async function setSecret(name: string, flags: TenantFlags & { host?: string }, hasMore: boolean): Promise<void> {
   const remedy = `Pipe it in, as in: printenv OPENAI_API_KEY | ${commandLine("secrets set OPENAI_API_KEY")}`;
   if (hasMore || !/^\w{1,100}$/.test(name))
     throw new CliError(`Give the secret's name alone: its value is not an argument. ${remedy}`, EXIT.usage);
   const value = await readSecret(name);
   if (!value) throw new CliError(`No value was given for ${name}. ${remedy}`, EXIT.usage);
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const secret = await client.secrets.set(name, { value, host: flags.host }, flags.tenant);
     if (flags.json) printJson(secret);
     else print(printable(`${secret.name} is stored, and is sent only to ${secret.origin}.`));
@@ -87,13 +80,10 @@ export async function setSecret(name: string, flags: TenantFlags & { host?: stri
 }
 
 /** Deletes a provider key. */
-export async function deleteSecret(name: string, { tenant, json }: TenantFlags): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const secret = await client.secrets.delete(name, tenant);
-    if (json) printJson(secret);
-    else print(printable(`${secret.name} is deleted.`));
-  });
-}
+const deleteSecret = query(
+  (client, name: string, { tenant }: TenantFlags) => client.secrets.delete(name, tenant),
+  (secret) => print(printable(`${secret.name} is deleted.`)),
+);
 
 const HOUR_MS = 3_600_000;
 function expiry(given: string): string {
@@ -109,14 +99,8 @@ function expiry(given: string): string {
 }
 
 export function keysCommand(keys: Command): void {
-  keys
-    .command("list", { isDefault: true })
-    .description("list the keys, newest first")
-    .addOption(jsonOption())
-    .action(listKeys);
-  keys
-    .command("create")
-    .description("make a key, and its tenant if that is new")
+  jsonCommand(keys, "list", "list the keys, newest first").action(listKeys);
+  jsonCommand(keys, "create", "make a key, and its tenant if that is new")
     .argument("[tenant]", "by default your own")
     .option("--name <text>", "what it is for")
     .addOption(
@@ -125,29 +109,21 @@ export function keysCommand(keys: Command): void {
         .default("run"),
     )
     .option("--expires <when>", "such as 90d, 12h or 2027-03-31 (default: never)", expiry)
-    .addOption(jsonOption())
     .action(createKey);
-  keys
-    .command("revoke")
-    .description("make a key stop working")
+  jsonCommand(keys, "revoke", "make a key stop working")
     .argument("<id>", "the key's id, which begins with key_")
-    .addOption(jsonOption())
     .action(revokeKey);
-  keys.command("whoami").description("show the tenant and scopes of your key").addOption(jsonOption()).action(whoami);
+  jsonCommand(keys, "whoami", "show the tenant and scopes of your key").action(whoami);
 }
 
 export function secretsCommand(secrets: Command): void {
-  const subcommand = (name: string, description: string): Command =>
-    secrets
-      .command(name, { isDefault: name === "list" })
-      .description(description)
-      .addOption(tenantOption())
-      .addOption(jsonOption());
-  subcommand("list", "list their names and hosts").action(listSecrets);
-  subcommand("set", "store one, read from standard input or asked for")
+  const ofTenant = (usage: string, description: string): Command =>
+    jsonCommand(secrets, usage, description).addOption(tenantOption());
+  ofTenant("list", "list their names and hosts").action(listSecrets);
+  ofTenant("set", "store one, read from standard input or asked for")
     .argument("<name>", "such as OPENAI_API_KEY")
     .option("--host <host>", "the one host that may be sent it (default: the provider's own)")
     .allowExcessArguments()
     .action((name: string, flags: TenantFlags, { args }: Command) => setSecret(name, flags, args.length > 1));
-  subcommand("delete", "delete one").argument("<name>").action(deleteSecret);
+  ofTenant("delete", "delete one").argument("<name>").action(deleteSecret);
 }

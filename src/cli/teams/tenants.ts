@@ -1,9 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { LIMITS } from "../../api/limits.ts";
 import { QUOTAS, quotaText } from "../../api/text.ts";
-import { type Allowance, allPages, type Tenant } from "../../client/index.ts";
+import type { Allowance, Tenant } from "../../client/index.ts";
+import { allItems } from "../../client/transport.ts";
+import { jsonCommand, query } from "../command.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { table } from "../output/table.ts";
 import { commandLine, dollars, print, printJson } from "../output/text.ts";
@@ -13,7 +15,7 @@ export interface TenantFlags extends JsonFlag {
   tenant?: string;
 }
 
-export interface QuotaFlags extends JsonFlag {
+interface QuotaFlags extends JsonFlag {
   liveSimulations?: number | "off";
   trials?: number | "off";
   spend?: number | "off";
@@ -32,18 +34,16 @@ function tenantTable(tenants: Tenant[]): string {
 }
 
 /** Lists every tenant with its quotas. */
-export async function listTenants({ json }: JsonFlag): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const pages = await Array.fromAsync(allPages((cursor) => client.tenants.list({ cursor })));
-    const tenants = pages.flatMap((page) => page.tenants);
-    if (json) return printJson({ tenants });
+const listTenants = query(
+  async (client) => ({ tenants: await allItems("tenants", (cursor) => client.tenants.list({ cursor })) }),
+  ({ tenants }) => {
     if (tenants.length > 0) return print(tenantTable(tenants));
     note(`There are no tenants yet. A tenant's first key creates it: ${commandLine("keys create TENANT")}`);
-  });
-}
+  },
+);
 
 /** Changes the quotas that the flags name, and keeps the others. */
-export async function setTenant(name: string, flags: QuotaFlags): Promise<void> {
+async function setTenant(name: string, flags: QuotaFlags): Promise<void> {
   const named = Object.entries({
     live_simulations: flags.liveSimulations,
     trials: flags.trials,
@@ -51,7 +51,7 @@ export async function setTenant(name: string, flags: QuotaFlags): Promise<void> 
     storage_bytes: flags.storage,
     requests_per_minute: flags.requestsPerMinute,
   }).flatMap(([quota, value]) => (value === undefined ? [] : [[quota, value === "off" ? null : value]]));
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const quotas = { ...(await client.tenants.get(name)).quotas, ...Object.fromEntries(named) };
     const tenant = await client.tenants.change(name, { quotas, grants: flags.grant });
     if (flags.json) printJson(tenant);
@@ -69,10 +69,9 @@ function quotaTable({ tenant, quotas, used }: Allowance): string {
 }
 
 /** Shows each month's usage, and what is left of the quotas. */
-export async function showUsage({ month, tenant, json }: TenantFlags & { month?: string }): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
-    const pages = await Array.fromAsync(allPages((cursor) => client.usage.months({ month, cursor }, tenant)));
-    const usage = pages.flatMap((page) => page.usage);
+async function showUsage({ month, tenant, json }: TenantFlags & { month?: string }): Promise<void> {
+  await withClient(async (client) => {
+    const usage = await allItems("usage", (cursor) => client.usage.months({ month, cursor }, tenant));
     const allowance = await client.usage.quotas(tenant);
     if (json) return printJson({ usage, ...allowance });
     const rows = usage.map((row) => [row.month, row.tenant, row.runs, row.trials, dollars(row.spend)]);
@@ -82,8 +81,8 @@ export async function showUsage({ month, tenant, json }: TenantFlags & { month?:
 }
 
 /** Shows the latest entries of the audit log. */
-export async function showAudit({ limit, tenant, json }: TenantFlags & { limit: number }): Promise<void> {
-  await withService({ readOnly: true }, async ({ client }) => {
+async function showAudit({ limit, tenant, json }: TenantFlags & { limit: number }): Promise<void> {
+  await withClient(async (client) => {
     const page = await client.usage.audit({ limit }, tenant);
     if (json) return printJson(page);
     if (page.entries.length === 0) return note("Nothing has been changed yet.");
@@ -128,22 +127,14 @@ const providers = (text: string): string[] =>
 export const tenantOption = (): Option => new Option("--tenant <name>", "for the administrator: whose");
 
 export function tenantsCommand(tenants: Command): void {
-  tenants
-    .command("list", { isDefault: true })
-    .description("list the tenants")
-    .addOption(jsonOption())
-    .action(listTenants);
-  tenants
-    .command("set")
-    .description("set quotas, each to a number or off, and grants. What is not named stays")
-    .argument("<tenant>")
+  jsonCommand(tenants, "list", "list the tenants").action(listTenants);
+  jsonCommand(tenants, "set <tenant>", "set quotas, each to a number or off, and grants. What is not named stays")
     .option("--live-simulations <n>", "conversations at once", whole)
     .option("--trials <n>", "trials a month", whole)
     .option("--spend <dollars>", "model costs a month", spend)
     .option("--storage <size>", "runs and packs, such as 2GB", bytes)
     .option("--requests-per-minute <n>", "requests to the API", whole)
     .option("--grant <providers>", "whose deployment keys serve it, such as openai,anthropic or none", providers)
-    .addOption(jsonOption())
     .action(setTenant);
 }
 

@@ -1,11 +1,11 @@
 import { basename, dirname, join, resolve } from "node:path";
 import type { Command } from "commander";
 import { type RegradeFinding, RegradeRequest } from "../../api/files.ts";
-import { ApiError, type RegradeReport, type Run } from "../../client/index.ts";
+import { ApiError, FileError, type RegradeReport, type Run } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { requestOf } from "../flags/request.ts";
-import { settingOptions } from "../flags/settings.ts";
+import { type SettingFlags, settingOptions } from "../flags/settings.ts";
 import { findRun } from "../follow/find.ts";
 import { follow } from "../follow/follow.ts";
 import { withService } from "../host/connect.ts";
@@ -18,14 +18,7 @@ import { commandLine, count, print, printable, printJson } from "../output/text.
 import { importResults, type ResultsOnDisk, resultsUnder } from "../results/source.ts";
 import { writeWhole } from "../results/write.ts";
 
-export interface EvaluateFlags extends JsonFlag {
-  outputDir?: string;
-  freshTasks?: boolean;
-  communicateScorer?: string;
-  communicateJudge?: string;
-  judgeLlm?: string;
-  judgeLlmArgs?: string;
-}
+type EvaluateFlags = JsonFlag & SettingFlags & { outputDir?: string };
 
 function sentence(finding: RegradeFinding): string {
   if (finding.kind !== "reply_differs") return finding.detail;
@@ -34,7 +27,7 @@ function sentence(finding: RegradeFinding): string {
 }
 
 /** Each reward that changed, and then each finding. */
-export function renderChanges({ trials }: RegradeReport): string {
+function renderChanges({ trials }: RegradeReport): string {
   const changed = trials.filter(({ before, after }) => before !== after);
   const rows = changed.map(({ task_id, trial, before, after }) => [
     task_id,
@@ -89,44 +82,35 @@ export async function evaluate(paths: string[], flags: EvaluateFlags): Promise<v
   const request = requestOf(RegradeRequest, flags);
   const regraded: { path: string; run: Run; changes: RegradeReport }[] = [];
   const taken = new Set<string>();
-  await withService(
-    { readOnly: !(flags.judgeLlm || flags.communicateScorer || flags.communicateJudge) },
-    async (service) => {
-      const { client } = service;
-      for (const subject of subjects) {
-        const path = typeof subject === "string" ? subject : subject.head;
-        try {
-          const source = await (typeof subject === "string"
-            ? findRun(client, subject)
-            : importResults(client, subject));
-          const run = await regrade(service, source, request);
-          const changes = await client.files.changes(run.id);
-          regraded.push({ path, run, changes });
-          const before = `${run.id} regrades ${source.id}, whose pass^1 was ${figure(source.metrics.pass_hat_k[1])}.\n`;
-          if (!flags.json)
-            print(
-              [
-                printable(path),
-                headline(run),
-                briefReport(await client.scores.report(run.id)),
-                renderChanges(changes),
-                before,
-              ].join("\n\n"),
-            );
-          for (const warning of warningsOf(run)) warn(warning);
-          if (run.progress.unscored > 0) process.exitCode ||= EXIT.incomplete;
-          if (!flags.outputDir) continue;
-          const output = join(flags.outputDir, outputName(subject, run, taken));
-          await writeWhole(output, await client.files.export(run.id, "json"));
-          note(`Saved to ${output}`);
-        } catch (error) {
-          if (subjects.length === 1 || !(error instanceof CliError || error instanceof ApiError)) throw error;
-          note(`error: ${error.message.startsWith(path) ? "" : `${path}: `}${error.message}`);
-          process.exitCode = EXIT.failed;
+  const readOnly = !(flags.judgeLlm || flags.communicateScorer || flags.communicateJudge);
+  await withService({ readOnly }, async (service) => {
+    const { client } = service;
+    for (const subject of subjects) {
+      const path = typeof subject === "string" ? subject : subject.head;
+      try {
+        const source = await (typeof subject === "string" ? findRun(client, subject) : importResults(client, subject));
+        const run = await regrade(service, source, request);
+        const changes = await client.files.changes(run.id);
+        regraded.push({ path, run, changes });
+        const before = `${run.id} regrades ${source.id}, whose pass^1 was ${figure(source.metrics.pass_hat_k[1])}.\n`;
+        if (!flags.json) {
+          const scores = briefReport(await client.scores.report(run.id));
+          print([printable(path), headline(run), scores, renderChanges(changes), before].join("\n\n"));
         }
+        for (const warning of warningsOf(run)) warn(warning);
+        if (run.progress.unscored > 0) process.exitCode ||= EXIT.incomplete;
+        if (!flags.outputDir) continue;
+        const output = join(flags.outputDir, outputName(subject, run, taken));
+        await writeWhole(output, await client.files.export(run.id, "json"));
+        note(`Saved to ${output}`);
+      } catch (error) {
+        const isExpected = error instanceof CliError || error instanceof ApiError || error instanceof FileError;
+        if (subjects.length === 1 || !isExpected) throw error;
+        note(`error: ${error.message.startsWith(path) ? "" : `${path}: `}${error.message}`);
+        process.exitCode = EXIT.failed;
       }
-    },
-  );
+    }
+  });
   if (flags.json) printJson({ regraded });
 }
 

@@ -7,19 +7,15 @@ import { FileError, fitted } from "../../results/errors.ts";
 import { type Piece, parsed, piecesOf, piecesOfFolder } from "../../results/pieces.ts";
 import { FileInfo } from "../../results/record.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { RUN_ARGUMENT } from "../flags/parsers.ts";
 import { findRun } from "../follow/find.ts";
-import { withService } from "../host/connect.ts";
+import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { count, print } from "../output/text.ts";
-import { filesOf, type ResultsOnDisk, reportingFaults, resultsAt } from "../results/source.ts";
+import { filesOf, type ResultsOnDisk, resultsAt } from "../results/source.ts";
 import { writeFolder, writeSingle, writeWhole } from "../results/write.ts";
 
-export interface ConvertFlags {
-  to?: "json" | "dir";
-  backup: boolean;
-}
-
-export interface ExportFlags {
+interface ExportFlags {
   format?: (typeof FORMATS)[number];
   output?: string;
 }
@@ -32,7 +28,7 @@ const BY_ENDING: Record<string, ExportFlags["format"]> = {
 };
 
 /** Streams a run to a file, a folder or standard output. */
-export async function exportRun(name: string, { output, ...flags }: ExportFlags): Promise<void> {
+async function exportRun(name: string, { output, ...flags }: ExportFlags): Promise<void> {
   const format = flags.format ?? BY_ENDING[extname(output ?? "").toLowerCase()] ?? "json";
   if (
     format === "dir" &&
@@ -40,11 +36,11 @@ export async function exportRun(name: string, { output, ...flags }: ExportFlags)
   ) {
     throw new CliError("--format dir needs --output with a folder that holds no results yet.", EXIT.usage);
   }
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const { id } = await findRun(client, name);
     const bytes = await client.files.export(id, format === "dir" ? "json" : format);
     if (!output) return pipeline(bytes, process.stdout, { end: false });
-    await (format === "dir" ? reportingFaults(writeFolder(output, piecesOf(bytes))) : writeWhole(output, bytes));
+    await (format === "dir" ? writeFolder(output, piecesOf(bytes)) : writeWhole(output, bytes));
     note(`Saved to ${output}`);
   });
 }
@@ -73,13 +69,13 @@ async function check(results: ResultsOnDisk): Promise<number> {
 }
 
 /** Converts between the reference's two formats, in place. It needs no service. */
-export async function convert(path: string, { to, backup }: ConvertFlags): Promise<void> {
+export async function convert(path: string, { to, backup }: { to?: "json" | "dir"; backup: boolean }): Promise<void> {
   const results = resultsAt(path);
   if (!results) throw new CliError(`${path} is not a results file, or a folder with a results.json.`, EXIT.usage);
   const { head } = results;
   const format = results.simulations ? "dir" : "json";
   if (to === format) return print(`${path} is already in the ${format} format.`);
-  const simulations = await reportingFaults(check(results));
+  const simulations = await check(results);
 
   // The folder format's file is always results.json, so a file of another name gets a folder of that name.
   const stem = basename(head).replace(/(\.json)?(\.gz)?$/i, "");
@@ -97,9 +93,9 @@ export async function convert(path: string, { to, backup }: ConvertFlags): Promi
     await copyFile(head, copy, constants.COPYFILE_FICLONE);
     note(`The original is in ${copy}`);
   }
-  if (format === "json") await reportingFaults(writeFolder(folder, piecesOn(results)));
+  if (format === "json") await writeFolder(folder, piecesOn(results));
   else {
-    await reportingFaults(writeSingle(target, piecesOn(results)));
+    await writeSingle(target, piecesOn(results));
     const old = join(folder, "simulations");
     await (backup ? rename(old, backupOf(old)) : rm(old, { recursive: true }));
   }
@@ -118,7 +114,7 @@ export function convertResultsCommand(command: Command): void {
 
 export function exportCommand(command: Command): void {
   command
-    .argument("<run>", "a run's id, or latest")
+    .argument("<run>", RUN_ARGUMENT)
     .addOption(new Option("--format <format>", "by default from the output's ending, else json").choices(FORMATS))
     .option("-o, --output <path>", "the file or, for dir, the folder to write (default: standard output)")
     .action(exportRun);

@@ -1,16 +1,11 @@
 import type { Command } from "commander";
-import { allPages } from "../../client/index.ts";
 import { CONTENT, type Span, spansOf } from "../../results/spans.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { findRun } from "../follow/find.ts";
-import { withService } from "../host/connect.ts";
+import { RUN_ARGUMENT } from "../flags/parsers.ts";
+import { findRun, trialsOf } from "../follow/find.ts";
+import { withClient } from "../host/connect.ts";
 import { count, print } from "../output/text.ts";
 import { TraceSender } from "./otlp.ts";
-
-export interface TracesFlags {
-  endpoint?: string;
-  content: boolean;
-}
 
 /** The address of `--endpoint`, given with or without `/v1/traces`. Undefined leaves it to the environment. */
 function tracesUrl(endpoint: string | undefined): string | undefined {
@@ -32,20 +27,18 @@ function withoutContent(span: Span): Span {
 }
 
 /** Sends each finished trial as one trace. They leave from this machine, so a collector on localhost works. */
-export async function sendTraces(name: string, { endpoint, content }: TracesFlags): Promise<void> {
+async function sendTraces(name: string, { endpoint, content }: { endpoint?: string; content: boolean }): Promise<void> {
   const sender = new TraceSender(tracesUrl(endpoint));
-  await withService({ readOnly: true }, async ({ client }) => {
+  await withClient(async (client) => {
     const run = await findRun(client, name);
     let [traces, sent] = [0, 0];
-    for await (const page of allPages((cursor) => client.simulations.list(run.id, { cursor, limit: 1000 }))) {
-      for (const row of page.simulations) {
-        const record = await client.simulations.get(run.id, row.index);
-        if ("live" in record) continue;
-        const spans = spansOf(run, row, record);
-        await sender.add(`${run.id}/${row.index}`, content ? spans : spans.map(withoutContent));
-        traces++;
-        sent += spans.length;
-      }
+    for (const row of await trialsOf(client, run.id)) {
+      const record = await client.simulations.get(run.id, row.index);
+      if ("live" in record) continue;
+      const spans = spansOf(run, row, record);
+      await sender.add(`${run.id}/${row.index}`, content ? spans : spans.map(withoutContent));
+      traces++;
+      sent += spans.length;
     }
     await sender.flush();
     // A collector may word each request's remark differently.
@@ -64,7 +57,7 @@ export async function sendTraces(name: string, { endpoint, content }: TracesFlag
 
 export function tracesCommand(command: Command): void {
   command
-    .argument("<run>", "a run's id, or latest")
+    .argument("<run>", RUN_ARGUMENT)
     .option("--endpoint <url>", "such as http://localhost:4318 (default: OTEL_EXPORTER_OTLP_ENDPOINT)")
     .option("--no-content", "leave out messages, arguments and tool results")
     .action(sendTraces);

@@ -32,13 +32,13 @@ function send(hook: OpenHook, method: string, path: string, json?: object, form 
 }
 
 /** Reads something of the hook's repository. */
-export async function askGitHub<Answer>(hook: OpenHook, path: string): Promise<Answer> {
+async function askGitHub<Answer>(hook: OpenHook, path: string): Promise<Answer> {
   return (await send(hook, "GET", path)).json();
 }
 
-export const escapedPath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
+const escapedPath = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
 
-export const githubApi: CodeHost = {
+const githubApi: CodeHost = {
   apiUrl: "https://api.github.com",
 
   async setStatus(hook, { name, state, description, link, source }) {
@@ -62,7 +62,6 @@ const Time = z.union([z.string(), z.number()]).nullish();
 const Event = z.object({
   repository: z.object({ full_name: z.string(), default_branch: BranchName, pushed_at: Time }),
 });
-const Push = z.object({ ref: z.string().max(300), before: Commit, after: Commit });
 
 /** `repo` is null for a fork that has been deleted. */
 const End = z.object({ ref: BranchName, sha: Commit, repo: z.object({ full_name: z.string() }).nullable() });
@@ -163,6 +162,6 @@ export const github: Sender = {
     if (event === "pull_request") return pullRequest(hook, incoming);
     if (event === "deployment_status") return deployed(hook, incoming, default_branch);
     if (incoming.previewed) return ignored(WAITING);
-    return pushed(hook, parsed(Push, incoming.payload), default_branch, timeOf(pushed_at));
+    return pushed(hook, incoming.payload, default_branch, timeOf(pushed_at));
   },
 };

@@ -26,7 +26,6 @@ const STATES = {
 const DESCRIPTION_CHARACTERS = 255;
 
 const Event = z.object({ project: z.object({ path_with_namespace: z.string(), default_branch: BranchName }) });
-const Push = z.object({ ref: z.string().max(300), before: Commit, after: Commit });
 const MergeRequest = z.object({
   iid: z.int().min(1),
   action: z.string().nullish(),
@@ -103,7 +102,7 @@ export const gitlab: Sender = {
     const { path_with_namespace, default_branch } = parsed(Event, payload).project;
     if (!isForRepository(hook, path_with_namespace)) return ignored(`The hook is for ${hook.repository}.`);
     if (previewed) return ignored('The suite needs a preview. Give it to "tau-edge ci" or to a generic hook.');
-    if (event === "Push Hook") return pushed(hook, parsed(Push, payload), default_branch);
+    if (event === "Push Hook") return pushed(hook, payload, default_branch);
     return mergeRequest(hook, parsed(z.object({ object_attributes: MergeRequest }), payload).object_attributes);
   },
 };

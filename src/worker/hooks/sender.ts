@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import type { z } from "zod";
-import type { GateVerdict, Source } from "../../api/jobs.ts";
+import { z } from "zod";
+import { Commit, type GateVerdict, type Source } from "../../api/jobs.ts";
 import type { SuiteFiles } from "../../api/suites.ts";
 import type { Hook } from "../../api/webhooks.ts";
 import type { Env } from "../platform/env.ts";
@@ -81,13 +81,11 @@ export function isForRepository(hook: OpenHook, repository: string): boolean {
   return hook.repository?.toLowerCase() === repository.toLowerCase();
 }
 
+const Push = z.object({ ref: z.string().max(300), before: Commit, after: Commit });
+
 /** A push, which GitHub and GitLab describe alike. */
-export function pushed(
-  hook: OpenHook,
-  push: { ref: string; before: string; after: string },
-  defaultBranch: string,
-  changedAt?: string,
-): Interpretation {
+export function pushed(hook: OpenHook, payload: unknown, defaultBranch: string, changedAt?: string): Interpretation {
+  const push = parsed(Push, payload);
   const branch = /^refs\/heads\/(.+)$/.exec(push.ref)?.[1];
   if (!branch) return ignored("It is not a push to a branch.");
   if (/^0+$/.test(push.after)) return ignored("The branch was deleted.");
