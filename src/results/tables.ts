@@ -1,6 +1,7 @@
 import { differenceNotes } from "../api/differences.ts";
 import type { Run, TrialResult } from "../api/runs.ts";
 import type { Report } from "../api/scores.ts";
+import { costText } from "../api/text.ts";
 import { isSuccess } from "../core/grading/reward.ts";
 import { RewardType } from "../core/tasks.ts";
 
@@ -89,7 +90,7 @@ export async function* markdown(run: Run, rows: Rows, scores: Report["scores"]):
   const { settings, progress, metrics, pins } = run;
   const figure = (share: number | null | undefined): string => share?.toFixed(3) ?? "-";
   const user = settings.user === "dummy_user" ? "no user" : `user ${plain(settings.user_llm)}`;
-  const cost = metrics.cost === null ? "unknown" : `$${metrics.cost.toFixed(2)}`;
+  const cost = costText(metrics, (dollars) => `$${dollars.toFixed(2)}`);
   yield `## ${plain(settings.agent_llm)} on ${plain(settings.domain)}\n\n`;
   yield `${plain(run.id)}, ${run.status}: ${progress.tasks} tasks × ${settings.num_trials} trials, ${user}, `;
   yield `release ${plain(pins.release ?? "unknown")}. ${progress.passed} of ${progress.finished} passed; cost ${cost}.\n\n`;

@@ -24,6 +24,7 @@ async function newTenant() {
   const get = (path: string, body?: unknown) => ask(path, body, { key });
   return {
     ask: get,
+    send: (path: string) => send(path, undefined, { key }),
     remove: (id: string) => send(`/v1/runs/${id}`, undefined, { key, method: "DELETE" }),
     spend: async () => (await get("/v1/usage")).usage[0]?.spend ?? 0,
     /** The job once it has started its runs and caught up with them. */
@@ -86,6 +87,32 @@ describe("the ledger", () => {
     expect(await team.ask(`/v1/runs/${runs[1].id}/resume`, {})).toMatchObject({ code: "budget_spent" });
   });
 
+  test("keeps a job's cost, and that some is unknown, when the run that spent it is deleted", async () => {
+    const team = await newTenant();
+    standIn(({ name, key, body }) => (key === "a" && name === "user 2" ? withoutUsage(body) : undefined));
+    const { id, cells } = await startJob(team, undefined);
+    const [unpriced, priced] = await Promise.all(cells.map(({ run_id }) => team.stopped(run_id)));
+    const known_cost = unpriced.metrics.known_cost + priced.metrics.cost;
+    const summary = await (await team.send(`/v1/runs/${unpriced.id}/export?format=markdown`)).text();
+    expect(summary).toContain(`cost at least $${unpriced.metrics.known_cost}.00`);
+    await team.remove(unpriced.id);
+    expect(await team.job(id)).toMatchObject({ cost: null, known_cost });
+  });
+
+  test("never shows a cost that a restart would take back", async () => {
+    const team = await newTenant();
+    const model = standIn(({ name, signal }) =>
+      name === "agent 7" ? new Promise((_, reject) => signal.addEventListener("abort", reject)) : undefined,
+    );
+    const { id } = await team.ask("/v1/runs", requestOf("a", { max_cost: 100 }));
+    const cost = async () => (await team.ask(`/v1/runs/${id}`)).metrics.cost;
+    await until(() => model.calls.length === 4 * CONCURRENCY);
+    expect(await cost()).toBe(3 * CONCURRENCY);
+    await abortAllDurableObjects();
+    expect(await cost()).toBe(3 * CONCURRENCY);
+    await team.remove(id);
+  });
+
   const step = fc.record({
     afterCalls: fc.nat(6),
     action: fc.constantFrom("pause", "pause", "resume", "resume", "resume", "retry", "cancel", "delete", "kill"),
@@ -129,8 +156,6 @@ describe("the ledger", () => {
       await until(async () => calls.length >= target || (await progress()).every((run) => run?.status !== "running"));
       if (action === "kill") {
         kills++;
-        // A run saves its live trials' totals lazily, and hears them again as they check in.
-        costs = CELLS.map(() => 0);
         await abortAllDurableObjects();
         await ask("/v1/wake", {});
         // The runtime would take seconds to run the interrupted alarms again.

@@ -8,6 +8,7 @@ import { allTables, database, quoted, tenantOf } from "../storage/database.ts";
 import { findRun } from "../storage/runs.ts";
 import { jobCells, jobs, retention, runs, sizes, suites } from "../storage/schema.ts";
 import { deleteFolder } from "../storage/trajectories.ts";
+import { detachUsage } from "../tenants/usage.ts";
 
 /** A marker stays here until all of its run is gone, so that a deletion which is cut short is finished later. */
 const MARKER_PREFIX = "deletions/";
@@ -27,7 +28,10 @@ export async function deleteRun(env: Env, id: string, cause: "request" | "retent
   if (cause !== "unfinished") await env.BUCKET.put(MARKER_PREFIX + id, "");
   // The objects first: once they have stopped, nothing writes after the deletions below.
   const run = await findRun(env, id);
-  if (run) await controllerOf(env, run).erase();
+  if (run) {
+    await controllerOf(env, run).erase();
+    await detachUsage(env, id);
+  }
   const db = database(env);
   await db.batch([db.delete(runs).where(eq(runs.id, id)), db.delete(sizes).where(eq(sizes.item, id))]);
   await deleteRows(env, id);

@@ -35,9 +35,10 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
     const args = { ...(request[`${role}_llm_args`] ?? DEFAULT_ARGS), ...(role !== "judge" && { seed: 1 }) };
     const endpoint = endpointFor(env, model, args);
     const ledger = new CostLedger();
-    const { fault, adaptations, replies, remarks } = await probe(endpoint, role !== "judge", ledger, signal);
+    // A client that disconnects ends the probe, whose earlier replies are still paid for.
+    const probed = probe(endpoint, role !== "judge", ledger, signal).finally(() => charge(env, ledger.spent));
+    const { fault, adaptations, replies, remarks } = await probed;
     const [first] = replies;
-    await charge(env, ledger.spent);
     if (first?.cost === null) remarks.push(first.usage ? NO_PRICE : NO_USAGE);
     if (endpoint.protocol === "ollama" && !endpoint.parameters.num_ctx) remarks.push(NO_NUM_CTX);
     return {

@@ -8,7 +8,7 @@ import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database } from "../storage/database.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
-import { spentByDeletedRuns } from "../tenants/usage.ts";
+import { costsOfDeletedRuns } from "../tenants/usage.ts";
 import { baselineOf, taskRecords } from "./baseline.ts";
 import { scoreJob } from "./scores.ts";
 import type { CellRow, JobRow } from "./store.ts";
@@ -20,9 +20,9 @@ type JobCost = { cost: number | null; known_cost: number };
 
 /** The sum of its runs' ledgers, with those of runs that have been deleted. */
 async function costOf(env: Env, job: JobRow, cellRuns: CellRun[]): Promise<JobCost> {
-  const metrics = cellRuns.flatMap(({ run }) => run?.metrics ?? []);
-  const deleted = metrics.length < job.cell_count ? await spentByDeletedRuns(env, job.id) : 0;
-  const known_cost = deleted + sum(metrics.map(({ cost, known_cost }) => cost ?? known_cost ?? 0));
+  const kept = cellRuns.flatMap(({ run }) => run?.metrics ?? []);
+  const metrics = [...kept, ...(kept.length < job.cell_count ? await costsOfDeletedRuns(env, job.id) : [])];
+  const known_cost = sum(metrics.map(({ cost, known_cost }) => cost ?? known_cost ?? 0));
   return { cost: metrics.some(({ cost }) => cost === null) ? null : known_cost, known_cost };
 }
 

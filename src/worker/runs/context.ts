@@ -1,5 +1,6 @@
 import type { RunStatus } from "../../api/runs.ts";
 import type { Env } from "../platform/env.ts";
+import type { RunProgress } from "../storage/runs.ts";
 import { recordUsage, sharedCaps } from "../tenants/usage.ts";
 import { RunKeys } from "./keys.ts";
 import { Budget } from "./ledger.ts";
@@ -19,6 +20,7 @@ export class RunContext {
   readonly #storage: DurableObjectStorage;
   #nextSave = Promise.withResolvers<void>();
   #saveTimer: ReturnType<typeof setTimeout> | undefined;
+  #savedSpend: number;
   #isErased = false;
 
   constructor(storage: DurableObjectStorage, env: Env, state: RunState) {
@@ -31,13 +33,19 @@ export class RunContext {
       return sharedCaps(env, id, tenant);
     });
     this.#storage = storage;
+    this.#savedSpend = state.ledger.spent;
   }
 
-  /** Copies the run's totals to D1's `usage`. It saves first, so that the copy is never ahead after a restart. */
+  /** The run's progress. A cost is saved before it is shown, so that it cannot fall after a restart. */
+  progress(): RunProgress {
+    if (this.#savedSpend < this.state.ledger.spent) this.save();
+    return this.state.progress();
+  }
+
+  /** Copies the run's totals to D1's `usage`. */
   recordUsage(status?: RunStatus): Promise<void> {
-    if (this.#saveTimer !== undefined) this.save();
     const { spec, ledger } = this.state;
-    const trials = this.state.progress().progress.finished;
+    const trials = this.progress().progress.finished;
     return recordUsage(this.env, { id: spec.id, tenant: spec.tenant, trials, spend: ledger.spent }, status);
   }
 
@@ -50,6 +58,7 @@ export class RunContext {
     if (this.#saveTimer !== undefined) clearTimeout(this.#saveTimer);
     this.#saveTimer = undefined;
     if (!this.#isErased) this.#storage.kv.put("state", this.state.record);
+    this.#savedSpend = this.state.ledger.spent;
     this.#nextSave.resolve();
     this.#nextSave = Promise.withResolvers();
   }

@@ -183,7 +183,7 @@ export class Lifecycle {
     const version = this.#version;
     await deleteResults(env, spec.id, trials.dropped);
     await this.#run.recordUsage(record.status);
-    await updateRun(env, spec.id, [...RESUMABLE, record.status], state.progress());
+    await updateRun(env, spec.id, [...RESUMABLE, record.status], this.#run.progress());
     await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
     trials.markCleared(cleared);
     if (cleared.length > 0) this.#run.save();

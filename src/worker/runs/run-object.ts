@@ -64,7 +64,7 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
   }
 
   progress(): RunProgress | undefined {
-    return this.#parts?.state.progress();
+    return this.#parts?.run.progress();
   }
 
   /**

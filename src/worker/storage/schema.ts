@@ -168,8 +168,10 @@ export const usage = sqliteTable(
     spend: real().notNull().default(0),
     /** The trials that a quota holds for the run until it is over. */
     reserved: integer().notNull().default(0),
-    /** The run's job. It is kept here, since a deleted run's spending still counts against the job's cap. */
+    /** The job of a run that has been deleted, against whose cap its spending still counts. */
     job: text(),
+    /** Whether some of that deleted run's cost was unknown, and so is missing from `spend`. */
+    unpriced: integer({ mode: "boolean" }).notNull().default(false),
   },
   (table) => [
     primaryKey({ columns: [table.source, table.month] }),

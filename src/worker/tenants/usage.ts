@@ -1,6 +1,6 @@
-import { and, desc, eq, gt, lt, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, gt, isNotNull, lt, ne, or, type SQL, sql } from "drizzle-orm";
 import type { z } from "zod";
-import { isOver, type PauseReason, type RunStatus } from "../../api/runs.ts";
+import { isOver, type Metrics, type PauseReason, type RunStatus } from "../../api/runs.ts";
 import type { UsageList, UsageQuery } from "../../api/tenants.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
@@ -40,11 +40,10 @@ export async function recordUsage(env: Env, used: Usage, status: RunStatus = "ru
     sql`max(0, ${used[column]} - (select total(${usage[column]}) from ${usage} where ${earlier}))`;
   const entry = db
     .insert(usage)
-    .values({ source: id, month, tenant, job: jobOf(id), trials: rest("trials"), spend: rest("spend") })
+    .values({ source: id, month, tenant, trials: rest("trials"), spend: rest("spend") })
     .onConflictDoUpdate({
       target: [usage.source, usage.month],
       set: {
-        job: sql`coalesce(${usage.job}, excluded.job)`,
         trials: sql`max(${usage.trials}, excluded.trials)`,
         spend: sql`max(${usage.spend}, excluded.spend)`,
         ...(isOver(status) && { reserved: 0 }),
@@ -73,7 +72,6 @@ export function capMessage({ reason, limit, used }: Cap): string {
 /** The caps that a run shares with others: its tenant's quota and its job's cap. Each is a sum over `usage`. */
 export async function sharedCaps(env: Env, runId: string, tenant = ADMINISTRATOR): Promise<Cap[]> {
   const spend = (where: SQL): SQL => sql`(select total(spend) from usage where ${where})`;
-  // Rows from earlier releases name no job.
   const ofJob = sql`job = jobs.id or source in (select run_id from job_cells where job_id = jobs.id)`;
   return database(env).all<Cap>(sql`
     select 'quota' as reason, quotas ->> 'spend' as "limit", ${spend(sql`tenant = ${tenant} and month = ${thisMonth()}`)} as used
@@ -82,18 +80,21 @@ export async function sharedCaps(env: Env, runId: string, tenant = ADMINISTRATOR
     select 'job_budget', max_cost, ${spend(ofJob)} from jobs where id = ${jobOf(runId)} and max_cost is not null`);
 }
 
-/** What a job's runs spent, of those that have since been deleted. */
-export async function spentByDeletedRuns(env: Env, jobId: string): Promise<number> {
+/** Call it before a run's rows are deleted: its usage takes over what its job needs to know of them. */
+export async function detachUsage(env: Env, runId: string): Promise<void> {
+  const job = jobOf(runId);
+  const unpriced = sql`exists (select 1 from ${runs} where id = ${runId} and metrics ->> 'cost' is null)`;
+  await database(env)
+    .update(usage)
+    .set({ job, unpriced })
+    .where(and(eq(usage.source, runId), isNotNull(job)));
+}
+
+/** The cost of each of a job's runs that has been deleted, a month at a time. */
+export async function costsOfDeletedRuns(env: Env, jobId: string): Promise<Pick<Metrics, "cost" | "known_cost">[]> {
   const isDeleted = sql`not exists (select 1 from ${runs} where ${runs.id} = ${usage.source})`;
-  const query = database(env).select({ spend: sql<number>`total(${usage.spend})` });
-  return (
-    (
-      await query
-        .from(usage)
-        .where(and(eq(usage.job, jobId), isDeleted))
-        .get()
-    )?.spend ?? 0
-  );
+  const rows = await database(env).select().from(usage).where(and(eq(usage.job, jobId), isDeleted));
+  return rows.map(({ spend, unpriced }) => ({ cost: unpriced ? null : spend, known_cost: spend }));
 }
 
 /** Records the cost of a model request that belongs to no run's trials, such as a review. */

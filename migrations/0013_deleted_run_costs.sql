@@ -1,0 +1,1 @@
+ALTER TABLE `usage` ADD `unpriced` integer DEFAULT false NOT NULL;
