@@ -69,7 +69,7 @@ const Entry = z.compile(
 const CompiledRecord = z.compile(SimulationRecord);
 
 /** The reference takes `3.0` and `"3"` for 3, and tools such as pandas write them. */
-export function asInteger(value: unknown): unknown {
+function asInteger(value: unknown): unknown {
   return value instanceof Float || (typeof value === "string" && /^-?\d+(\.0+)?$/.test(value)) ? Number(value) : value;
 }
 

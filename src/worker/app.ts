@@ -1,5 +1,4 @@
 import type { HonoRequest } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { except } from "hono/combine";
 import { HTTPException } from "hono/http-exception";
 import packageJson from "../../package.json" with { type: "json" };
@@ -12,7 +11,7 @@ import { envRoutes } from "./environments/routes.ts";
 import { episodeRoutes } from "./episodes/routes.ts";
 import { explanationRoutes } from "./explain/routes.ts";
 import { exportRoutes } from "./exports/routes.ts";
-import { limitNesting } from "./http/guards.ts";
+import { limitBody, limitNesting } from "./http/guards.ts";
 import { referenceRoutes } from "./http/reference-page.ts";
 import { Router } from "./http/routing.ts";
 import { noteOrigin } from "./http/service-origin.ts";
@@ -59,17 +58,13 @@ function asProblem(error: unknown, { method, path }: HonoRequest): Problem {
   return new Problem(500, "internal", "The service failed. Try again; its log has the cause.");
 }
 
-const limitBody = bodyLimit({
-  maxSize: LIMITS.requestBytes,
-  onError() {
-    throw new Problem(413, "too_large", `A request body may have ${LIMITS.requestBytes} bytes.`);
-  },
-});
-
 export const app: Router = new Router();
 
 app.use(audit, guard(app), noteOrigin);
-app.use("/v1/*", except(["/v1/blobs/*", ...STREAMED_PATHS, ...RESTORE_PATHS], limitBody, limitNesting));
+app.use(
+  "/v1/*",
+  except(["/v1/blobs/*", ...STREAMED_PATHS, ...RESTORE_PATHS], limitBody(LIMITS.requestBytes), limitNesting),
+);
 for (const routes of [
   adminRoutes,
   runRoutes,

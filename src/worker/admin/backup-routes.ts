@@ -1,4 +1,3 @@
-import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
 import {
   BackupManifest,
@@ -14,7 +13,7 @@ import {
 } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { PageQuery } from "../../api/runs.ts";
-import { limitNesting } from "../http/guards.ts";
+import { limitBody, limitNesting, tooLarge } from "../http/guards.ts";
 import { body, json, Router, rawResponse } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { controllerOf } from "../runs/kinds.ts";
@@ -94,15 +93,8 @@ backupRoutes.define("get", "/v1/backup/runs/{id}/simulations/{index}", "administ
 /** These take more than other requests may bring, and have limits of their own. */
 export const RESTORE_PATHS = ["/v1/restore/tables/*", "/v1/restore/runs/*", "/v1/restore/object"];
 
-const tooLarge = (bytes: number): Problem => new Problem(413, "too_large", `This body may have ${bytes} bytes.`);
 const responses = { 200: json("How much was new", Restored) };
-const limitBody = bodyLimit({
-  maxSize: LIMITS.restoreBytes,
-  onError() {
-    throw tooLarge(LIMITS.restoreBytes);
-  },
-});
-const middleware = [limitBody, limitNesting];
+const middleware = [limitBody(LIMITS.restoreBytes), limitNesting];
 
 backupRoutes.define("post", "/v1/restore/check", "administrator", {
   summary: "Whether a backup fits this deployment. Nothing is changed",
@@ -126,7 +118,7 @@ backupRoutes.define("put", "/v1/restore/object", "administrator", {
   handler: async (c) => {
     const length = c.req.header("content-length") ?? (c.req.raw.body ? "" : "0");
     if (!/^\d+$/.test(length)) throw invalid("content-length", "Send the object's bytes, with a Content-Length.");
-    if (Number(length) > LIMITS.packPartBytes) throw tooLarge(LIMITS.packPartBytes);
+    if (Number(length) > LIMITS.packPartBytes) throw tooLarge("An object", LIMITS.packPartBytes);
     const { key, metadata } = c.req.valid("query");
     const stored = await c.env.BUCKET.put(key, length === "0" ? "" : c.req.raw.body, {
       onlyIf: new Headers({ "if-none-match": "*" }),

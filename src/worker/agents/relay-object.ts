@@ -4,6 +4,7 @@ import { PULL_MS, Relay, type Relayed } from "../../agents/relay.ts";
 import { Halted } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
 import { AgentUnavailable } from "../conversations/run-port.ts";
+import { endsWithin } from "../platform/alarms.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 
 /** The relay of one run. It has no storage and no alarm, so it costs nothing while no turn waits. */
@@ -27,10 +28,7 @@ export class RelayObject extends DurableObject<Env> {
     const expired = this.#relay.checkIn(puller, holding, Date.now());
     const turns = this.#relay.take(puller, Date.now());
     if (turns.length > 0 || expired.length > 0) return { turns, expired };
-    const timeout = Promise.withResolvers<void>();
-    const timer = setTimeout(timeout.resolve, PULL_MS);
-    await Promise.race([this.#offered.promise, timeout.promise]);
-    clearTimeout(timer);
+    await endsWithin(this.#offered.promise, PULL_MS);
     return { turns: this.#relay.take(puller, Date.now()), expired };
   }
 

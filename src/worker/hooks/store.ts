@@ -1,4 +1,4 @@
-import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
+import { and, eq, getTableColumns } from "drizzle-orm";
 import {
   GenericEvent,
   type Hook,
@@ -11,7 +11,7 @@ import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, ownedBy, page, reachableBy, tenantOf } from "../storage/database.ts";
+import { database, keysetPage, ownedBy, type PageRequest, reachableBy, tenantOf } from "../storage/database.ts";
 import { hooks } from "../storage/schema.ts";
 import { requireCallable } from "../tenants/endpoints.ts";
 import { actingFor } from "../tenants/tenancy.ts";
@@ -78,14 +78,9 @@ export async function openHook(env: Env, id: string): Promise<OpenHook | undefin
   return { ...hook, ...secrets, env: await actingFor(env, tenant) };
 }
 
-export async function listHooks(env: Env, origin: string, limit: number, cursor?: string): Promise<HookList> {
-  const found = await database(env)
-    .select(shown)
-    .from(hooks)
-    .where(and(ownedBy(env, hooks.tenant), cursor ? lt(hooks.id, cursor) : undefined))
-    .orderBy(desc(hooks.id))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (hook) => hook.id);
+export async function listHooks(env: Env, origin: string, request: PageRequest): Promise<HookList> {
+  const selection = database(env).select(shown).from(hooks);
+  const { rows, next } = await keysetPage(selection, [hooks.id, "desc"], request, ownedBy(env, hooks.tenant));
   return { hooks: rows.map((hook) => withUrl(hook, origin)), next };
 }
 

@@ -1,4 +1,5 @@
 import type { MiddlewareHandler } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import { LIMITS } from "../../api/limits.ts";
 import { Problem } from "../platform/problem.ts";
 
@@ -34,6 +35,14 @@ export function isNestedPast(bytes: Uint8Array, limit: number): boolean {
     else if ((byte | AS_BRACE) === OPEN && ++depth > limit) return true;
   }
   return false;
+}
+
+export function tooLarge(what: string, bytes: number): Problem {
+  return new Problem(413, "too_large", `${what} may have ${bytes} bytes.`);
+}
+
+export function limitBody(maxSize: number): MiddlewareHandler {
+  return bodyLimit({ maxSize, onError: () => Promise.reject(tooLarge("A request body", maxSize)) });
 }
 
 /** Refuses a body that could overflow the stack of whatever checks, copies or stores it. Its size is limited first. */

@@ -5,6 +5,7 @@ import { Run } from "../../api/runs.ts";
 import { chunksOf } from "../../core/bytes.ts";
 import type { Bytes } from "../../results/decode.ts";
 import { FileError } from "../../results/errors.ts";
+import { tooLarge } from "../http/guards.ts";
 import { body, json, Router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { RunPath } from "../runs/routes.ts";
@@ -22,9 +23,8 @@ const fileBody = (description: string) => ({
 
 /** Hands a request's body to `read`, and answers a faulty file with a problem. */
 async function readFileBody<T>(request: Request, read: (bytes: Bytes) => Promise<T>): Promise<T> {
-  if (Number(request.headers.get("content-length")) > LIMITS.resultsBytes) {
-    throw new Problem(413, "too_large", `A results file may have ${LIMITS.resultsBytes} bytes.`);
-  }
+  if (Number(request.headers.get("content-length")) > LIMITS.resultsBytes)
+    throw tooLarge("A results file", LIMITS.resultsBytes);
   return read(chunksOf(request.body ?? new Blob([]).stream())).catch(throwAsProblem);
 }
 

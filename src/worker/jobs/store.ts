@@ -1,11 +1,11 @@
-import { and, asc, desc, eq, inArray, lt, sql } from "drizzle-orm";
+import { and, asc, desc, eq, inArray, sql } from "drizzle-orm";
 import type { Job, JobCell, JobList, JobQuery } from "../../api/jobs.ts";
 import type { Run, RunStatus } from "../../api/runs.ts";
 import { languageTable } from "../../suites/languages.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { upToDate } from "../runs/service.ts";
-import { database, ownedBy, page, reachableBy } from "../storage/database.ts";
+import { database, keysetPage, ownedBy, reachableBy } from "../storage/database.ts";
 import { findRun } from "../storage/runs.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 
@@ -85,15 +85,10 @@ export async function listJobs(env: Env, { suite, branch, limit = 100, cursor }:
   const filters = [
     suite ? eq(jobs.suite, suite) : undefined,
     branch ? sql`${jobs.source} ->> 'branch' = ${branch}` : undefined,
-    cursor ? lt(jobs.id, cursor) : undefined,
+    ownedBy(env, jobs.tenant),
   ];
-  const found = await database(env)
-    .select()
-    .from(jobs)
-    .where(and(ownedBy(env, jobs.tenant), ...filters))
-    .orderBy(desc(jobs.id))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (row) => row.id);
+  const selection = database(env).select().from(jobs);
+  const { rows, next } = await keysetPage(selection, [jobs.id, "desc"], { limit, cursor }, ...filters);
   const cells = Map.groupBy(await cellsOf(env, ...rows.map((row) => row.id)), (cell) => cell.job_id);
   return { jobs: rows.map((row) => present(row, cells.get(row.id) ?? [])), next };
 }

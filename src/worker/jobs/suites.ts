@@ -1,5 +1,5 @@
 import { createRoute } from "@hono/zod-openapi";
-import { and, asc, eq, gt, type SQL } from "drizzle-orm";
+import { and, eq, type SQL } from "drizzle-orm";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
 import { StoredSuite, type SuiteDocument, type SuiteFiles, SuiteList, SuiteUpload } from "../../api/suites.ts";
@@ -12,7 +12,7 @@ import { body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, ownedBy, page, tenantOf } from "../storage/database.ts";
+import { database, keysetPage, ownedBy, type PageRequest, tenantOf } from "../storage/database.ts";
 import { suites } from "../storage/schema.ts";
 
 /** A suite with the files that it names. */
@@ -68,14 +68,9 @@ export async function openSuite(env: Env, name: string): Promise<SuiteContent> {
   });
 }
 
-export async function listSuites(env: Env, limit: number, cursor = ""): Promise<SuiteList> {
-  const found = await database(env)
-    .select(shown)
-    .from(suites)
-    .where(and(ownedBy(env, suites.tenant), gt(suites.name, cursor)))
-    .orderBy(asc(suites.name))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (suite) => suite.name);
+export async function listSuites(env: Env, request: PageRequest): Promise<SuiteList> {
+  const selection = database(env).select(shown).from(suites);
+  const { rows, next } = await keysetPage(selection, [suites.name, "asc"], request, ownedBy(env, suites.tenant));
   return { suites: rows, next };
 }
 
@@ -103,10 +98,7 @@ suiteRoutes.define("get", "/v1/suites", "read", {
   summary: "List the stored suites",
   request: { query: PageQuery },
   responses: { 200: json("A page of suites", SuiteList) },
-  handler: async (c) => {
-    const { limit, cursor } = c.req.valid("query");
-    return c.json(await listSuites(c.env, limit, cursor), 200);
-  },
+  handler: async (c) => c.json(await listSuites(c.env, c.req.valid("query")), 200),
 });
 
 suiteRoutes.define("put", "/v1/suites/{name}", "run", {

@@ -4,6 +4,7 @@ import { LIMITS } from "../../api/limits.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { Manifest, Sha256 } from "../../packs/format.ts";
+import { tooLarge } from "../http/guards.ts";
 import { body, json, Router, rawResponse } from "../http/routing.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { requireRoom } from "../tenants/quotas.ts";
@@ -22,8 +23,7 @@ packRoutes.define("put", "/v1/blobs/{sha256}", "run", {
   handler: async (c) => {
     const bytes = Number(c.req.header("content-length"));
     if (!c.req.raw.body || !bytes) throw invalid("content-length", "Send the part's bytes, with a Content-Length.");
-    if (bytes > LIMITS.packPartBytes)
-      throw new Problem(413, "too_large", `A part may have ${LIMITS.packPartBytes} bytes.`);
+    if (bytes > LIMITS.packPartBytes) throw tooLarge("A part", LIMITS.packPartBytes);
     await requireRoom(c.env, bytes);
     await saveBlob(c.env, c.req.valid("param").sha256, c.req.raw.body).catch((error: Error) => {
       throw /checksum/i.test(error.message)

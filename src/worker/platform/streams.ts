@@ -21,14 +21,6 @@ export async function* readAhead<Item, Result>(
   yield* pending;
 }
 
-export async function* joined(pieces: AsyncIterable<string>, separator: string): AsyncGenerator<string> {
-  let before = "";
-  for await (const piece of pieces) {
-    yield before + piece;
-    before = separator;
-  }
-}
-
 /** Lines of UTF-8 with a separator between them, in chunks large enough that a stream's own costs do not count. */
 export async function* joinedBytes(lines: AsyncIterable<Uint8Array>, separator: string): AsyncGenerator<Uint8Array> {
   const between = encoder.encode(separator);

@@ -6,6 +6,7 @@ import { defaultControls } from "../../api/settings/values.ts";
 import { Halted } from "../../models/caller.ts";
 import type { Pause } from "../conversations/spec.ts";
 import { openPack } from "../packs/store.ts";
+import { endsWithin } from "../platform/alarms.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import type { RunController } from "../runs/kinds.ts";
@@ -58,10 +59,8 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
 
   /** The progress once the current slice has ended, or after a while. */
   async watch(): Promise<RunProgress | undefined> {
-    const timeout = Promise.withResolvers<void>();
-    const timer = setTimeout(timeout.resolve, WATCH_MS);
-    await Promise.race([timeout.promise, this.#mutex(() => undefined)]);
-    clearTimeout(timer);
+    const sliceEnded = this.#mutex(() => undefined);
+    await endsWithin(sliceEnded, WATCH_MS);
     return this.progress();
   }
 

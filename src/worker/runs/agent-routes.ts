@@ -5,6 +5,7 @@ import { AgentSecret, AnswerReceipt, AnswerRequest, Pulled, PullRequest } from "
 import { isOver, type Run } from "../../api/runs.ts";
 import { isMcpToken, signingSecret } from "../agents/credentials.ts";
 import { relayObject } from "../agents/relay-object.ts";
+import { bearerKey } from "../http/credentials.ts";
 import { type Api, body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
@@ -74,7 +75,7 @@ async function toolsOf(env: Env, run: string, index: number): Promise<string> {
 }
 
 async function mcp(c: Context<Api>, { run, index }: z.output<typeof McpPath>): Promise<Response> {
-  const token = /^Bearer +(.+)$/i.exec(c.req.header("authorization") ?? "")?.[1] ?? "";
+  const token = bearerKey(c) ?? "";
   if (!isMcpToken(c.env, run, index, token))
     throw new Problem(401, "wrong_token", 'Send this turn\'s mcp.token as "Authorization: Bearer TOKEN".');
   const tools = JSON.parse(await toolsOf(c.env, run, index));

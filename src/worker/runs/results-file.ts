@@ -1,4 +1,4 @@
-import type { Buffer } from "node:buffer";
+import { Buffer } from "node:buffer";
 import { LIMITS } from "../../api/limits.ts";
 import type { Run } from "../../api/runs.ts";
 import { Environment } from "../../core/environment.ts";
@@ -7,10 +7,10 @@ import { elicitationOf } from "../../elicitation/elicitation.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
-import { joined, joinedBytes, readAhead } from "../platform/streams.ts";
+import { joinedBytes, readAhead } from "../platform/streams.ts";
 import { listResults } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";
-import { contentsOf, lineBytesAt, linesAt } from "../storage/trajectories.ts";
+import { contentsOf, lineBytesAt } from "../storage/trajectories.ts";
 import { trajectoryLines } from "../trials/stored.ts";
 import { voiceInfo } from "../voice/results-file.ts";
 import { requireRun } from "./service.ts";
@@ -61,18 +61,12 @@ export async function headOf(env: Env, run: Run): Promise<string> {
   return JSON.stringify({ timestamp: run.created_at, info });
 }
 
-async function* ownTaskTexts(env: Env, run: Run): AsyncGenerator<string> {
-  const contents = await contentsOf(env, run);
-  if (contents)
-    yield* linesAt(
-      env,
-      run.id,
-      contents.tasks.map(([, location]) => location),
-    );
-  else if (run.kind === "played") {
-    const pack = await openPack(env, run.pins.pack ?? "");
-    yield* readAhead(await taskIdsOf(env, run.id), (id) => pack.taskText(id));
-  }
+async function* taskLines(env: Env, run: Run): AsyncGenerator<Buffer> {
+  const locations = (await contentsOf(env, run))?.tasks.map(([, location]) => location);
+  if (locations) return yield* lineBytesAt(env, run.id, locations);
+  if (run.kind !== "played") return;
+  const pack = await openPack(env, run.pins.pack ?? "");
+  yield* readAhead(await taskIdsOf(env, run.id), async (id) => Buffer.from(await pack.taskText(id)));
 }
 
 /** Each finished trial as an entry of `simulations`, in one line of UTF-8. */
@@ -93,7 +87,7 @@ export async function* simulationTexts(env: Env, run: Run): AsyncGenerator<strin
 /** The reference's `results.json`, piece by piece, with the trials that have finished so far. */
 export async function* resultsFile(env: Env, run: Run): AsyncGenerator<string | Uint8Array> {
   yield `${(await headOf(env, run)).slice(0, -1)},"tasks":[\n`;
-  yield* joined(ownTaskTexts(env, run), ",\n");
+  yield* joinedBytes(taskLines(env, run), ",\n");
   yield '\n],"simulations":[\n';
   yield* joinedBytes(simulationLines(env, run), ",\n");
   yield "\n]}\n";

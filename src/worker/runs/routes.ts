@@ -37,8 +37,7 @@ runRoutes.define("get", "/v1/runs", "read", {
   request: { query: PageQuery },
   responses: { 200: json("A page of runs", RunList) },
   handler: async (c) => {
-    const { limit, cursor } = c.req.valid("query");
-    const { runs, next } = await listRuns(c.env, limit, cursor);
+    const { runs, next } = await listRuns(c.env, c.req.valid("query"));
     return c.json({ runs: await Promise.all(runs.map((run) => upToDate(c.env, run))), next }, 200);
   },
 });

@@ -6,6 +6,7 @@ import type { Tally } from "../../core/statistics/pass-k.ts";
 import type { Role } from "../../models/ledger.ts";
 import type { RunPort } from "../conversations/run-port.ts";
 import type { Assignment, CheckIn, Permit, RunSpec, Spend, ThrottleSignal } from "../conversations/spec.ts";
+import { endsWithin } from "../platform/alarms.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import type { RunProgress } from "../storage/runs.ts";
@@ -74,12 +75,8 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
   async watch(finished: number): Promise<RunProgress | undefined> {
     if (!this.#parts) return undefined;
     const { run, state, lifecycle } = this.#parts;
-    const timeout = Promise.withResolvers<void>();
-    const timer = setTimeout(timeout.resolve, WATCH_MS);
-    if (state.isRunning && state.progress().progress.finished === finished)
-      await Promise.race([timeout.promise, run.nextSave]);
-    if (!state.isRunning) await Promise.race([timeout.promise, lifecycle.idle()]);
-    clearTimeout(timer);
+    if (state.isRunning && state.progress().progress.finished === finished) await endsWithin(run.nextSave, WATCH_MS);
+    if (!state.isRunning) await endsWithin(lifecycle.idle(), WATCH_MS);
     return this.progress();
   }
 

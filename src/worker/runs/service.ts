@@ -23,11 +23,8 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
   const { settings, secrets, pins, taskIds, origin } = plan;
   const sealed = await sealKeys(env, id, secrets);
   const total = taskIds.length * settings.num_trials;
-  const checkPrices = (): void =>
-    checkBudget(
-      settings,
-      ROLES.filter((role) => plan.providers[role]),
-    );
+  const callers = ROLES.filter((role) => plan.providers[role]);
+  const checkPrices = (): void => checkBudget(settings, callers);
   const controls = await admit(env, { id, newTrials: total, unplayed: total, controls: plan.controls, checkPrices });
   const summary = summarise(emptyScore(taskIds.length), total, 0);
   const created_at = new Date().toISOString();

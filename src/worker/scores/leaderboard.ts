@@ -50,7 +50,7 @@ async function scoreOf(env: Env, run: Run, metric: LeaderboardMetric): Promise<S
 export async function leaderboardOf(env: Env, query: z.output<typeof LeaderboardQuery>): Promise<Leaderboard> {
   const { domain, metric } = query;
   const entries = (await (await env.BUCKET.get(PUBLIC_KEY))?.json<PublicEntry[]>()) ?? [];
-  const { runs } = await listRuns(env, RUNS_CONSIDERED);
+  const { runs } = await listRuns(env, { limit: RUNS_CONSIDERED });
   const names = new Set([
     ...domains.map(({ name }) => name),
     ...runs.map(({ settings }) => settings.domain),

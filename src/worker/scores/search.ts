@@ -8,7 +8,7 @@ import { estimatePassHatK } from "../../core/statistics/pass-k.ts";
 import type { Env } from "../platform/env.ts";
 import { runObject } from "../runs/run-object.ts";
 import { upToDate } from "../runs/service.ts";
-import { database, ownedBy } from "../storage/database.ts";
+import { database, offsetOf, ownedBy, page } from "../storage/database.ts";
 import { runColumns } from "../storage/runs.ts";
 import { runs } from "../storage/schema.ts";
 import { finishedTallies } from "./aggregates.ts";
@@ -56,7 +56,7 @@ async function scored(env: Env, stored: Run): Promise<ScoredRun> {
 
 export async function searchRuns(env: Env, search: z.output<typeof RunSearch>): Promise<FoundRuns> {
   const { q = "", domain, name, status, sort, order, limit } = search;
-  const offset = Number(search.cursor ?? 0);
+  const offset = offsetOf(search);
   const found = await database(env)
     .select(runColumns)
     .from(runs)
@@ -72,10 +72,8 @@ export async function searchRuns(env: Env, search: z.output<typeof RunSearch>): 
     .orderBy(sql`${(order === "asc" ? asc : desc)(SORT_KEYS[sort])} nulls last`, desc(runs.id))
     .limit(limit + 1)
     .offset(offset);
-  return {
-    runs: await Promise.all(found.slice(0, limit).map((run) => scored(env, run))),
-    next: found.length > limit ? String(offset + limit) : null,
-  };
+  const { rows, next } = page(found, limit, () => String(offset + limit));
+  return { runs: await Promise.all(rows.map((run) => scored(env, run))), next };
 }
 
 export async function listSeries(env: Env): Promise<SeriesList> {

@@ -2,7 +2,7 @@ import type { Controls, LoggedCall } from "../../api/runs.ts";
 import type { Exchange } from "../../models/call.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-import { runFolder } from "./trajectories.ts";
+import { objectsUnder, runFolder } from "./trajectories.ts";
 
 const folderOf = (runId: string, index: number): string => `${runFolder(runId)}calls/${index}/`;
 
@@ -41,13 +41,8 @@ export class CallLog {
 
 /** A trial's logged calls, as lines of JSON. */
 export async function* loggedCalls(env: Env, runId: string, index: number): AsyncGenerator<string> {
-  let cursor: string | undefined;
-  do {
-    const page = await env.BUCKET.list({ prefix: folderOf(runId, index), cursor });
-    for (const { key } of page.objects) {
-      const stored = await env.BUCKET.get(key);
-      if (stored) yield `${await stored.text()}\n`;
-    }
-    cursor = page.truncated ? page.cursor : undefined;
-  } while (cursor);
+  for await (const { key } of objectsUnder(env, folderOf(runId, index))) {
+    const stored = await env.BUCKET.get(key);
+    if (stored) yield `${await stored.text()}\n`;
+  }
 }

@@ -1,4 +1,4 @@
-import { eq, type SQL } from "drizzle-orm";
+import { and, asc, desc, eq, gt, lt, type SQL } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
@@ -8,24 +8,46 @@ export function database(env: Env): DrizzleD1Database {
   return drizzle(env.DB);
 }
 
-/** A page of a list that is in memory. Its cursor is a position. */
-export function pageOf<Row>(
-  all: readonly Row[],
-  { limit, cursor }: { limit: number; cursor?: string },
-): { rows: Row[]; next: string | null } {
-  const start = Math.max(0, Number.parseInt(cursor ?? "", 10) || 0);
-  const end = start + limit;
-  return { rows: all.slice(start, end), next: end < all.length ? String(end) : null };
+export interface PageRequest {
+  limit: number;
+  cursor?: string | undefined;
+}
+
+interface Page<Row> {
+  rows: Row[];
+  next: string | null;
+}
+
+/** Where a page begins, if its cursor is a position. */
+export const offsetOf = ({ cursor = "" }: PageRequest): number => Math.max(0, Number.parseInt(cursor, 10) || 0);
+
+/** A page of a list that is in memory. */
+export function pageOf<Row>(all: readonly Row[], request: PageRequest): Page<Row> {
+  const start = offsetOf(request);
+  return page(all.slice(start), request.limit, () => String(start + request.limit));
 }
 
 /** Splits a query's rows, fetched with `limit + 1`, into a page and the cursor of the next. */
-export function page<Row>(
-  rows: Row[],
-  limit: number,
-  cursorOf: (row: Row) => string,
-): { rows: Row[]; next: string | null } {
+export function page<Row>(rows: Row[], limit: number, cursorOf: (row: Row) => string): Page<Row> {
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return { rows: rows.slice(0, limit), next: last === undefined ? null : cursorOf(last) };
+}
+
+interface Selection<Row> {
+  where(condition: SQL | undefined): { orderBy(order: SQL): { limit(count: number): PromiseLike<Row[]> } };
+}
+
+/** A page of the rows that meet `where`, in the order of a unique column that they include. Its value is the cursor. */
+export async function keysetPage<Row>(
+  selection: Selection<Row>,
+  [key, order]: [SQLiteColumn, "asc" | "desc"],
+  { limit, cursor }: PageRequest,
+  ...where: (SQL | undefined)[]
+): Promise<Page<Row>> {
+  const [sorted, beyond] = order === "asc" ? [asc, gt] : [desc, lt];
+  const after = cursor ? beyond(key, key.dataType === "number" ? Number(cursor) || 0 : cursor) : undefined;
+  const query = selection.where(and(...where, after)).orderBy(sorted(key));
+  return page(await query.limit(limit + 1), limit, (row) => String(row[key.name as keyof Row]));
 }
 
 /** A table as the database has it, whichever part of the service made it. */

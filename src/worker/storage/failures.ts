@@ -17,11 +17,11 @@ import type { FailureGroup, Review, ReviewList } from "../../api/explanations.ts
 import type { Diagnosis } from "../../core/explain/explanation.ts";
 import type { ReviewMode } from "../../core/explain/review.ts";
 import type { Env } from "../platform/env.ts";
-import { database, page } from "./database.ts";
+import { database, offsetOf, type PageRequest, page } from "./database.ts";
 import { passes } from "./results.ts";
 import { results, reviews } from "./schema.ts";
 
-export const failedIn = (runId: string): SQL | undefined => and(eq(results.run_id, runId), not(passes));
+const failedIn = (runId: string): SQL | undefined => and(eq(results.run_id, runId), not(passes));
 
 export async function countFailed(env: Env, runId: string, also?: SQL): Promise<number> {
   const row = await database(env)
@@ -94,9 +94,9 @@ export async function saveReview(env: Env, runId: string, review: Review): Promi
 export async function listReviews(
   env: Env,
   runId: string,
-  query: { limit: number; cursor?: string; index?: number },
+  query: PageRequest & { index?: number },
 ): Promise<ReviewList> {
-  const offset = Math.max(0, Number.parseInt(query.cursor ?? "", 10) || 0);
+  const offset = offsetOf(query);
   const found = await database(env)
     .select(reviewColumns)
     .from(reviews)

@@ -1,8 +1,8 @@
-import { and, asc, eq, getTableColumns, gt, isNull, not, notInArray, type SQL, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, isNull, not, notInArray, type SQL, sql } from "drizzle-orm";
 import type { TrialList, TrialQuery, TrialResult } from "../../api/runs.ts";
 import { REWARD_TOLERANCE } from "../../core/grading/reward.ts";
 import type { Env } from "../platform/env.ts";
-import { database, page } from "./database.ts";
+import { database, keysetPage } from "./database.ts";
 import { results } from "./schema.ts";
 
 const { run_id: _runId, ...resultColumns } = getTableColumns(results);
@@ -50,15 +50,9 @@ export async function listResults(env: Env, runId: string, query: TrialQuery = {
     all_failed: and(not(passes), notInArray(results.task_id, everPassed)),
     unscored: isNull(results.reward),
   }[show];
-  const after = cursor ? gt(results.index, Number(cursor) || 0) : undefined;
   const ofTask = task_id === undefined ? undefined : eq(results.task_id, task_id);
-  const found = await db
-    .select(resultColumns)
-    .from(results)
-    .where(and(inRun, after, ofTask, shown))
-    .orderBy(asc(results.index))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (row) => String(row.index));
+  const selection = db.select(resultColumns).from(results);
+  const { rows, next } = await keysetPage(selection, [results.index, "asc"], { limit, cursor }, inRun, ofTask, shown);
   return { simulations: rows, next };
 }
 

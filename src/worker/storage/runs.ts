@@ -1,12 +1,14 @@
-import { and, desc, eq, getTableColumns, inArray, lt } from "drizzle-orm";
+import { and, eq, getTableColumns, inArray, type SQL } from "drizzle-orm";
 import type { Run, RunList, RunStatus } from "../../api/runs.ts";
 import type { Env } from "../platform/env.ts";
-import { database, ownedBy, page, reachableBy, tenantOf } from "./database.ts";
+import { database, keysetPage, ownedBy, type PageRequest, reachableBy, tenantOf } from "./database.ts";
 import { runs } from "./schema.ts";
 
 const { task_ids: _taskIds, tenant: _tenant, ...runColumns } = getTableColumns(runs);
 
 export { runColumns };
+
+export const isActive: SQL = inArray(runs.status, ["queued", "running"]);
 
 /** The parts of a run that change as it goes. */
 export type RunProgress = Pick<Run, "status" | "message" | "finished_at" | "progress" | "metrics"> &
@@ -52,13 +54,9 @@ export async function taskIdsOf(env: Env, id: string): Promise<string[]> {
 }
 
 /** The tenant's own, newest first. */
-export async function listRuns(env: Env, limit: number, cursor?: string): Promise<RunList> {
-  const query = database(env).select(runColumns).from(runs);
-  const found = await query
-    .where(and(ownedBy(env, runs.tenant), cursor ? lt(runs.id, cursor) : undefined))
-    .orderBy(desc(runs.id))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (run) => run.id);
+export async function listRuns(env: Env, request: PageRequest): Promise<RunList> {
+  const selection = database(env).select(runColumns).from(runs);
+  const { rows, next } = await keysetPage(selection, [runs.id, "desc"], request, ownedBy(env, runs.tenant));
   return { runs: rows, next };
 }
 
@@ -67,5 +65,5 @@ export function activeRuns(env: Env): Promise<Pick<Run, "id" | "kind">[]> {
   return database(env)
     .select({ id: runs.id, kind: runs.kind })
     .from(runs)
-    .where(and(inArray(runs.status, ["queued", "running"]), reachableBy(env, runs.tenant)));
+    .where(and(isActive, reachableBy(env, runs.tenant)));
 }

@@ -91,10 +91,6 @@ export async function* lineBytesAt(env: Env, runId: string, locations: readonly 
   }
 }
 
-export async function* linesAt(env: Env, runId: string, locations: readonly Location[]): AsyncGenerator<string> {
-  for await (const line of lineBytesAt(env, runId, locations)) yield line.toString();
-}
-
 /** Gathers lines into bundles whose names begin with `prefix`. */
 export class BundleWriter {
   readonly #save: (name: string, bytes: Buffer) => Promise<unknown>;
@@ -142,6 +138,13 @@ export async function trajectoryText(env: Env, run: RunRef, index: number): Prom
   if (run.kind === "played") return (await playedTrajectory(env, run.id, index))?.toString();
   const location = (await contentsOf(env, run))?.simulations[index];
   return location && lineAt(env, run.id, location);
+}
+
+/** Every object of R2 whose key begins with `prefix`. */
+export async function* objectsUnder(env: Env, prefix: string, cursor?: string): AsyncGenerator<R2Object> {
+  const listed = await env.BUCKET.list({ prefix, cursor });
+  yield* listed.objects;
+  if (listed.truncated) yield* objectsUnder(env, prefix, listed.cursor);
 }
 
 /** Deletes every object of R2 whose key begins with `prefix`. */

@@ -1,34 +1,33 @@
-import { and, desc, lt } from "drizzle-orm";
 import type { MiddlewareHandler } from "hono";
 import type { AuditEntry, AuditList } from "../../api/tenants.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { Api } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-import { database, page, reachableBy, tenantOf } from "../storage/database.ts";
+import { database, keysetPage, type PageRequest, reachableBy, tenantOf } from "../storage/database.ts";
 import { auditLog } from "../storage/schema.ts";
 
-export async function recordAction(env: Env, entry: Omit<AuditEntry, "at">): Promise<void> {
+async function recordAction(env: Env, entry: Omit<AuditEntry, "at">): Promise<void> {
   await database(env)
     .insert(auditLog)
     .values({ ...entry, at: new Date().toISOString() });
 }
 
 /** Newest first. The administrator sees every tenant's. */
-export async function listActions(env: Env, { limit, cursor }: { limit: number; cursor?: string }): Promise<AuditList> {
-  const found = await database(env)
-    .select()
-    .from(auditLog)
-    .where(and(reachableBy(env, auditLog.tenant), cursor ? lt(auditLog.seq, Number(cursor) || 0) : undefined))
-    .orderBy(desc(auditLog.seq))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, ({ seq }) => String(seq));
+export async function listActions(env: Env, request: PageRequest): Promise<AuditList> {
+  const selection = database(env).select().from(auditLog);
+  const { rows, next } = await keysetPage(
+    selection,
+    [auditLog.seq, "desc"],
+    request,
+    reachableBy(env, auditLog.tenant),
+  );
   return { entries: rows.map(({ seq: _, ...entry }) => entry), next };
 }
 
 /** Requests that are too frequent to log, or that change nothing. */
 const ROUTINE =
-  /^(\/v1)?\/(envs|episodes|mcp|blobs|wake|tick|restore\/(?!check)\w+|runs\/(estimate|[^/]+\/(turns|answers))|runs\/[^/]+\/(turns|answers)|imports\/[^/]+\/parts)(\/|$)/;
+  /^(\/v1)?\/(envs|episodes|mcp|blobs|wake|tick|restore\/(?!check)\w+|runs\/(estimate|[^/]+\/(turns|answers))|imports\/[^/]+\/parts)(\/|$)/;
 const PATH_CHARACTERS = 500;
 
 async function idOf(response: Response): Promise<string | null> {

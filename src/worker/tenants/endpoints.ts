@@ -33,7 +33,7 @@ function storedKeysFor(env: Keyed, url: string): Tenancy["providerKeys"] {
 }
 
 /** The tenant's stored key for the host of a URL. Of several, one of these names comes first. */
-export function storedKeyFor(env: Keyed, url: string, names: readonly string[] = []): string | undefined {
+function storedKeyFor(env: Keyed, url: string, names: readonly string[] = []): string | undefined {
   // What signs a request must never be sent as a key.
   const keys = storedKeysFor(env, url).filter(({ name }) => !SIGNING_VARIABLES.includes(name));
   return (keys.find(({ name }) => names.includes(name)) ?? keys[0])?.value;
@@ -124,16 +124,14 @@ export function whyNotPublic(text: string): string | undefined {
   return undefined;
 }
 
-type Rules = Pick<Env, "tenant" | "TAU_EDGE_LOCAL">;
-
 /** Why this tenant may not have the service call a URL, if it may not. The administrator and a local service may. */
-export function whyNotCallable(env: Rules, url: string): string | undefined {
+export function whyNotCallable(env: Keyed, url: string): string | undefined {
   const cause = env.tenant && !env.TAU_EDGE_LOCAL ? whyNotPublic(url) : undefined;
   return cause && `This deployment calls only public HTTPS addresses, and ${cause}.`;
 }
 
 /** For every URL that a request supplies. Whoever calls it must follow no redirect. */
-export function requireCallable(env: Rules, url: string, field: string): void {
+export function requireCallable(env: Keyed, url: string, field: string): void {
   const refusal = whyNotCallable(env, url);
   if (refusal) throw invalid(field, `${field}: ${refusal}`);
 }

@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { and, desc, eq, getTableColumns, lt, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, sql } from "drizzle-orm";
 import { timingSafeEqual } from "hono/utils/buffer";
 import type { z } from "zod";
 import {
@@ -15,7 +15,7 @@ import {
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, page, reachableBy } from "../storage/database.ts";
+import { database, keysetPage, type PageRequest, reachableBy } from "../storage/database.ts";
 import { apiKeys, tenants } from "../storage/schema.ts";
 
 const { hash: _hash, ...keyColumns } = getTableColumns(apiKeys);
@@ -86,14 +86,9 @@ export async function createKey(env: Env, request: z.output<typeof KeyRequest>):
 }
 
 /** Newest first. The administrator sees every tenant's. */
-export async function listKeys(env: Env, { limit, cursor }: { limit: number; cursor?: string }): Promise<KeyList> {
-  const found = await database(env)
-    .select(keyColumns)
-    .from(apiKeys)
-    .where(and(reachableBy(env, apiKeys.tenant), cursor ? lt(apiKeys.id, cursor) : undefined))
-    .orderBy(desc(apiKeys.id))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, ({ id }) => id);
+export async function listKeys(env: Env, request: PageRequest): Promise<KeyList> {
+  const selection = database(env).select(keyColumns).from(apiKeys);
+  const { rows, next } = await keysetPage(selection, [apiKeys.id, "desc"], request, reachableBy(env, apiKeys.tenant));
   return { keys: rows, next };
 }
 

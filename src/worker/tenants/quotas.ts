@@ -1,9 +1,10 @@
-import { and, eq, gt, inArray, lt, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, eq, gt, lt, ne, or, type SQL, sql } from "drizzle-orm";
 import type { Controls } from "../../api/runs.ts";
 import type { Allowance, Quotas } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { database, ownedBy, tenantOf } from "../storage/database.ts";
+import { isActive } from "../storage/runs.ts";
 import { requestCounts, runs, seats, usage } from "../storage/schema.ts";
 import { storedBytes } from "./storage.ts";
 import { capMessage, OUTSIDE_RUNS, thisMonth, usageWanted, usedThisMonth } from "./usage.ts";
@@ -12,11 +13,11 @@ const MINUTE_MS = 60_000;
 /** Room is made by deleting runs, so the wait is a guess. */
 const STORAGE_RETRY_SECONDS = 3600;
 
-export function overQuota(quota: keyof Quotas, detail: string, retryAfter: number): Problem {
+function overQuota(quota: keyof Quotas, detail: string, retryAfter: number): Problem {
   return Object.assign(new Problem(429, `quota_${quota}`, detail), { retryAfter });
 }
 
-export function secondsToNextMonth(): number {
+function secondsToNextMonth(): number {
   const now = new Date();
   return (Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - now.getTime()) / 1000;
 }
@@ -66,8 +67,6 @@ export async function countRequest(env: Env): Promise<void> {
 /** A run reserves its places, in the table `seats`, just before it starts. If it never does, they expire. */
 const RESERVATION_MS = 60_000;
 const PLACES_RETRY_SECONDS = 30;
-
-const isActive = inArray(runs.status, ["queued", "running"]);
 
 /** A run that is about to start or to go on. */
 export interface AdmissionRequest {

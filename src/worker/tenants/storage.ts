@@ -1,9 +1,11 @@
-import { and, eq, inArray, isNotNull, isNull, like, lt, notInArray, or, sql } from "drizzle-orm";
+import { and, eq, inArray, isNotNull, isNull, like, lt, not, or, sql } from "drizzle-orm";
 import type { Manifest } from "../../packs/format.ts";
 import type { Env } from "../platform/env.ts";
 import { readAhead } from "../platform/streams.ts";
 import { database, ownedBy, tenantOf } from "../storage/database.ts";
+import { isActive } from "../storage/runs.ts";
 import { runs, sizes } from "../storage/schema.ts";
+import { objectsUnder } from "../storage/trajectories.ts";
 
 export const PART = "blob:";
 const EPISODE = "episode:";
@@ -11,12 +13,8 @@ const EPISODE = "episode:";
 const MEASURED_AT_ONCE = 200;
 
 async function bytesUnder(env: Env, prefix: string): Promise<number> {
-  let [bytes, cursor]: [number, string | undefined] = [0, undefined];
-  do {
-    const listed: R2Objects = await env.BUCKET.list({ prefix, cursor });
-    for (const { size } of listed.objects) bytes += size;
-    cursor = listed.truncated ? listed.cursor : undefined;
-  } while (cursor);
+  let bytes = 0;
+  for await (const { size } of objectsUnder(env, prefix)) bytes += size;
   return bytes;
 }
 
@@ -64,7 +62,7 @@ export async function storedBytes(env: Env): Promise<number> {
     .select({ id: runs.id, finished_at: runs.finished_at })
     .from(runs)
     .leftJoin(sizes, and(eq(sizes.tenant, runs.tenant), eq(sizes.item, runs.id)))
-    .where(and(ownedBy(env, runs.tenant), notInArray(runs.status, ["queued", "running"]), isStale))
+    .where(and(ownedBy(env, runs.tenant), not(isActive), isStale))
     .limit(MEASURED_AT_ONCE);
   await Array.fromAsync(
     readAhead(stale, async ({ id, finished_at }) =>

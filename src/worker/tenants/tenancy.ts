@@ -1,4 +1,4 @@
-import { eq, gt } from "drizzle-orm";
+import { eq } from "drizzle-orm";
 import type { z } from "zod";
 import { ADMINISTRATOR, type Tenant, type TenantChange, type TenantList } from "../../api/tenants.ts";
 import { suggestion } from "../../core/suggest.ts";
@@ -6,7 +6,7 @@ import { PROVIDERS } from "../../models/providers.ts";
 import { unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
-import { database, page, tenantOf } from "../storage/database.ts";
+import { database, keysetPage, type PageRequest, tenantOf } from "../storage/database.ts";
 import { providerKeys, tenants } from "../storage/schema.ts";
 
 /** What a provider key is sealed for, so that a row whose host is altered no longer opens. */
@@ -36,16 +36,9 @@ export async function actingFor(env: Env, name: string = ADMINISTRATOR): Promise
   return { ...env, tenant: { ...tenant, providerKeys: (await Promise.all(opened)).flat() } };
 }
 
-export async function listTenants(
-  env: Env,
-  { limit, cursor }: { limit: number; cursor?: string },
-): Promise<TenantList> {
-  const query = database(env).select().from(tenants);
-  const found = await query
-    .where(cursor ? gt(tenants.name, cursor) : undefined)
-    .orderBy(tenants.name)
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, ({ name }) => name);
+export async function listTenants(env: Env, request: PageRequest): Promise<TenantList> {
+  const selection = database(env).select().from(tenants);
+  const { rows, next } = await keysetPage(selection, [tenants.name, "asc"], request);
   return { tenants: rows, next };
 }
 

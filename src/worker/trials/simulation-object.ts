@@ -4,6 +4,7 @@ import { type Message, toFileMessage } from "../../core/messages.ts";
 import { Halted } from "../../models/caller.ts";
 import { runPort } from "../conversations/run-port.ts";
 import type { CheckIn, Spend, TrialSpec } from "../conversations/spec.ts";
+import { endsWithin } from "../platform/alarms.ts";
 import type { Env } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
@@ -26,12 +27,6 @@ interface Activation {
   runner?: TrialRunner;
   /** Whether the trial starts again when this activation ends. */
   restart: boolean;
-}
-
-async function endsWithin({ ended }: Activation, milliseconds: number): Promise<boolean> {
-  const timeout = Promise.withResolvers<boolean>();
-  const timer = setTimeout(timeout.resolve, milliseconds, false);
-  return Promise.race([ended.promise.then(() => true), timeout.promise]).finally(() => clearTimeout(timer));
 }
 
 /** One trial. It plays the conversation inside its alarm, storing each step, and clears itself once reported. */
@@ -65,7 +60,7 @@ export class SimulationObject extends DurableObject<Env> {
   /** Stops for good, aborting the request in flight, and returns the final total. The log stays until `discard`. */
   async abandon(): Promise<Spend> {
     const active = this.#abort();
-    if (active) await endsWithin(active, ABORT_GRACE_MS);
+    if (active) await endsWithin(active.ended.promise, ABORT_GRACE_MS);
     return this.#spendOf(active);
   }
 
@@ -116,7 +111,7 @@ export class SimulationObject extends DurableObject<Env> {
     // Checking in tells the run that a voice call from an earlier alarm is not lost.
     if (earlier) await runPort(this.env, header.runId).checkIn(header.index, this.#checkIn);
     const active = earlier ?? this.#activate(header);
-    if (!(await endsWithin(active, ALARM_BUDGET_MS))) {
+    if (!(await endsWithin(active.ended.promise, ALARM_BUDGET_MS))) {
       // A voice call goes on in this object's memory, and the next alarm keeps the object awake for it.
       if (active.runner?.isCall) return this.ctx.storage.setAlarm(Date.now());
       active.restart = true;

@@ -14,7 +14,6 @@ import {
   contentsOf,
   lineAt,
   lineBytesAt,
-  linesAt,
   playedTrajectory,
   type RunRef,
   trajectoryText,
@@ -64,7 +63,7 @@ export async function taskTexts(env: Env, run: Run, ids: string[]): Promise<Map<
   const pack = wanted.size > 0 ? await runPack(env, run) : undefined;
   const texts = pack ? await packTaskTexts(pack, [...wanted]) : new Map<string, string>();
   const locations = own.map(([, location]) => location);
-  const lines = await Array.fromAsync(linesAt(env, run.id, locations));
+  const lines = await Array.fromAsync(lineBytesAt(env, run.id, locations), String);
   for (const [at, [id]] of own.entries()) texts.set(id, lines[at] ?? "");
   return texts;
 }

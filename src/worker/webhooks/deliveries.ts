@@ -1,4 +1,4 @@
-import { and, desc, eq, getTableColumns, lt, lte } from "drizzle-orm";
+import { and, eq, getTableColumns, lt, lte } from "drizzle-orm";
 import { LIMITS } from "../../api/limits.ts";
 import type { Delivery, DeliveryList, DeliveryQuery, EventType } from "../../api/webhooks.ts";
 import { isActive, type JobRow, showJob } from "../jobs/store.ts";
@@ -6,7 +6,7 @@ import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
 import type { RunStopped } from "../runs/lifecycle.ts";
-import { database, ownedBy, page, reachableBy, tenantOf } from "../storage/database.ts";
+import { database, keysetPage, ownedBy, reachableBy, tenantOf } from "../storage/database.ts";
 import { findRun } from "../storage/runs.ts";
 import { deliveries } from "../storage/schema.ts";
 import { actingFor } from "../tenants/tenancy.ts";
@@ -39,15 +39,10 @@ export async function listDeliveries(env: Env, query: DeliveryQuery): Promise<De
   const filters = [
     target ? eq(deliveries.target, target) : undefined,
     subject ? eq(deliveries.subject, subject) : undefined,
-    cursor ? lt(deliveries.id, cursor) : undefined,
+    ownedBy(env, deliveries.tenant),
   ];
-  const found = await database(env)
-    .select(shown)
-    .from(deliveries)
-    .where(and(ownedBy(env, deliveries.tenant), ...filters))
-    .orderBy(desc(deliveries.id))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (row) => row.id);
+  const selection = database(env).select(shown).from(deliveries);
+  const { rows, next } = await keysetPage(selection, [deliveries.id, "desc"], { limit, cursor }, ...filters);
   return { deliveries: rows, next };
 }
 
@@ -79,7 +74,7 @@ type Announcement = Omit<Message, "target" | "body"> & { event: EventType };
 
 /** `data` is asked only if some webhook wants the event. */
 async function broadcast(env: Env, announcement: Announcement, data: () => Promise<unknown> | unknown): Promise<void> {
-  const { webhooks } = await listWebhooks(env, LIMITS.webhooks);
+  const { webhooks } = await listWebhooks(env, { limit: LIMITS.webhooks });
   const listening = webhooks.filter(({ enabled, events }) => enabled && events.includes(announcement.event));
   if (listening.length === 0) return;
   const body = JSON.stringify({ type: announcement.event, timestamp: new Date().toISOString(), data: await data() });

@@ -1,4 +1,4 @@
-import { and, desc, eq, getTableColumns, lt } from "drizzle-orm";
+import { and, eq, getTableColumns } from "drizzle-orm";
 import { signedHeaders } from "../../agents/http.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { EventType, type NewWebhook, type WebhookList, type WebhookRequest } from "../../api/webhooks.ts";
@@ -8,7 +8,7 @@ import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
-import { database, ownedBy, page, reachableBy, tenantOf } from "../storage/database.ts";
+import { database, keysetPage, ownedBy, type PageRequest, reachableBy, tenantOf } from "../storage/database.ts";
 import { webhooks } from "../storage/schema.ts";
 import { requireCallable } from "../tenants/endpoints.ts";
 
@@ -34,14 +34,9 @@ export async function createWebhook(env: Env, { url, events }: WebhookRequest): 
   return { ...webhook, secret };
 }
 
-export async function listWebhooks(env: Env, limit: number, cursor?: string): Promise<WebhookList> {
-  const found = await database(env)
-    .select(shown)
-    .from(webhooks)
-    .where(and(ownedBy(env, webhooks.tenant), cursor ? lt(webhooks.id, cursor) : undefined))
-    .orderBy(desc(webhooks.id))
-    .limit(limit + 1);
-  const { rows, next } = page(found, limit, (webhook) => webhook.id);
+export async function listWebhooks(env: Env, request: PageRequest): Promise<WebhookList> {
+  const selection = database(env).select(shown).from(webhooks);
+  const { rows, next } = await keysetPage(selection, [webhooks.id, "desc"], request, ownedBy(env, webhooks.tenant));
   return { webhooks: rows, next };
 }
 

@@ -38,10 +38,7 @@ webhookRoutes.define("get", "/v1/hooks", "read", {
   summary: "List the inbound hooks",
   request: { query: PageQuery },
   responses: { 200: json("A page of hooks", HookList) },
-  handler: async (c) => {
-    const { limit, cursor } = c.req.valid("query");
-    return c.json(await listHooks(c.env, new URL(c.req.url).origin, limit, cursor), 200);
-  },
+  handler: async (c) => c.json(await listHooks(c.env, new URL(c.req.url).origin, c.req.valid("query")), 200),
 });
 
 webhookRoutes.define("post", "/v1/hooks/{id}/events", "public", {
@@ -65,10 +62,7 @@ webhookRoutes.define("get", "/v1/webhooks", "read", {
   summary: "List the outbound webhooks",
   request: { query: PageQuery },
   responses: { 200: json("A page of webhooks", WebhookList) },
-  handler: async (c) => {
-    const { limit, cursor } = c.req.valid("query");
-    return c.json(await listWebhooks(c.env, limit, cursor), 200);
-  },
+  handler: async (c) => c.json(await listWebhooks(c.env, c.req.valid("query")), 200),
 });
 
 for (const [path, summary, remove] of [
