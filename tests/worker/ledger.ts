@@ -3,6 +3,7 @@ import { env } from "cloudflare:workers";
 import * as fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { chance } from "../../src/core/random.ts";
+import { app } from "../../src/worker/app.ts";
 import { newKey } from "./routes.ts";
 import { args, keys, REQUEST, refusal, scripted, standIn } from "./stand-in.ts";
 import { ask, send } from "./support.ts";
@@ -23,8 +24,8 @@ async function newTenant() {
   const key = await newKey(`ledger-${++tenants}`);
   const get = (path: string, body?: unknown) => ask(path, body, { key });
   return {
+    key,
     ask: get,
-    send: (path: string) => send(path, undefined, { key }),
     remove: (id: string) => send(`/v1/runs/${id}`, undefined, { key, method: "DELETE" }),
     spend: async () => (await get("/v1/usage")).usage[0]?.spend ?? 0,
     /** The job once it has started its runs and caught up with them. */
@@ -93,7 +94,7 @@ describe("the ledger", () => {
     const { id, cells } = await startJob(team, undefined);
     const [unpriced, priced] = await Promise.all(cells.map(({ run_id }) => team.stopped(run_id)));
     const known_cost = unpriced.metrics.known_cost + priced.metrics.cost;
-    const summary = await (await team.send(`/v1/runs/${unpriced.id}/export?format=markdown`)).text();
+    const summary = await (await send(`/v1/runs/${unpriced.id}/export?format=markdown`)).text();
     expect(summary).toContain(`cost at least $${unpriced.metrics.known_cost}.00`);
     await team.remove(unpriced.id);
     expect(await team.job(id)).toMatchObject({ cost: null, known_cost });
@@ -111,6 +112,22 @@ describe("the ledger", () => {
     await abortAllDurableObjects();
     expect(await cost()).toBe(3 * CONCURRENCY);
     await team.remove(id);
+  });
+
+  test("counts the doctor's first call when its client leaves during the second", async () => {
+    vi.spyOn(console, "error").mockImplementation(() => {});
+    const [team, client] = [await newTenant(), new AbortController()];
+    const toolCall = { index: 0, id: "1", type: "function", function: { name: "find_order", arguments: "{}" } };
+    standIn(({ name, signal }) => {
+      if (name === "agent 3") return { content: null, tool_calls: [toolCall] };
+      client.abort();
+      signal.throwIfAborted();
+    });
+    const { agent_llm, agent_llm_args } = requestOf("a");
+    const headers = { authorization: `Bearer ${team.key}`, "content-type": "application/json" };
+    const body = JSON.stringify({ agent_llm, agent_llm_args });
+    await app.request("/v1/doctor", { method: "POST", headers, body, signal: client.signal }, env);
+    expect(await team.spend()).toBe(1);
   });
 
   const step = fc.record({

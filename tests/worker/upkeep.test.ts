@@ -7,6 +7,7 @@ import {
 import { env } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import worker from "../../src/worker/index.ts";
+import { RunState } from "../../src/worker/runs/state.ts";
 import { allTables } from "../../src/worker/storage/database.ts";
 import { snapshotOf } from "../../src/worker/storage/snapshots.ts";
 import { ask, send, settled } from "./support.ts";
@@ -234,4 +235,30 @@ describe("a large run", () => {
     expect(keys.filter((key) => /\/\d+\.json$/.test(key))).toHaveLength(total);
     expect(keys.length).toBeLessThan(2 * total);
   });
+});
+
+test.for([
+  ["A pause was asked for.", "requested"],
+  ["It has spent $2 of its budget of $1. Resume it with a higher --max-cost.", "budget"],
+  ["Its job has spent its cap of $1.", "job_budget"],
+  ["This tenant has spent $2 of its $1 for the month.", "quota"],
+  ["Its agent is not pulling turns.", "agent_away"],
+  ["Many trials are failing, and will go on when it is resumed.", "errors"],
+  ["Its keys no longer decrypt, as TAU_EDGE_SECRET has changed.", "keys"],
+  ["Its results cannot be stored.", "storage"],
+  ["It was under way when the backup was made.", "restored"],
+  ["The agent cannot be reached. Resume once it is up.", "agent_unreachable"],
+  ["Incorrect API key provided.", "provider"],
+])("an earlier release's pause with %j has the reason %s, in D1 and in its object", async ([message, reason]) => {
+  const { queries } = env.TEST_MIGRATIONS.find(({ name }) => name.includes("pause_reason"));
+  const [, , , , { results }] = await env.DB.batch([
+    env.DB.prepare("create table old_runs (status text, message text)"),
+    env.DB.prepare("insert into old_runs values ('paused', ?1), ('failed', ?1)").bind(message),
+    ...queries.map((query) => env.DB.prepare(query.replace("`runs`", "old_runs"))),
+    env.DB.prepare("select pause_reason from old_runs"),
+    env.DB.prepare("drop table old_runs"),
+  ]);
+  expect(results).toEqual([{ pause_reason: reason }, { pause_reason: null }]);
+  const spec = { taskIds: [], settings: { num_trials: 1, max_concurrency: 1 } };
+  expect(new RunState(spec, { status: "paused", message }).record.pauseReason).toBe(reason);
 });

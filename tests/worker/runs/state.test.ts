@@ -57,14 +57,6 @@ test("a run that was stored in the first form opens, with its live trials due at
   expect(run.trials.admit(run.places, 0)).toEqual([4, 5]);
 });
 
-test.for([
-  ["It has spent $2 of its budget of $1. Resume it with a higher --max-cost.", "budget"],
-  ["Its agent is not pulling turns. The run goes on when it is back.", "agent_away"],
-  ["Incorrect API key provided", "provider"],
-])("a run that an earlier release paused with %j has the reason %s", ([message, reason]) => {
-  expect(new RunState(SPEC, { status: "paused", message }).progress().pause_reason).toBe(reason);
-});
-
 describe("a run's ledger", () => {
   const errored = { index: 0, reward: null, agent_cost: 3, user_cost: 0, judge_cost: 0 };
 
