@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { namesFolder } from "./flags/parsers.ts";
+import type { RunFlags } from "./flags/run.ts";
 
 /** What the top-level help shows, without loading any command. */
 const SUMMARIES = {
@@ -124,15 +125,18 @@ export async function createProgram(names: string[] = Object.keys(LOADERS)): Pro
     if (names.includes(name)) (await LOADERS[name]())(program.command(name).description(summary));
     else program.command(usage).description(summary);
   }
-  return program.hook("preAction", (_program, command) => pushNamedFolder(command));
+  return program.hook("preAction", (_program, command) => pushNamedFolders(command));
 }
 
 /** Lets `--domain` name a folder, which is pushed first. */
-async function pushNamedFolder(command: Command): Promise<void> {
-  const named: unknown = command.getOptionValue("domain");
-  if (!TAKE_A_FOLDER.includes(command.name()) || typeof named !== "string" || !namesFolder(named)) return;
-  const { pushFolder } = await import("./domains/folder.ts");
-  command.setOptionValue("domain", (await pushFolder(named)).manifest.domain);
+async function pushNamedFolders(command: Command): Promise<void> {
+  const { domain, domains } = command.opts<Pick<RunFlags, "domain" | "domains">>();
+  if (!TAKE_A_FOLDER.includes(command.name()) || !domain) return;
+  const names = await Array.fromAsync(domains ?? [domain], async (given) =>
+    namesFolder(given) ? (await (await import("./domains/folder.ts")).pushFolder(given)).manifest.domain : given,
+  );
+  command.setOptionValue("domain", names.at(-1));
+  if (domains) command.setOptionValue("domains", names);
 }
 
 // Commander repeats what it did not understand, which may be a model's key.

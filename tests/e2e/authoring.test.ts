@@ -72,6 +72,12 @@ describe("a new domain", () => {
     });
   });
 
+  it("is one of several domains, in any place", async () => {
+    const builtIn = ["--agent-llm", "builtin/reference", "--user-llm", "builtin/scripted", "--judge-llm", "none"];
+    const { stdout } = await service.cli("run", "-d", "./bikes", "-d", "hotel", ...builtIn, "--dry-run", "--json");
+    expect(JSON.parse(stdout).map(({ domain }) => domain)).toEqual(["bikes", "hotel"]);
+  });
+
   it("is explained and regraded like any other", async () => {
     const run = await service.client.runs.create({
       domain: "bikes",

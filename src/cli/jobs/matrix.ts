@@ -3,7 +3,6 @@ import { SuiteName } from "../../api/suites.ts";
 import type { Client, Job, RunRequest } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { namesFolder } from "../flags/parsers.ts";
 import { languageFields, runRequest } from "../flags/request.ts";
 import type { RunFlags } from "../flags/run.ts";
 import { warningsFor } from "../follow/warnings.ts";
@@ -23,15 +22,6 @@ function refuseForOneRun(flags: RunFlags): void {
   const given = { "--auto-resume": flags.autoResume, "--auto-review": flags.autoReview };
   const [what] = Object.entries(given).find(([, value]) => value) ?? [];
   if (what) throw new CliError(`${what} goes with one domain and one language.`, EXIT.usage);
-}
-
-async function domainNames(given: string[]): Promise<string[]> {
-  const names: string[] = [];
-  for (const domain of given) {
-    if (!namesFolder(domain)) names.push(domain);
-    else names.push((await (await import("../domains/folder.ts")).pushFolder(domain)).manifest.domain);
-  }
-  return names;
 }
 
 /** `--max-cost` caps the whole job. */
@@ -87,8 +77,7 @@ export async function runMatrix(flags: RunFlags): Promise<void> {
   const languages = (flags.languages ?? []).map(languageFields);
   const request = runRequest({ ...flags, language: undefined });
   setLogLevel(flags.logLevel);
-  const domains = await domainNames(flags.domains ?? []);
-  const suite = suiteOf(request, domains, languages);
+  const suite = suiteOf(request, flags.domains ?? [], languages);
   if (flags.dryRun) return dryRun(suite, flags.json);
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async ({ client }) => {

@@ -18,8 +18,6 @@ interface CompareFlags extends JsonFlag {
   k: number;
 }
 
-type LeaderboardFlags = JsonFlag & LeaderboardQuery;
-
 const TASKS_SHOWN = 20;
 const PIN_WIDTH = 64;
 
@@ -107,7 +105,7 @@ function boardText(board: Board, metric: LeaderboardMetric): string {
 }
 
 /** Prints one board for each benchmark. */
-export async function leaderboard({ json, ...query }: LeaderboardFlags): Promise<void> {
+export async function leaderboard({ json, ...query }: JsonFlag & LeaderboardQuery): Promise<void> {
   const answer = await withClient((client) => client.scores.leaderboard(query));
   if (json) return printJson(answer);
   if (answer.boards.length > 0) print(answer.boards.map((board) => boardText(board, answer.metric)).join("\n\n"));
