@@ -1,7 +1,7 @@
 import { LIMITS } from "../api/limits.ts";
 import { readBody } from "../core/bytes.ts";
 import { ModelError } from "../models/errors.ts";
-import { retryAfter } from "../models/retries.ts";
+import { retryAfter, withTimeout } from "../models/retries.ts";
 import { type Link, malformed, readAnswer, timedOut, Unreached } from "./link.ts";
 
 /** An agent that we call. */
@@ -63,18 +63,8 @@ export async function request(
 
 /** Gives each attempt so many seconds. */
 export function withDeadline(link: Link, seconds: number): Link {
-  return async (turn, history, signal) => {
-    const deadline = new AbortController();
-    const timer = setTimeout(() => deadline.abort(timedOut(seconds)), seconds * 1000);
-    const either = AbortSignal.any([signal, deadline.signal]);
-    try {
-      return await link(turn, history, either);
-    } catch (error) {
-      throw either.aborted ? either.reason : error;
-    } finally {
-      clearTimeout(timer);
-    }
-  };
+  return (turn, history, signal) =>
+    withTimeout(seconds * 1000, timedOut(seconds), signal, (timed) => link(turn, history, timed));
 }
 
 function parsed(text: string): unknown {

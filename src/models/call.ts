@@ -4,7 +4,7 @@ import type { Value } from "../core/values/value.ts";
 import type { Departure } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { isEmpty, ModelError, meaningOfFinish } from "./errors.ts";
-import { authorOf, type Draft, type Protocol, type WireRequest } from "./protocol.ts";
+import { authorOf, costOf, type Draft, type Protocol, type WireRequest } from "./protocol.ts";
 import { anthropic } from "./protocols/anthropic.ts";
 import { bedrock } from "./protocols/bedrock.ts";
 import { chatCompletions } from "./protocols/chat-completions.ts";
@@ -15,7 +15,7 @@ import type { ProtocolName } from "./providers.ts";
 import { receive } from "./receive.ts";
 import { describe, explain, Refusal } from "./refusal.ts";
 import { adapted, type ModelRequest, requestFor } from "./request.ts";
-import { type RateLimits, rateLimits } from "./retries.ts";
+import { exhaustedMs } from "./retries.ts";
 import { send, Watchdog } from "./send.ts";
 import { visibleText } from "./thinking.ts";
 
@@ -34,7 +34,8 @@ export interface CallOptions {
   adaptations?: readonly string[] | undefined;
   likeReference?: boolean | null | undefined;
   onExchange?: ((exchange: Exchange) => void) | undefined;
-  onLimits?: ((limits: RateLimits) => void) | undefined;
+  /** Called if the headers say that no allowance is left, with for how long. */
+  onExhausted?: ((waitMs: number) => void) | undefined;
   /** Called with each way in which an answered request differed from the reference's. */
   onDeparture?: ((departure: Departure) => void) | undefined;
 }
@@ -50,11 +51,6 @@ const PROTOCOLS: Record<ProtocolName, Protocol> = {
   bedrock,
   ollama,
 };
-
-function costOf({ price }: Endpoint, { usage, billing, cost }: Draft<unknown>): number | undefined {
-  const dollars = cost ?? (usage && price?.(usage, billing));
-  return Number.isFinite(dollars) ? dollars : undefined;
-}
 
 /** Throws if what arrived is no reply of the model's. */
 function replyOf(request: ModelRequest, draft: Draft<unknown>): Reply {
@@ -93,8 +89,8 @@ async function attempt(request: ModelRequest, wire: WireRequest, draft: Attempt,
   const watchdog = new Watchdog(endpoint, options.signal);
   const noteAnswer = ({ status, headers }: Response | Refusal): void => {
     draft.status ??= status;
-    const limits = headers && options.onLimits && rateLimits(headers);
-    if (limits) options.onLimits?.(limits);
+    const waitMs = headers ? exhaustedMs(headers) : 0;
+    if (waitMs > 0) options.onExhausted?.(waitMs);
   };
   try {
     const response = await send(endpoint, wire, watchdog.signal);

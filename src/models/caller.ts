@@ -3,7 +3,7 @@ import { callModel, type Exchange } from "./call.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ASKS, ModelError } from "./errors.ts";
 import type { Cost, CostLedger, Role } from "./ledger.ts";
-import { backoffMs, DEFAULT_RETRIES, type RateLimits, sleep } from "./retries.ts";
+import { backoffMs, DEFAULT_RETRIES, sleep } from "./retries.ts";
 
 /** The work is to stop where it is, and resume later. */
 export class Halted extends Error {}
@@ -25,13 +25,13 @@ export interface Throttle {
 /** Permission to send one request. */
 export interface RequestPermit {
   /** Must not reject. */
-  throttle?(throttle: Throttle): Promise<void>;
+  throttle(throttle: Throttle): Promise<void>;
 }
 
 /** Whoever holds the budget and the rate limits. */
 export interface RequestGate {
   /** Awaited before every attempt at every paid request. It waits for a rate limit, and throws to refuse. */
-  permit(endpointKey: string, signal: AbortSignal): Promise<RequestPermit | undefined>;
+  permit(endpointKey: string, signal: AbortSignal): Promise<RequestPermit>;
   /** Told of each change to its requests that a role's model demands. */
   adapt?(role: Role, adaptation: string): Promise<void>;
 }
@@ -64,23 +64,20 @@ export interface PaidRequest<T> {
   /** Whose overhead a failed attempt is, and whose requests are adapted. A search has no role. */
   role?: Role;
   /** Makes one attempt. It throws a `ModelError`, with the cost if the attempt had one. */
-  attempt(onLimits: (limits: RateLimits) => void): Promise<T>;
+  attempt(onExhausted: (waitMs: number) => void): Promise<T>;
   /** Absent if the answer is priced later, by whoever then records it in the ledger. */
   costOf?(answer: T): Cost;
   /** Replaces parts of the caller's policy. */
   retry?: Partial<RetryPolicy>;
   /** Ends this request's waits, in place of `halt`. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
+  /** How many 429s are waited out before one uses up a retry. */
+  freeWaits?: number;
+  /** Called with each wait that the account causes: for a permit, or after a 429. */
+  onThrottle?: ((wait: Promise<unknown>) => void) | undefined;
 }
 
 export const endpointKeyOf = ({ baseUrl, model }: Endpoint): string => `${baseUrl} ${model}`;
-
-/** For how long the headers say that no allowance is left. */
-function exhaustedMs({ requests, tokens }: RateLimits): number {
-  return Math.max(
-    ...[requests, tokens].map((allowance) => (allowance?.remaining === 0 ? (allowance.resetMs ?? 0) : 0)),
-  );
-}
 
 /** The one way to send a paid request: with a permit, retries and adaptations, and counted in the ledger. */
 export class ModelCaller {
@@ -111,19 +108,20 @@ export class ModelCaller {
     };
   }
 
-  async call(role: Role, endpoint: Endpoint, prompt: Prompt): Promise<Reply> {
+  async call(role: Role, endpoint: Endpoint, prompt: Prompt, signal?: AbortSignal): Promise<Reply> {
     const { likeReference, onExchange } = this.#options;
     const reply = await this.send<Reply>({
       role,
+      signal,
       endpointKey: endpointKeyOf(endpoint),
       retry: { max_retries: this.retry.max_retries ?? endpoint.retries ?? null },
       costOf: ({ cost }) => cost,
-      attempt: (onLimits) =>
+      attempt: (onExhausted) =>
         callModel(endpoint, prompt, {
           signal: this.signals.abandon,
           adaptations: this.adaptations[role],
           likeReference,
-          onLimits,
+          onExhausted,
           onExchange: onExchange && ((exchange) => onExchange(role, exchange)),
           onDeparture: (departure) => this.ledger.addDeparture(role, departure),
         }),
@@ -140,12 +138,14 @@ export class ModelCaller {
 
   /** Makes attempts until one is answered. A transient failure is retried with backoff, and any other is thrown. */
   async send<T>(request: PaidRequest<T>): Promise<T> {
-    const { endpointKey, role, signal = this.signals.halt } = request;
+    const { endpointKey, role, freeWaits = 0, onThrottle, signal = this.signals.halt } = request;
     const { max_retries, retry_delay } = { ...this.retry, ...request.retry };
     let failures = this.#earlierFailures;
     this.#earlierFailures = 0;
-    for (;;) {
-      const permit = await this.permit(endpointKey, signal);
+    for (let waits = 0; ; ) {
+      const permitted = this.permit(endpointKey, signal);
+      onThrottle?.(permitted);
+      const permit = await permitted;
       const outcome = await this.#attempt(request, permit);
       if ("answer" in outcome) return outcome.answer;
       const { error } = outcome;
@@ -155,13 +155,16 @@ export class ModelCaller {
       }
       if (error.kind !== "transient") throw error;
       const { rateLimited, retryAfterMs: waitMs = 0 } = error;
+      const count = rateLimited && waits < freeWaits ? ++waits : ++failures;
       // One failure on its own says nothing about the provider.
-      if (++failures > 1 || rateLimited || waitMs > 0)
-        await permit?.throttle?.({ cause: rateLimited ? "limited" : "failing", waitMs });
+      if (count > 1 || rateLimited || waitMs > 0)
+        await permit?.throttle({ cause: rateLimited ? "limited" : "failing", waitMs });
       if (failures > (max_retries ?? DEFAULT_RETRIES))
         throw failures > 1 ? new ModelError("transient", `Attempt ${failures} failed too. ${error.message}`) : error;
       this.ledger.setFailures(failures);
-      await sleep(backoffMs(failures, retry_delay * 1000, waitMs), signal);
+      const backoff = sleep(backoffMs(count, retry_delay * 1000, waitMs), signal);
+      if (rateLimited) onThrottle?.(backoff);
+      await backoff;
     }
   }
 
@@ -170,10 +173,7 @@ export class ModelCaller {
     permit: RequestPermit | undefined,
   ): Promise<{ answer: T } | { error: ModelError }> {
     try {
-      const answer = await attempt((limits) => {
-        const waitMs = exhaustedMs(limits);
-        if (waitMs > 0) void permit?.throttle?.({ cause: "spent", waitMs });
-      });
+      const answer = await attempt((waitMs) => void permit?.throttle({ cause: "spent", waitMs }));
       if (costOf) this.ledger.recordCost(costOf(answer));
       this.ledger.setFailures(0);
       return { answer };

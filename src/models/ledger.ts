@@ -1,5 +1,4 @@
-import type { Generation } from "../core/messages.ts";
-import { addUsage, type UsageTotal } from "../core/messages.ts";
+import { addUsage, type Generation, type UsageTotal } from "../core/messages.ts";
 import type { Reply } from "../core/participant.ts";
 import { totalCost } from "../core/results.ts";
 import type { Departure } from "./departures.ts";

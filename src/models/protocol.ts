@@ -96,6 +96,12 @@ export function usageOf(counts: { [Name in keyof Usage]: number | null | undefin
   return usage.prompt_tokens && usage.completion_tokens !== undefined ? (usage as Usage) : undefined;
 }
 
+/** What a reply cost, if that is known. */
+export function costOf({ price }: Endpoint, { usage, billing, cost }: Partial<Draft<unknown>>): number | undefined {
+  const dollars = cost ?? (usage && price?.(usage, billing));
+  return Number.isFinite(dollars) ? dollars : undefined;
+}
+
 const AZURE_VERSION = "2025-02-01-preview";
 
 /** The address of one of OpenAI's routes. Azure's older API has the deployment in the path. */

@@ -8,7 +8,7 @@ export interface Provider {
   protocol?: ProtocolName;
   /** The default base URL. `{NAME}` is filled from the variables. Without one, the user must give it. */
   url?: string;
-  /** The hosts at which the provider itself serves. */
+  /** The hosts at which the provider itself serves, if it has more than that of `url`. */
   hosts?: RegExp;
   urlVariables: string[];
   keyVariables: string[];
@@ -63,7 +63,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   anthropic: {
     protocol: "anthropic",
     url: "https://api.anthropic.com",
-    hosts: /^api\.anthropic\.com$/,
     urlVariables: ["ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"],
     keyVariables: ["ANTHROPIC_API_KEY"],
     keyHeader: "x-api-key",
@@ -75,7 +74,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
     ...usual("GEMINI", "GOOGLE_API_KEY"),
     protocol: "gemini",
     url: "https://generativelanguage.googleapis.com/v1beta",
-    hosts: /^generativelanguage\.googleapis\.com$/,
     keyHeader: "x-goog-api-key",
     prices: "google",
   },
@@ -116,7 +114,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   deepseek: {
     ...usual("DEEPSEEK"),
     url: "https://api.deepseek.com/beta",
-    hosts: /^api\.deepseek\.com$/,
     prices: "deepseek",
   },
   moonshot: {
@@ -145,7 +142,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   mistral: {
     ...usual("MISTRAL"),
     url: "https://api.mistral.ai/v1",
-    hosts: /^api\.mistral\.ai$/,
     suffix: "/v1",
     prices: "mistral",
     renames: { seed: "random_seed", max_completion_tokens: "max_tokens", stream_options: null },
@@ -155,7 +151,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   groq: {
     ...usual("GROQ"),
     url: "https://api.groq.com/openai/v1",
-    hosts: /^api\.groq\.com$/,
     prices: "groq",
     keepsNoReasoning: true,
     strictCalls: true,
@@ -170,7 +165,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   fireworks_ai: {
     ...usual("FIREWORKS", "FIREWORKS_AI_API_KEY", "FIREWORKSAI_API_KEY"),
     url: "https://api.fireworks.ai/inference/v1",
-    hosts: /^api\.fireworks\.ai$/,
     prices: "fireworks",
     renames: { seed: null },
     strictCalls: true,
@@ -178,14 +172,12 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   openrouter: {
     ...usual("OPENROUTER", "OR_API_KEY"),
     url: "https://openrouter.ai/api/v1",
-    hosts: /^openrouter\.ai$/,
     prices: "openrouter",
     settings: { usage: { include: true } },
   },
   cloudflare: {
     ...usual("CLOUDFLARE", "CLOUDFLARE_API_TOKEN"),
     url: "https://api.cloudflare.com/client/v4/accounts/{CLOUDFLARE_ACCOUNT_ID}/ai/v1",
-    hosts: /^api\.cloudflare\.com$/,
     prices: "cloudflare",
     keepsNoReasoning: true,
     strictCalls: true,
@@ -193,7 +185,6 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   ai_gateway: {
     ...usual("AI_GATEWAY"),
     url: "https://gateway.ai.cloudflare.com/v1/{CLOUDFLARE_ACCOUNT_ID}/{CLOUDFLARE_GATEWAY_ID}/compat",
-    hosts: /^gateway\.ai\.cloudflare\.com$/,
     // With cached replies, pass^k would measure the cache.
     headers: { "cf-aig-skip-cache": "true" },
     strictCalls: true,
@@ -208,7 +199,9 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
 /** The provider that serves at an address. Undefined for a self-hosted server or a proxy. */
 export function providerAt(url: string): Provider | undefined {
   const { hostname } = new URL(url);
-  return Object.values(PROVIDERS).find(({ hosts }) => hosts?.test(hostname));
+  return Object.values(PROVIDERS).find(
+    ({ hosts, url: own }) => hosts?.test(hostname) ?? `${own}/`.startsWith(`https://${hostname}/`),
+  );
 }
 
 export interface ModelName {

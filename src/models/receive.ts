@@ -47,7 +47,7 @@ function awsEvents(onData: (data: string) => void): Feed {
 }
 
 /** Hands on each line. */
-export function jsonLines(onData: (data: string) => void): Feed {
+function jsonLines(onData: (data: string) => void): Feed {
   const decoder = new TextDecoder();
   let rest = "";
   return (bytes) => {

@@ -79,15 +79,7 @@ export function explain(
     ? "The server redirects, and a key never follows a redirect. Correct api_base."
     : messageIn(body);
   const message = describe(request.endpoint, `${status ?? ""} ${words}`);
-  return new ModelError(
-    adaptation ? "rejected" : kind,
-    remedy ? `${message.replace(/\.?$/, ".")} ${remedy}` : message,
-    {
-      status,
-      adaptation,
-      cost,
-      retryAfterMs: retryAfter(headers, body),
-      rateLimited,
-    },
-  );
+  const advised = remedy ? `${message.replace(/\.?$/, ".")} ${remedy}` : message;
+  const details = { status, adaptation, cost, rateLimited, retryAfterMs: retryAfter(headers, body) };
+  return new ModelError(adaptation ? "rejected" : kind, advised, details);
 }

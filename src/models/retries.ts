@@ -16,22 +16,38 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   });
 }
 
+/** Stops waiting when the signal aborts. The work itself goes on. */
+export function unlessAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stop = (): void => reject(signal.reason);
+    signal.addEventListener("abort", stop, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
+  });
+}
+
+/** Aborts `work` with `late` after `ms`. Unlike `AbortSignal.timeout`, it leaves no timer to keep an object awake. */
+export async function withTimeout<T>(
+  ms: number,
+  late: Error,
+  signal: AbortSignal,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(late), ms);
+  const either = AbortSignal.any([signal, deadline.signal]);
+  try {
+    return await work(either);
+  } catch (error) {
+    throw either.aborted ? either.reason : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** Doubles with each failure, has jitter, and is never shorter than the provider asks. */
 export function backoffMs(failures: number, delayMs: number, retryAfterMs = 0, random = Math.random()): number {
   const ceiling = Math.max(delayMs, MAX_BACKOFF_MS);
   return Math.max(Math.min(delayMs * 2 ** (failures - 1), ceiling) * (0.75 + random / 2), retryAfterMs);
-}
-
-export interface Allowance {
-  limit?: number;
-  remaining?: number;
-  resetMs?: number;
-}
-
-/** What a reply's rate-limit headers say. */
-export interface RateLimits {
-  requests?: Allowance;
-  tokens?: Allowance;
 }
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -60,21 +76,15 @@ export function retryAfter(headers: Headers | undefined, body: string): number |
   return millisecondsUntil(header ?? /"retryDelay":\s*"([\d.]+s)"/.exec(body)?.[1]);
 }
 
-function allowance(headers: Headers, of: keyof RateLimits): Allowance | undefined {
-  const read = (part: string) =>
-    headers.get(`x-ratelimit-${part}-${of}`) ??
-    headers.get(`anthropic-ratelimit-${of}-${part}`) ??
-    (of === "requests" ? headers.get(`x-ratelimit-${part}`) : null);
-  const remaining = Number(read("remaining") || Number.NaN);
-  // Azure sends -1 where it has no figure.
-  if (!(remaining >= 0)) return undefined;
-  const limit = Number(read("limit"));
-  const resetMs = millisecondsUntil(read("reset"));
-  return { remaining, ...(limit > 0 && { limit }), ...(resetMs !== undefined && { resetMs }) };
-}
-
-/** Undefined if the headers say nothing of limits. */
-export function rateLimits(headers: Headers): RateLimits | undefined {
-  const [requests, tokens] = [allowance(headers, "requests"), allowance(headers, "tokens")];
-  return requests || tokens ? { ...(requests && { requests }), ...(tokens && { tokens }) } : undefined;
+/** For how long an answer's headers say that no requests or no tokens are left. */
+export function exhaustedMs(headers: Headers): number {
+  const waits = ["requests", "tokens"].map((of) => {
+    const read = (part: string) =>
+      headers.get(`x-ratelimit-${part}-${of}`) ??
+      headers.get(`anthropic-ratelimit-${of}-${part}`) ??
+      (of === "requests" ? headers.get(`x-ratelimit-${part}`) : null);
+    // Azure sends -1 where it has no figure.
+    return Number.parseFloat(read("remaining") ?? "") === 0 ? (millisecondsUntil(read("reset")) ?? 0) : 0;
+  });
+  return Math.max(...waits);
 }

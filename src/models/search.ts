@@ -1,32 +1,27 @@
 import { z } from "zod";
+import { readBody } from "../core/bytes.ts";
 import { endpointKeyOf, type ModelCaller } from "./caller.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError, meaningOfError } from "./errors.ts";
-import { openAiUrl } from "./protocol.ts";
+import { costOf, openAiUrl } from "./protocol.ts";
 import { describe, Refusal, refusalIn } from "./refusal.ts";
-import { retryAfter } from "./retries.ts";
+import { retryAfter, withTimeout } from "./retries.ts";
 import { send } from "./send.ts";
 
 const TIMEOUT_MS = 120_000;
-
-type Route = "embeddings" | "chat/completions";
+/** Some ten times what the largest request's vectors take. */
+const MAX_ANSWER_BYTES = 32 * 1024 * 1024;
 
 const Usage = z
   .object({ prompt_tokens: z.number(), completion_tokens: z.number().default(0) })
-  .nullish()
-  .catch(null);
+  .optional()
+  .catch(undefined);
 const Embeddings = z.object({
   data: z.array(z.object({ index: z.number().default(0), embedding: z.array(z.number()).min(1) })),
 });
 const Completion = z.object({
   choices: z.array(z.object({ message: z.object({ content: z.string().nullish() }) })).min(1),
 });
-
-/** What a call gave, and what it cost in US dollars, if that is known. */
-interface Paid<T> {
-  value: T;
-  cost: number | undefined;
-}
 
 function failureOf(endpoint: Endpoint, error: unknown, cost: number | undefined): ModelError {
   if (!(error instanceof Refusal)) {
@@ -39,46 +34,36 @@ function failureOf(endpoint: Endpoint, error: unknown, cost: number | undefined)
   return new ModelError(kind, describe(endpoint, `${status ?? ""} ${message}`), details);
 }
 
-async function attempt<T>(
-  endpoint: Endpoint,
-  route: Route,
-  fields: object,
-  signal: AbortSignal,
-  read: (answer: unknown) => T,
-): Promise<Paid<T>> {
-  let cost: number | undefined;
-  try {
-    const body = { model: endpoint.model, ...fields };
-    const request = { url: openAiUrl(endpoint, route), body, openAi: true as const };
-    const response = await send(endpoint, request, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]));
-    const answer = (await response.json()) as { error?: unknown; usage?: unknown };
-    if (answer.error) throw refusalIn(answer.error);
-    const usage = Usage.parse(answer.usage);
-    const dollars = usage ? endpoint.price?.(usage) : undefined;
-    cost = Number.isFinite(dollars) ? dollars : undefined;
-    return { value: read(answer), cost };
-  } catch (error) {
-    signal.throwIfAborted();
-    throw failureOf(endpoint, error, cost);
-  }
-}
-
 /** A search is part of a turn that is already paid for, so a halt does not bar it. A refused permit does. */
-async function post<T>(
+function post<T>(
   caller: ModelCaller,
   endpoint: Endpoint,
-  route: Route,
+  route: "embeddings" | "chat/completions",
   fields: object,
   read: (answer: unknown) => T,
 ): Promise<T> {
   const signal = caller.signals.abandon;
-  const { value } = await caller.send({
-    endpointKey: endpointKeyOf(endpoint),
-    signal,
-    attempt: () => attempt(endpoint, route, fields, signal, read),
-    costOf: ({ cost }) => cost,
-  });
-  return value;
+  const request = {
+    url: openAiUrl(endpoint, route),
+    body: { model: endpoint.model, ...fields },
+    openAi: true as const,
+  };
+  let cost: number | undefined;
+  async function exchange(timed: AbortSignal): Promise<T> {
+    cost = undefined;
+    const { bytes, isTruncated } = await readBody(await send(endpoint, request, timed), MAX_ANSWER_BYTES);
+    if (isTruncated) throw new Error(`the answer is over ${MAX_ANSWER_BYTES} bytes`);
+    const answer = JSON.parse(new TextDecoder().decode(bytes));
+    if (answer.error) throw refusalIn(answer.error);
+    cost = costOf(endpoint, { usage: Usage.parse(answer.usage) });
+    return read(answer);
+  }
+  const attempt = (): Promise<T> =>
+    withTimeout(TIMEOUT_MS, new Error(`timed out after ${TIMEOUT_MS / 1000} s`), signal, exchange).catch((error) => {
+      signal.throwIfAborted();
+      throw failureOf(endpoint, error, cost);
+    });
+  return caller.send({ endpointKey: endpointKeyOf(endpoint), signal, attempt, costOf: () => cost });
 }
 
 /** A vector for each text. */

@@ -1,6 +1,11 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { ModelCaller } from "../../src/models/caller.ts";
+import { resolveEndpoint } from "../../src/models/endpoint.ts";
+import { CostLedger } from "../../src/models/ledger.ts";
+import { embed } from "../../src/models/search.ts";
 import { answer, PROMPT } from "../support/provider.ts";
 import { chunk, completion, sse } from "../support/provider-replies.ts";
+import { listen } from "../voice/stand-ins/line.ts";
 import { after, call, failure, provider, sent } from "./support.ts";
 
 const MODEL = "openai/some-model";
@@ -158,13 +163,13 @@ test("a 429 gives its wait and its limits", async () => {
     answer(429, { error: { message: "Too many tokens a minute" } }, { "retry-after": "2", ...limits }),
     refuse(429, "Exhausted", { details: [{ retryDelay: "7s" }] }),
   );
-  const onLimits = vi.fn();
-  expect(await failure(MODEL, {}, { onLimits })).toMatchObject({
+  const onExhausted = vi.fn();
+  expect(await failure(MODEL, {}, { onExhausted })).toMatchObject({
     kind: "transient",
     rateLimited: true,
     retryAfterMs: 2000,
   });
-  expect(onLimits.mock.calls).toEqual([[{ requests: { limit: 50, remaining: 0, resetMs: 60_500 } }]]);
+  expect(onExhausted.mock.calls).toEqual([[60_500]]);
   expect((await failure("gemini/gemini-2.5-flash")).retryAfterMs).toBe(7000);
 });
 
@@ -210,4 +215,13 @@ test("a request holds the conversation and the model's settings, and nothing of 
     ...{ tools: PROMPT.tools, tool_choice: "auto", temperature: 0, seed: 7, top_p: 0.5 },
     ...{ stream: true, stream_options: { include_usage: true } },
   });
+});
+
+test("the answer to a search is read only up to a limit", async () => {
+  const padded = JSON.stringify({ data: [{ embedding: [1] }], padding: "x".repeat(32 * 1024 * 1024) });
+  const { standIn } = await listen((_, response) => response.end(padded));
+  onTestFinished(standIn.close);
+  const endpoint = resolveEndpoint("openai/embedder", { api_base: standIn.url }, {});
+  const caller = new ModelCaller({ ledger: new CostLedger(), retry: { max_retries: 0, retry_delay: 0 } });
+  await expect(embed(caller, endpoint, ["wire"])).rejects.toThrow("the answer is over");
 });

@@ -68,7 +68,11 @@ function lineTo(agent: VoiceAgent) {
   return line;
 }
 
-async function dial(provider, script: Script, { key = KEY, rules = undefined, language = undefined, ...given } = {}) {
+async function dial(
+  provider,
+  script: Script,
+  { key = KEY, rules = undefined, language = undefined, options = {}, ...given } = {},
+) {
   const server = await (provider === "gemini" ? geminiStandIn(() => script) : realtimeStandIn(provider, () => script));
   servers.push(server);
   const access = { url: provider === "gemini" ? server.url : `${server.url}/v1`, key };
@@ -80,10 +84,28 @@ async function dial(provider, script: Script, { key = KEY, rules = undefined, la
       openSocket,
       signal,
       paced: false,
+      ...options,
     },
   );
   return { server, agent, line: lineTo(agent) };
 }
+
+test.each(["openai", "gemini"])("%s: usage that arrives as the connection is lost is charged", async (provider) => {
+  const costs: number[] = [];
+  const closingAfterUsage = (request) =>
+    openSocket({
+      ...request,
+      onMessage(data) {
+        request.onMessage(data);
+        if (/"response\.done"|usageMetadata/.test(String(data))) request.onClose(1006, "Gone.");
+      },
+    });
+  const options = { openSocket: closingAfterUsage, onCost: (cost) => costs.push(cost) };
+  const { line } = await dial(provider, { callerStopped: (mouth) => mouth.say("Hello.", 1) }, { options });
+  await line.speak();
+  await expect(line.until(() => false)).rejects.toThrow(CallDropped);
+  expect([line.cost(), costs.length, costs[0] > 0]).toEqual([0, 1, true]);
+});
 
 describe.each(["openai", "gemini", "xai"])("%s", (provider) => {
   test("hears the caller, calls a tool, speaks its result and is charged for", async () => {
@@ -459,6 +481,20 @@ describe.each(["default", "openai"])("the cascade %s", (cascadedConfig) => {
     const { line } = await cascade([], "a-wrong-secret");
     await expect(line.until(() => false)).rejects.toMatchObject({ kind: "fatal", status: 401 });
   });
+});
+
+test("a cascade's speech is charged as it is answered, though the call fails before the next tick", async () => {
+  const server = await speechStandIn();
+  servers.push(server);
+  const costs: number[] = [];
+  const textModel = () => Promise.reject(new ModelError("fatal", "No credit."));
+  const access = { url: `${server.url}/v1`, key: KEY };
+  const options = { access, openSocket, signal, textModel, paced: false, onCost: (cost) => costs.push(cost) };
+  const line = lineTo(await connectAgent(resolveAgentSettings({ provider: "cascaded" }), brief, options));
+  await line.until(() => line.ticks === 5);
+  await line.speak();
+  await expect(line.until(() => false)).rejects.toThrow("No credit.");
+  expect([line.cost(), costs.length, costs[0] > 0]).toEqual([0, 1, true]);
 });
 
 test("a cascade's call stands still while its voice waits for a slot", async () => {

@@ -3,7 +3,8 @@ import { env, exports } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { CallDropped } from "../../src/voice/agent.ts";
 import { BuiltinVoiceAgent } from "../../src/voice/builtin/agent.ts";
-import { args, refusal, standIn, TASK } from "./stand-in.ts";
+import { CascadeSession } from "../../src/voice/providers/cascade.ts";
+import { args, keys, refusal, standIn, TASK } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, settled } from "./support.ts";
 
 const OFFLINE = {
@@ -148,6 +149,40 @@ describe("a call", () => {
     const read = JSON.stringify(asked(requests, "judge").at(-1));
     expect(read).toContain("Hello there.");
     expect(read).not.toContain("tool:");
+  });
+
+  test("keeps its cost in its record when it is left unscored and then retried", async () => {
+    let refusing = true;
+    models(({ model }) => (model === "judge" && refusing ? refusal(400, "Not today") : undefined));
+    const { id, progress } = await play({ ...MODELLED, judge_llm: "openai/judge", judge_llm_args: args() });
+    expect([progress.unscored, (await trial(id)).user_cost]).toEqual([1, 2]);
+    refusing = false;
+    await ask(`/v1/runs/${id}/resume`, { ...keys("sk-first"), agent_llm_args: undefined });
+    expect(await settled(id)).toMatchObject({ ...PASSED, metrics: { cost: 3 } });
+    expect(await trial(id)).toMatchObject({ user_cost: 2, info: { judge_cost: 1 } });
+  });
+
+  test("counts a cascade's reply that was in flight when the caller hung up", async () => {
+    const close = vi.spyOn(CascadeSession.prototype, "close");
+    const requests = models(async ({ model }) => {
+      if (model === "user") return asked(requests, "agent").length > 0 && { content: "###STOP###" };
+      // Polled, since a promise of the test's cannot wake a request of the object's.
+      while (close.mock.calls.length === 0) await scheduler.wait(100);
+      return { content: "Too late." };
+    });
+    const chat = vi.mocked(fetch).getMockImplementation();
+    vi.mocked(fetch).mockImplementation(async (url, init) =>
+      String(url).includes("/audio/") ? Response.json({ text: "Hello there." }) : chat(url, init),
+    );
+    const cascade = {
+      cascaded_config: "openai",
+      speech_provider: "builtin",
+      audio_native_url: "https://speech.test/v1",
+    };
+    const agent = { agent_llm: "openai/agent", agent_llm_args: args(), judge_llm: "none" };
+    const { id, metrics } = await play({ ...MODELLED, ...cascade, ...agent, wait_to_respond_self: 2 });
+    expect((await trial(id)).info.usage.agent.calls).toBe(1);
+    expect(metrics.known_cost).toBe(requests.length);
   });
 
   test("in which the caller invents facts is made again, with a warning and another seed", async () => {

@@ -1,6 +1,7 @@
 import { abortAllDurableObjects, createMessageBatch, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { hotel } from "../../domains/hotel/index.ts";
 import { LIMITS } from "../../src/api/limits.ts";
 import { chance } from "../../src/core/random.ts";
 import { consumeStarts } from "../../src/worker/runs/dispatcher.ts";
@@ -13,6 +14,13 @@ import { TrialLog } from "../../src/worker/trials/log.ts";
 import { RunGate } from "../../src/worker/trials/run-gate.ts";
 import { args, CALLS, DOLLARS_A_CALL, keys, REQUEST, refusal, scripted, standIn, TASK, VERDICT } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, send, settled } from "./support.ts";
+
+/** A task for both judges: it has a fact to communicate, and is given an assertion. */
+const TWICE_JUDGED = hotel.bundled["tasks.json"].findLast(
+  (task) => task.evaluation_criteria.communicate_info?.length === 1 && !task.initial_state,
+);
+TWICE_JUDGED.evaluation_criteria.nl_assertions = ["The agent is polite."];
+TWICE_JUDGED.evaluation_criteria.reward_basis = ["COMMUNICATE", "NL_ASSERTION"];
 
 const start = async (more = {}) => (await ask("/v1/runs", { ...REQUEST, ...more })).id;
 const play = async (more = {}) => settled(await start(more));
@@ -564,4 +572,22 @@ describe("a trial has exactly one result", () => {
       expect(outcome.conversations).toEqual(conversations);
     expect(at).toBeGreaterThan(4 * CALLS.length + 14);
   });
+});
+
+test("an episode keeps the turns and the fact checks that it paid for when a later judge fails", async () => {
+  let refusing = true;
+  const { calls } = standIn(({ body: { model } }) => {
+    if (model === "scorer") return { content: '{"reasoning": "Said.", "met": true}' };
+    return model === "judge" && refusing ? refusal(401, "Bad key") : undefined;
+  });
+  const { agent_llm: _model, agent_llm_args: _args, task_ids: _ids, ...shared } = REQUEST;
+  const communicate_judge = { model: "openai/scorer", model_args: args() };
+  const { id } = await ask("/v1/episodes", { ...shared, task_id: TWICE_JUDGED.id, communicate_judge });
+  const step = () => ask(`/v1/episodes/${id}/step`, { content: "Here you are." });
+  expect(await step()).toMatchObject({ code: "model_refused" });
+  await abortAllDurableObjects();
+  refusing = false;
+  expect(await step()).toMatchObject({ done: true, reward_info: { reward: 1 } });
+  expect(calls.map(({ body }) => body.model)).toEqual(["user", "user", "scorer", "judge", "judge"]);
+  expect(await ask(`/v1/episodes/${id}/trajectory`)).toMatchObject({ user_cost: 2, info: { judge_cost: 2 } });
 });

@@ -2,7 +2,7 @@ import { abortAllDurableObjects, runInDurableObject } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { newKey, setTenant } from "./routes.ts";
-import { args, REQUEST, refusal, standIn } from "./stand-in.ts";
+import { args, REQUEST, refusal, standIn, VERDICT } from "./stand-in.ts";
 import { ask, send, settled } from "./support.ts";
 
 const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 60_000, interval: 5 });
@@ -124,6 +124,19 @@ describe("a judged regrade", () => {
     await run.post("resume", { judge_llm_args: { api_key: "sk-second" } });
     expect(await run.stopped()).toMatchObject({ status: "completed", progress: { passed: 3 } });
     expect(judge.calls.map(({ key }) => key)).toEqual(["sk-first", "sk-first", "sk-first", "sk-second"]);
+  });
+
+  test("holds every trial's request while its judge says that no allowance is left", async () => {
+    const headers = { "x-ratelimit-remaining-requests": "0", "x-ratelimit-reset-requests": "1h" };
+    const choices = [{ message: { role: "assistant", content: VERDICT }, finish_reason: "stop" }];
+    const usage = { prompt_tokens: 100, completion_tokens: 1 };
+    const judge = standIn(({ nth }) => (nth === 1 ? Response.json({ choices, usage }, { headers }) : undefined));
+    const run = await regrade(3, { max_concurrency: 1 });
+    await until(async () => (await ask(`/v1/runs/${run.id}`)).metrics.cost >= 1);
+    await run.post("pause");
+    expect([(await run.stopped()).status, judge.calls.length]).toEqual(["paused", 1]);
+    await run.post("resume");
+    expect(await run.stopped()).toMatchObject({ status: "completed", progress: { passed: 3 } });
   });
 
   test("retries a request that times out, and costs one that is abandoned", async () => {

@@ -109,7 +109,7 @@ export class CascadeSession implements Session {
 
   async #takeTurn(samples: Int16Array): Promise<void> {
     const text = await this.#transcribe(samples);
-    this.#events.push(secondsUsed(this.#cascade.listens, samples.length / TELEPHONE_RATE));
+    this.#connection.onCost?.(secondsUsed(this.#cascade.listens, samples.length / TELEPHONE_RATE).cost);
     if (text.trim()) this.#history.push({ role: "user", content: text.trim() });
     this.#unheard--;
     const { instructions: system, tools } = this.#brief;
@@ -163,7 +163,7 @@ export class CascadeSession implements Session {
     const spoken: Spoken = { message: { role: "assistant", content: "", tool_calls: null }, ms: 0 };
     for (const input of text.split(BETWEEN_SENTENCES).filter((sentence) => sentence.trim())) {
       const samples = await this.#synthesise(input);
-      this.#events.push(charactersUsed(this.#cascade.speaks, input.length));
+      this.#connection.onCost?.(charactersUsed(this.#cascade.speaks, input.length).cost);
       if (this.#unheard > 0) return;
       if (!this.#spoken.has(item)) this.#history.push(spoken.message);
       this.#spoken.set(item, spoken);

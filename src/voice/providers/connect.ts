@@ -1,7 +1,6 @@
 import type { Participant } from "../../core/participant.ts";
-import type { ModelCaller } from "../../models/caller.ts";
 import type { AgentBrief, VoiceAgent } from "../agent.ts";
-import type { Limiter } from "../speech/request.ts";
+import type { SpeechConnection } from "../speech/request.ts";
 import type { Access } from "../speech/service.ts";
 import { CascadeSession } from "./cascade.ts";
 import { openAi, xai } from "./dialects.ts";
@@ -10,13 +9,11 @@ import { inRealTime, REAL_TIME, type Session } from "./session.ts";
 import { type AgentSettings, cascadeOf } from "./settings.ts";
 import type { SocketOptions } from "./socket.ts";
 
-export interface ConnectOptions extends SocketOptions {
+export interface ConnectOptions extends SocketOptions, SpeechConnection {
   /** A cascade's text model, which counts its own usage. */
   textModel?: Participant | undefined;
   /** The URL and key of a cascade's text to speech, if they differ from those of its speech to text. */
   voiceAccess?: Access | undefined;
-  limiter?: Limiter | undefined;
-  caller?: ModelCaller | undefined;
   /** Whether audio is sent in real time. False only for a server that does not depend on the clock. */
   paced?: boolean | undefined;
 }

@@ -86,7 +86,7 @@ class GeminiSession implements Session {
     const canResume = this.#handle && this.#resumptions < MAX_RESUMPTIONS && this.#calls.size === 0;
     if (this.#reconnectBy !== undefined && canResume && (loss || !this.#inTurn || Date.now() >= this.#reconnectBy))
       await this.#resume();
-    else if (loss) throw loss;
+    else this.#socket.throwIfLost(events);
     return events;
   }
 

@@ -134,8 +134,7 @@ export class RealtimeSession implements Session {
 
   poll(): AgentEvent[] {
     const events = this.#socket.drain().flatMap((message) => (KNOWN.has(message.type) ? this.#read(message) : []));
-    const { loss } = this.#socket;
-    if (loss) throw loss;
+    this.#socket.throwIfLost(events);
     this.#askForResponse();
     const charge = this.#dialect.chargeSeconds?.(this.#unchargedBytes / TELEPHONE_RATE);
     this.#unchargedBytes = 0;

@@ -1,6 +1,6 @@
 import { ModelError, meaningOfError } from "../../models/errors.ts";
 import { Refusal } from "../../models/refusal.ts";
-import { CallDropped } from "../agent.ts";
+import { type AgentEvent, CallDropped } from "../agent.ts";
 import { type Access, refused, report } from "../speech/service.ts";
 
 const CONNECT_MS = 30_000;
@@ -31,6 +31,8 @@ export interface SocketOptions {
   access: Access;
   openSocket: OpenSocket;
   signal: AbortSignal;
+  /** Called with each cost that no tick reports, or null if its price is unknown. */
+  onCost?(dollars: number | null): void;
 }
 
 /** A WebSocket of JSON messages, which are buffered until they are drained. */
@@ -103,6 +105,13 @@ export class JsonSocket<Incoming extends object, Outgoing> {
   /** The error for a socket that has closed. Undefined while it is open. */
   get loss(): Error | undefined {
     return this.#loss && this.failure(`The socket closed with code ${this.#loss.code}. ${this.#loss.reason}`);
+  }
+
+  /** Throws if the socket has closed. Its `last` events then reach no tick, but their usage is still billed. */
+  throwIfLost(last: readonly AgentEvent[]): void {
+    if (!this.#loss) return;
+    for (const event of last) if (event.type === "usage") this.#options.onCost?.(event.cost);
+    throw this.loss;
   }
 
   /**

@@ -48,8 +48,6 @@ function voiceOf(own: LanguageVoice): (typeof VOICES)[string] | undefined {
 export interface CallerVoiceOptions extends SpeechConnection {
   own?: LanguageVoice | undefined;
   variables: Readonly<Record<string, string | undefined>>;
-  /** Called with the cost of each utterance, or null if the model's price is unknown. */
-  onCost?(dollars: number | null): void;
 }
 
 /** A persona's voice. It throws a `ModelError` once the service has refused, or has failed too often. */

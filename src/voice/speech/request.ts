@@ -3,7 +3,7 @@ import { ModelCaller } from "../../models/caller.ts";
 import { ModelError } from "../../models/errors.ts";
 import { CostLedger } from "../../models/ledger.ts";
 import { Refusal } from "../../models/refusal.ts";
-import { backoffMs, sleep } from "../../models/retries.ts";
+import { withTimeout } from "../../models/retries.ts";
 import { type Access, refused, report } from "./service.ts";
 
 const RETRIES = 5;
@@ -28,9 +28,11 @@ export interface SpeechConnection {
   /** The first wait before another attempt. */
   retryDelayMs?: number;
   limiter?: Limiter | undefined;
-  /** Gives each request its permit. Speech is priced by its length, so whoever asked for it records the cost. */
+  /** Gives each request its permit. Speech is priced by its length, so its cost goes to `onCost`. */
   caller?: ModelCaller | undefined;
-  /** Called with each wait for a concurrency slot, and each backoff after a 429. */
+  /** Called with the cost of each answered request, or null if the model's price is unknown. */
+  onCost?(dollars: number | null): void;
+  /** Called with each wait for a permit or a concurrency slot, and each backoff after a 429. */
   onThrottle?(wait: Promise<unknown>): void;
 }
 
@@ -51,58 +53,42 @@ function statedLimit({ headers }: Response): number | undefined {
   return Number.isSafeInteger(limit) && limit > 0 ? limit : undefined;
 }
 
-/** Reports a wait that the account's limits cause, so that the voice call can pause. */
-function throttled<T>({ onThrottle }: SpeechConnection, wait: Promise<T>): Promise<T> {
-  onThrottle?.(wait);
-  return wait;
-}
-
 async function post<T>(request: SpeechRequest<T>, connection: SpeechConnection): Promise<T> {
   const { model, url, headers, body, read, concurrency } = request;
-  const { access, signal, limiter } = connection;
+  const { access, signal, limiter, onThrottle } = connection;
   const content =
     body instanceof FormData || body instanceof Blob
       ? { body, headers }
       : { body: JSON.stringify(body), headers: { ...headers, "content-type": "application/json" } };
   const slot = concurrency === undefined ? undefined : limiter?.({ access, model, assumed: concurrency }, signal);
-  const release = slot && (await throttled(connection, slot));
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(new Error(`No answer came in ${ATTEMPT_MS / 1000} s.`)), ATTEMPT_MS);
+  if (slot) onThrottle?.(slot);
+  const release = await slot;
   let response: Response | undefined;
-  try {
-    const either = AbortSignal.any([signal, timeout.signal]);
-    response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: either });
+  async function exchange(timed: AbortSignal): Promise<T> {
+    response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: timed });
     const { bytes, isTruncated } = await readBody(response, MAX_RESPONSE_BYTES);
     if (isTruncated) throw new Error("The answer is larger than 16 MiB.");
     if (!response.ok) throw new Refusal(new TextDecoder().decode(bytes), response.status, response.headers);
     if (bytes.length === 0) throw new Error("The answer is empty.");
     return read(bytes);
+  }
+  try {
+    return await withTimeout(ATTEMPT_MS, new Error(`No answer came in ${ATTEMPT_MS / 1000} s.`), signal, exchange);
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof Refusal) throw refused(model, access, error);
     throw new ModelError("transient", report(model, access, (error as Error).message));
   } finally {
-    clearTimeout(timer);
     release?.(response && statedLimit(response));
   }
 }
 
 /** Posts to a speech service. It waits out a rate limit, and retries a transient failure. A plain object goes as JSON. */
 export function requestSpeech<T>(request: SpeechRequest<T>, connection: SpeechConnection): Promise<T> {
-  const { signal, retryDelayMs = 500 } = connection;
-  let waits = 0;
-  const attempt = async (): Promise<T> => {
-    for (;;) {
-      try {
-        return await post(request, connection);
-      } catch (error) {
-        const isLimited = error instanceof ModelError && error.kind === "transient" && error.rateLimited;
-        if (!isLimited || waits === MAX_WAITS) throw error;
-        await throttled(connection, sleep(backoffMs(++waits, retryDelayMs, error.retryAfterMs), signal));
-      }
-    }
-  };
+  const { access, signal, onThrottle, retryDelayMs = 500 } = connection;
+  const endpointKey = `${access.url} ${request.model}`;
+  const attempt = (): Promise<T> => post(request, connection);
   const retry = { max_retries: RETRIES, retry_delay: retryDelayMs / 1000 };
   const caller = connection.caller ?? new ModelCaller({ ledger: new CostLedger(), retry });
-  return caller.send({ endpointKey: `${connection.access.url} ${request.model}`, attempt, retry, signal });
+  return caller.send({ endpointKey, attempt, retry, signal, freeWaits: MAX_WAITS, onThrottle });
 }

@@ -19,10 +19,7 @@ import { episodeView } from "./view.ts";
 /** What an Episode object gives its route. An error would lose its class on the way, and a value its floats. */
 export type Answer = { json: string } | { problem: ProblemDocument };
 
-function unknownEpisode(): Problem {
-  const detail = "There is no episode with that id. It may have expired; POST /v1/episodes starts another.";
-  return new Problem(404, "unknown_episode", detail, "id");
-}
+const UNKNOWN = "There is no episode with that id. It may have expired; POST /v1/episodes starts another.";
 
 /** A failure that is not the caller's doing never ends an episode. */
 function problemOf(error: unknown): Problem {
@@ -33,20 +30,6 @@ function problemOf(error: unknown): Problem {
   if (error instanceof ModelError || error instanceof EndpointError)
     return new Problem(502, "model_refused", `Nothing was scored. Fix this, then send it again: ${error.message}`);
   throw error;
-}
-
-function answer(work: () => Promise<object>): Promise<Answer> {
-  return work().then(
-    (value) => ({ json: JSON.stringify(value) }),
-    (error) => ({ problem: problemOf(error).document }),
-  );
-}
-
-/** The JSON text of an answer. Throws its problem. */
-export function unwrap(given: Answer): string {
-  if ("json" in given) return given.json;
-  const { status, code, detail, field } = given.problem;
-  throw new Problem(status as ConstructorParameters<typeof Problem>[0], code, detail, field);
 }
 
 /** Each request brings its tenant, so that a changed key or grant holds from the next step, with no read of D1. */
@@ -60,17 +43,14 @@ export class EpisodeObject extends DurableObject<Env> {
   #session: EpisodeSession | undefined;
 
   create(tenant: Tenant, spec: EpisodeSpec): Promise<Answer> {
-    return this.#mutex(() =>
-      answer(async () => {
-        this.#tenantEnv.tenant = tenant;
-        const episode = new EpisodeSession(this.#tenantEnv, this.#store, spec, initialState());
-        await episode.play();
-        this.#store.saveSpec(spec);
-        await this.ctx.storage.setAlarm(expiryOf(spec, episode.state));
-        this.#session = episode;
-        return episodeView(spec, episode.state, await episode.current());
-      }),
-    );
+    return this.#answer(tenant, async () => {
+      const episode = new EpisodeSession(this.#tenantEnv, this.#store, spec, initialState());
+      await episode.play();
+      this.#store.saveSpec(spec);
+      await this.ctx.storage.setAlarm(expiryOf(spec, episode.state));
+      this.#session = episode;
+      return episodeView(spec, episode.state, await episode.current());
+    });
   }
 
   /** Becomes a fork. */
@@ -113,16 +93,23 @@ export class EpisodeObject extends DurableObject<Env> {
     });
   }
 
+  #answer(tenant: Tenant, work: () => Promise<object>): Promise<Answer> {
+    return this.#mutex(() => {
+      this.#tenantEnv.tenant = tenant;
+      return work().then(
+        (value) => ({ json: JSON.stringify(value) }),
+        (error) => ({ problem: problemOf(error).document }),
+      );
+    });
+  }
+
   #serve(tenant: Tenant, work: (episode: EpisodeSession) => Promise<object>): Promise<Answer> {
-    return this.#mutex(() =>
-      answer(async () => {
-        this.#tenantEnv.tenant = tenant;
-        const stored = this.#session ?? this.#store.read();
-        if (!stored) throw unknownEpisode();
-        this.#session ??= new EpisodeSession(this.#tenantEnv, this.#store, stored.spec, stored.state);
-        return work(this.#session);
-      }),
-    );
+    return this.#answer(tenant, async () => {
+      const stored = this.#session ?? this.#store.read();
+      if (!stored) throw new Problem(404, "unknown_episode", UNKNOWN, "id");
+      this.#session ??= new EpisodeSession(this.#tenantEnv, this.#store, stored.spec, stored.state);
+      return work(this.#session);
+    });
   }
 
   async #clear(): Promise<void> {

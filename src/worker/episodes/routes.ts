@@ -11,14 +11,18 @@ import {
 import { SimulationRecord } from "../../core/results.ts";
 import { body, Router, rawResponse } from "../http/routing.ts";
 import { newId } from "../platform/ids.ts";
+import { Problem } from "../platform/problem.ts";
 import { admitEpisodes, requireSpendLeft } from "../tenants/quotas.ts";
-import { type Answer, episodeObject, unwrap } from "./episode-object.ts";
+import { type Answer, episodeObject } from "./episode-object.ts";
 import { planEpisode } from "./spec.ts";
 
 const EpisodePath = z.object({ id: z.string().max(200) });
 
 async function sent(answer: Promise<Answer>, status = 200): Promise<Response> {
-  return new Response(unwrap(await answer), { status, headers: { "content-type": "application/json" } });
+  const given = await answer;
+  if ("json" in given) return new Response(given.json, { status, headers: { "content-type": "application/json" } });
+  const { status: refused, code, detail, field } = given.problem;
+  throw new Problem(refused as ConstructorParameters<typeof Problem>[0], code, detail, field);
 }
 
 export const episodeRoutes: Router = new Router();

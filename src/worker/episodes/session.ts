@@ -156,6 +156,7 @@ export class EpisodeSession {
       const ending = oversize(step, entry.length, pending.position.bytes);
       if (ending?.reason === "infrastructure_error") throw new Problem(413, "too_large", ending.detail ?? "");
       if (ending) {
+        if ("turn" in step) this.ledger.addOverhead("agent", step.turn.cost);
         const saved = this.#store.log(pending.position.entries - pending.unsaved.length);
         pending.simulation = await this.replay([...saved, ...pending.unsaved]);
         return this.#add(pending, [pending.simulation.end(ending)]);

@@ -3,11 +3,13 @@ import { JUDGES, type JudgeName, type Run } from "../../api/runs.ts";
 import type { CommunicateCheck, Verdict } from "../../core/grading/reward.ts";
 import type { Participant } from "../../core/participant.ts";
 import { type Conclusion, type FinishedConversation, gradeConversation, unscored } from "../../grading/grade.ts";
-import { type Adaptations, Halted, ModelCaller, type RetryPolicy } from "../../models/caller.ts";
+import { type Adaptations, Halted, ModelCaller, type RequestPermit, type RetryPolicy } from "../../models/caller.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
 import { type Cost, CostLedger, type LedgerRecord } from "../../models/ledger.ts";
+import { unlessAborted } from "../../models/retries.ts";
 import type { Pause, Spend } from "../conversations/spec.ts";
+import type { EndpointLimiters } from "../runs/rate-limiter.ts";
 
 const TRIAL_PREFIX = "trial:";
 /** A trial whose retries run out this often is left unscored, so that it cannot block the regrade for good. */
@@ -53,6 +55,7 @@ export interface JudgingOptions {
   retry: RetryPolicy;
   /** How many trials are judged at once. */
   concurrency: number;
+  limiters: EndpointLimiters;
   halt: AbortController;
   abandon: AbortSignal;
   /** Awaited before each request. */
@@ -80,7 +83,7 @@ export class Judging {
     conversation: FinishedConversation,
     earlier: Rulings,
   ): Promise<Conclusion & { cost: Cost }> {
-    const { kv, settings, endpoints, retry, halt, abandon, checkCaps } = this.options;
+    const { kv, settings, endpoints, retry, halt, abandon } = this.options;
     const trial = kv.get<JudgedTrial>(TRIAL_PREFIX + index) ?? {};
     const ledger = new CostLedger(trial.ledger);
     const save = (changes: JudgedTrial = {}): void => {
@@ -88,10 +91,9 @@ export class Judging {
       const seen = { adaptations: this.#adaptations, departures: ledger.record.departures };
       kv.put("differences", withDifferences(differencesOf(kv), seen));
     };
-    const permit = async (): Promise<undefined> => {
+    const permit = (endpointKey: string): Promise<RequestPermit> => {
       save();
-      const pause = await checkCaps();
-      if (pause) this.#halt(pause);
+      return this.#permit(endpointKey);
     };
     const caller = new ModelCaller({
       ledger,
@@ -120,6 +122,16 @@ export class Judging {
     } finally {
       save();
     }
+  }
+
+  /** The caps come last, since other requests may be answered during the wait for a rate limit. */
+  async #permit(endpointKey: string): Promise<RequestPermit> {
+    const { limiters, concurrency, halt, checkCaps } = this.options;
+    const permit = await unlessAborted(halt.signal, limiters.acquire(endpointKey));
+    const pause = await checkCaps();
+    if (pause) this.#halt(pause);
+    if (permit === "wait" || halt.signal.aborted) throw new Halted();
+    return { throttle: async (signal) => void limiters.throttle(endpointKey, { ...signal, ...permit }, concurrency) };
   }
 
   #onFailure(trial: JudgedTrial, error: unknown): Conclusion {

@@ -12,6 +12,7 @@ import { log } from "../platform/log.ts";
 import type { RunController } from "../runs/kinds.ts";
 import { Budget } from "../runs/ledger.ts";
 import type { ResumeRefusal, Resumption } from "../runs/lifecycle.ts";
+import { EndpointLimiters } from "../runs/rate-limiter.ts";
 import { findRun, type RunProgress, updateRun } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
 import { actingFor } from "../tenants/tenancy.ts";
@@ -35,6 +36,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   readonly #kv = this.ctx.storage.kv;
   /** Held by a slice, and by whatever must not overlap with one. */
   readonly #mutex = pLimit(1);
+  readonly #limiters = new EndpointLimiters();
   #halt = new AbortController();
   #abandon = new AbortController();
   /** How many callers are waiting for the slice to stop. No new one begins meanwhile. */
@@ -137,7 +139,11 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   async #interrupt<T>(work: () => Promise<T>): Promise<T> {
     this.#interruptions++;
     this.#halt.abort(new Halted());
-    return this.#mutex(work).finally(() => this.#interruptions--);
+    return this.#mutex(() => {
+      // A resume may bring another key, which has an allowance of its own.
+      this.#limiters.close();
+      return work();
+    }).finally(() => this.#interruptions--);
   }
 
   async #advance(spec: RegradeSpec): Promise<void> {
@@ -191,6 +197,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
       endpoints,
       retry,
       concurrency: Math.min(max_concurrency, JUDGE_CONCURRENCY),
+      limiters: this.#limiters,
       halt: this.#halt,
       abandon: this.#abandon.signal,
       checkCaps: () => budget.check(max_cost),

@@ -5,7 +5,6 @@ import { isOver, JUDGES, type Pins, Run, SCORING_REVISION } from "../../api/runs
 import { NO_JUDGE } from "../../api/settings/table.ts";
 import { changedControls, defaultControls, withDefaults } from "../../api/settings/values.ts";
 import { rulesOf } from "../../core/rules.ts";
-import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
@@ -19,7 +18,7 @@ import { RunPath } from "../runs/routes.ts";
 import { emptyScore, summarise } from "../runs/score.ts";
 import { requireRun } from "../runs/service.ts";
 import { findRun, insertRun, taskIdsOf } from "../storage/runs.ts";
-import { endpointFor } from "../tenants/endpoints.ts";
+import { checkingField, endpointFor } from "../tenants/endpoints.ts";
 import { requireRoom } from "../tenants/quotas.ts";
 import { runPack } from "../trials/stored.ts";
 import { JUDGE_CONCURRENCY, regradeObject } from "./regrade-object.ts";
@@ -35,11 +34,7 @@ async function planJudge(env: Env, id: string, { judge_llm, judge_llm_args }: Re
   if (!judge_llm || judge_llm === NO_JUDGE) return undefined;
   const request = { domain: pack.manifest.domain, judge_llm, judge_llm_args };
   const { settings, secrets } = withDefaults(request, rulesOf(await pack.files()));
-  try {
-    endpointFor(env, judge_llm, { ...settings.judge_llm_args, ...secrets.judge });
-  } catch (error) {
-    throw error instanceof EndpointError ? invalid("judge_llm", error.message) : error;
-  }
+  checkingField("judge_llm", () => endpointFor(env, judge_llm, { ...settings.judge_llm_args, ...secrets.judge }));
   const keys = await sealJudgeKeys(env, id, secrets.judge);
   return { settings: { judge_llm, judge_llm_args: settings.judge_llm_args }, keys };
 }

@@ -13,7 +13,7 @@ import { headOf } from "../runs/results-file.ts";
 import { listResults } from "../storage/results.ts";
 import { taskIdsOf } from "../storage/runs.ts";
 import { runFolder } from "../storage/trajectories.ts";
-import { packTaskTexts, taskTexts, trajectoryTexts } from "../trials/stored.ts";
+import { packTaskTexts, taskTexts, trajectoryLines } from "../trials/stored.ts";
 import type { Judging } from "./judging.ts";
 import { type Grader, type RegradedEntry, regradeEntry } from "./trial.ts";
 
@@ -68,9 +68,10 @@ async function* storedEntries(
   maxCharacters: number,
 ): AsyncGenerator<[TrialResult, string]> {
   let characters = 0;
-  for await (const stored of trajectoryTexts(env, source, rows)) {
-    yield stored;
-    characters += stored[1].length;
+  for await (const [row, line] of trajectoryLines(env, source, rows)) {
+    const text = line.toString();
+    yield [row, text];
+    characters += text.length;
     if (characters > maxCharacters) return;
   }
 }

@@ -12,13 +12,12 @@ import { splitSecrets } from "../../core/secrets.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { find } from "../../core/values/value.ts";
 import { DomainOptions, elicitationOf } from "../../elicitation/elicitation.ts";
-import { EndpointError } from "../../models/errors.ts";
 import type { TaskEntry } from "../../packs/format.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { requireEntry, requireSoloMode, requireSplit } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
-import { endpointFor } from "../tenants/endpoints.ts";
+import { checkingField, endpointFor } from "../tenants/endpoints.ts";
 
 type TaskChoice = Pick<ParsedRunRequest, "task_set_name" | "task_split_name" | "task_ids" | "num_tasks" | "agent">;
 
@@ -153,11 +152,7 @@ export function overriddenScoring(
 /** Refuses a judge that cannot be reached. */
 export function checkScoring(env: Env, { settings, secret }: Scoring): void {
   const judge = settings.communicate_judge;
-  try {
-    if (judge) endpointFor(env, judge.model, { ...judge.model_args, ...secret });
-  } catch (error) {
-    if (!(error instanceof EndpointError)) throw error;
-    const advice = 'This model judges what the agent communicated; "--communicate-scorer substring" needs none.';
-    throw invalid("communicate_judge", `${error.message} ${advice}`);
-  }
+  if (!judge) return;
+  const advice = ' This model judges what the agent communicated; "--communicate-scorer substring" needs none.';
+  checkingField("communicate_judge", () => endpointFor(env, judge.model, { ...judge.model_args, ...secret }), advice);
 }

@@ -7,7 +7,6 @@ import { BUILTIN_AGENTS, BUILTIN_USERS } from "../../core/builtin.ts";
 import { rulesOf } from "../../core/rules.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
-import { EndpointError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
 import { PROVIDERS } from "../../models/providers.ts";
 import type { Pack } from "../../packs/pack.ts";
@@ -18,7 +17,7 @@ import { requirePack } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { planRetrieval } from "../retrieval/settings.ts";
-import { endpointFor } from "../tenants/endpoints.ts";
+import { checkingField, endpointFor } from "../tenants/endpoints.ts";
 import { planCalls, withVoice } from "../voice/settings.ts";
 import { checkBudget } from "./estimate.ts";
 import { checkScoring, planLanguage, planOptions, scoringOf, selectTasks } from "./pack-settings.ts";
@@ -50,11 +49,8 @@ function checkModel(env: Env, role: Role, settings: RunSettings, secrets: RunSec
   if (BUILTINS[role].includes(model)) return undefined;
   if (isBuiltin(model))
     throw invalid(field, `There is no built-in ${role} "${model}". ${suggestion(model, BUILTINS[role])}`);
-  try {
-    return endpointFor(env, model, { ...settings[`${field}_args`], ...secrets[role] }).provider;
-  } catch (error) {
-    throw error instanceof EndpointError ? invalid(field, error.message + advice) : error;
-  }
+  const args = { ...settings[`${field}_args`], ...secrets[role] };
+  return checkingField(field, () => endpointFor(env, model, args), advice).provider;
 }
 
 /** Resolves a request against its pack, and checks it. `pinned` takes the place of the pack that it would choose. */

@@ -27,6 +27,15 @@ function addressOf(model: string, args: Args, variables: Variables): string | un
   }
 }
 
+/** Runs `work`. If it cannot resolve an endpoint, the error names this field of the request. */
+export function checkingField<T>(field: string, work: () => T, advice = ""): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof EndpointError ? invalid(field, error.message + advice) : error;
+  }
+}
+
 function storedKeysFor(env: Keyed, url: string): Tenancy["providerKeys"] {
   const origin = URL.parse(url)?.origin;
   return env.tenant?.providerKeys.filter((key) => key.origin === origin) ?? [];

@@ -12,18 +12,14 @@ export interface Header {
 
 /** A trial's running totals. They are stored with its steps, so they cost no commit of their own. */
 export interface Totals {
-  ledger?: LedgerRecord | undefined;
+  /** The ledger. The name is a storage format. */
+  meter?: LedgerRecord | undefined;
   /** How long it has been played, without its pauses. Earlier releases did not store this. */
   activeMs?: number | undefined;
 }
 
-interface StoredTotals {
-  meter: LedgerRecord | undefined;
-  activeMs?: number | undefined;
-}
-
 /** The first form of a row was the step's text. */
-type Row = string | ({ step: Uint8Array } & StoredTotals);
+type Row = string | ({ step: Uint8Array } & Totals);
 
 const STEP = "step:";
 
@@ -61,21 +57,21 @@ export class TrialLog {
     };
   }
 
-  append(position: number, step: Uint8Array, { ledger, activeMs }: Totals): void {
-    this.#kv.put<Row>(STEP + String(position).padStart(6, "0"), { step, meter: ledger, activeMs });
+  append(position: number, step: Uint8Array, totals: Totals): void {
+    this.#kv.put<Row>(STEP + String(position).padStart(6, "0"), { step, ...totals });
   }
 
   /** As they were last stored, with a step or on their own. */
   get totals(): Totals {
-    const own = this.#kv.get<{ steps: number } & StoredTotals>("meter");
+    const own = this.#kv.get<{ steps: number } & Totals>("meter");
     const stored = own?.steps === this.length ? own : this.#last()?.[1];
-    return typeof stored === "object" ? { ledger: stored.meter, activeMs: stored.activeMs } : {};
+    return typeof stored === "object" ? stored : {};
   }
 
   /** Writes only if the ledger has changed since it was last stored. */
-  saveTotals({ ledger, activeMs }: Totals): void {
-    if (JSON.stringify(ledger) === JSON.stringify(this.totals.ledger ?? new CostLedger().record)) return;
-    this.#kv.put("meter", { steps: this.length, meter: ledger, activeMs });
+  saveTotals(totals: Totals): void {
+    if (JSON.stringify(totals.meter) === JSON.stringify(this.totals.meter ?? new CostLedger().record)) return;
+    this.#kv.put("meter", { steps: this.length, ...totals });
   }
 
   get verdicts(): Verdict[] | undefined {

@@ -29,7 +29,8 @@ export async function loadPrefix(
   const source = await findRun(env, origin.runId);
   const record = source && (await trialRecord(env, source, origin.index));
   if (!record) throw new Error(`The conversation of trial ${origin.index} of ${origin.runId} is not stored`);
-  const steps = stepsOf(record.messages.slice(openingLength).map(fromFileMessage)).slice(0, origin.steps);
+  const isCall = record.mode === "full_duplex";
+  const steps = isCall ? [] : stepsOf(record.messages.slice(openingLength).map(fromFileMessage)).slice(0, origin.steps);
   const { departures, empty_replies } = RequestNotes.parse(record.info);
   // A fork's first turns were paid for by the run that they come from.
   if (origin.steps !== undefined)
@@ -38,11 +39,13 @@ export async function loadPrefix(
       aside: {},
     };
   const { judge_cost = 0, abandoned_cost } = Aside.parse(record.info ?? {});
+  // A voice call has no messages to carry its costs, so all of them are overhead.
+  const overhead = isCall ? { agent: record.agent_cost, user: record.user_cost } : abandoned_cost;
   const kept = record.info?.pending_reply;
   const pending = typeof kept === "string" ? JSON.parse(kept) : undefined;
   return {
     steps,
-    aside: { ...abandoned_cost, judge: judge_cost },
+    aside: { ...overhead, judge: judge_cost },
     pending,
     departures: departures ?? undefined,
     emptyReplies: empty_replies ?? undefined,

@@ -1,17 +1,10 @@
 import { Halted, type RequestGate, type RequestPermit } from "../../models/caller.ts";
 import type { CostLedger, Role } from "../../models/ledger.ts";
+import { unlessAborted } from "../../models/retries.ts";
 import { runPort } from "../conversations/run-port.ts";
 import type { Permit, TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
-
-function unlessAborted<T>(signal: AbortSignal, promise: Promise<T>): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const stop = (): void => reject(signal.reason);
-    signal.addEventListener("abort", stop, { once: true });
-    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
-  });
-}
 
 /** A trial's permits come from its Run object. With no budget and no rate limit, a request does not involve it. */
 export class RunGate implements RequestGate {

@@ -45,9 +45,9 @@ export class TrialRunner {
 
   constructor(env: Env, spec: TrialSpec, log: TrialLog, signals: Signals) {
     const { runId, index, controls, adaptations, settings } = spec;
-    const { ledger, activeMs } = log.totals;
+    const { meter, activeMs } = log.totals;
     const callLog = controls.verbose_logs ? new CallLog(env, runId, index, controls.llm_log_mode) : undefined;
-    this.ledger = new CostLedger(ledger);
+    this.ledger = new CostLedger(meter);
     this.gate = new RunGate(env, spec, this.ledger);
     this.#caller = new ModelCaller({
       ledger: this.ledger,
@@ -75,7 +75,7 @@ export class TrialRunner {
   }
 
   get #totals(): Totals & { activeMs: number } {
-    return { ledger: this.ledger.record, activeMs: (this.#earlierMs ?? 0) + Date.now() - this.#resumedAt };
+    return { meter: this.ledger.record, activeMs: (this.#earlierMs ?? 0) + Date.now() - this.#resumedAt };
   }
 
   /** Resolves once the run has the result. Throws `Halted` if the trial is to go on later, and any failure of storage. */
@@ -118,6 +118,7 @@ export class TrialRunner {
 
   async #playVoice(): Promise<Conclusion> {
     const { VoiceTrial } = await import("../voice/trial.ts");
+    for (const origin of this.#spec.origins) this.ledger.carryOver(await loadPrefix(this.#env, origin, 0));
     const context = { env: this.#env, spec: this.#spec, caller: this.#caller, saveLedger: () => this.#saveTotals() };
     this.#voice = new VoiceTrial(context, () => this.#open([]));
     return this.#grade(await this.#voice.play());

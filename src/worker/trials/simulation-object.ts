@@ -121,7 +121,7 @@ export class SimulationObject extends DurableObject<Env> {
   }
 
   #spendOf(active: Activation | undefined): Spend {
-    const { spent = 0, unpriced } = active?.runner?.ledger ?? this.#log.totals.ledger ?? {};
+    const { spent = 0, unpriced } = active?.runner?.ledger ?? this.#log.totals.meter ?? {};
     return { spent, unpriced };
   }
 

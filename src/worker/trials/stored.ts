@@ -97,14 +97,6 @@ export async function* trajectoryLines<Row extends { index: number }>(
   }
 }
 
-export async function* trajectoryTexts<Row extends { index: number }>(
-  env: Env,
-  run: RunRef,
-  rows: Row[],
-): AsyncGenerator<[Row, string]> {
-  for await (const [row, line] of trajectoryLines(env, run, rows)) yield [row, line.toString()];
-}
-
 /** The very pack that a run was played on. An imported run may pin none, or one that is not stored here. */
 export async function pinnedPack(env: Env, run: Run): Promise<Pack | undefined> {
   const pack = run.pins.pack === null ? undefined : await runPack(env, run);

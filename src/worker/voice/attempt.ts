@@ -2,8 +2,7 @@ import { isBuiltin } from "../../api/settings/table.ts";
 import { BUILTIN_PLANS } from "../../core/builtin.ts";
 import type { Ending } from "../../core/conversation.ts";
 import type { ProviderFault } from "../../core/explain/provider-faults.ts";
-import type { Generation } from "../../core/messages.ts";
-import { addUsage, type UsageTotal } from "../../core/messages.ts";
+import { addUsage, type Generation, type UsageTotal } from "../../core/messages.ts";
 import type { Participant } from "../../core/participant.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
 import type { Simulation } from "../../core/simulation.ts";
@@ -28,8 +27,7 @@ import { type AgentSettings, agentService, cascadeVoiceService, isCascaded } fro
 import type { Scene } from "../../voice/scene.ts";
 import { callerVoice } from "../../voice/speech/caller-voice.ts";
 import { speechService } from "../../voice/speech/service.ts";
-import type { Tick } from "../../voice/tick.ts";
-import { type Timing, TimingSettings, timingOf } from "../../voice/tick.ts";
+import { type Tick, type Timing, TimingSettings, timingOf } from "../../voice/tick.ts";
 import type { Synthesise } from "../../voice/utterance.ts";
 import { participantsFor } from "../conversations/participants.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
@@ -84,6 +82,9 @@ export class CallAttempt {
   readonly #timing: Timing;
   readonly #rules: Rules;
   readonly #usage: FinishedCall["usage"] = {};
+  readonly #hungUp = new AbortController();
+  /** The latest request of a cascade's text model, which runs beside the ticks. */
+  #thinking: Promise<unknown> | undefined;
   #speechCost: number | undefined;
   #call: VoiceCall | undefined;
   /** The caller takes a listener's failure for a no, but a fatal one must stop the call. */
@@ -104,7 +105,7 @@ export class CallAttempt {
   /** `task` is as the caller is told it, and `postscript` follows its scenario. */
   async play(task: Task, postscript?: string): Promise<FinishedCall> {
     const { env, spec } = this.#context;
-    const { signals, ledger } = this.#context.caller;
+    const { signals } = this.#context.caller;
     const [{ environment, language }, timing, seed] = [this.#simulation, this.#timing, this.#seed];
     const pack = await openPack(env, spec.pack);
     const level = spec.settings.speech_complexity ?? "regular";
@@ -135,10 +136,7 @@ export class CallAttempt {
         signals.halt.throwIfAborted();
         if (this.#listenerFault) throw this.#listenerFault;
         const { callerAudio, agentAudio, usage } = await call.step();
-        for (const report of usage) {
-          ledger.recordCost(report.cost);
-          this.#count("agent", report);
-        }
+        for (const report of usage) this.#chargeAgent(report);
         signals.abandon.throwIfAborted();
         if (await recorder.add(callerAudio, agentAudio)) this.#context.saveLedger();
         const isLate = call.ticks.length * timing.tickSeconds > (spec.settings.timeout ?? Number.POSITIVE_INFINITY);
@@ -159,6 +157,9 @@ export class CallAttempt {
       };
     } finally {
       agent.close();
+      this.#hungUp.abort();
+      // A request in flight is paid for, so the trial must not report before it is counted.
+      await this.#thinking?.catch(() => {});
     }
   }
 
@@ -166,6 +167,12 @@ export class CallAttempt {
   #count(role: "agent" | "user", generation: Generation): void {
     this.#context.caller.ledger.addOverhead(role, generation.cost);
     this.#usage[role] = addUsage(this.#usage[role], generation);
+  }
+
+  /** For what the model caller cannot price: a realtime session, and a cascade's speech. */
+  #chargeAgent(generation: Generation): void {
+    this.#context.caller.ledger.recordCost(generation.cost);
+    this.#count("agent", generation);
   }
 
   #counted(role: "agent" | "user", model: Participant): Participant {
@@ -255,7 +262,8 @@ export class CallAttempt {
     const textModel = style.cascaded ? this.#cascadeModel(agent) : undefined;
     const voice = cascadeVoiceService(agent, this.#rules.calls);
     const voiceAccess = voice && accessTo(env, voice);
-    const cascade = { textModel, voiceAccess, limiter: speechLimiter(env), caller };
+    const onCost = (cost: number | null): void => this.#chargeAgent({ cost });
+    const cascade = { textModel, voiceAccess, limiter: speechLimiter(env), caller, onCost };
     if (!style.cascaded) await caller.permit(`${access.url} ${agent.model}`);
     return connectAgent(agent, brief, { access, openSocket, signal: caller.signals.abandon, ...cascade });
   }
@@ -263,6 +271,12 @@ export class CallAttempt {
   #cascadeModel(agent: AgentSettings): Participant {
     const { env, spec, caller } = this.#context;
     const endpoint = cascadeEndpoint(env, agent, spec);
-    return this.#counted("agent", (prompt) => caller.call("agent", endpoint, prompt));
+    const signal = AbortSignal.any([caller.signals.halt, this.#hungUp.signal]);
+    const model = this.#counted("agent", (prompt) => caller.call("agent", endpoint, prompt, signal));
+    return (prompt) => {
+      const reply = model(prompt);
+      this.#thinking = reply;
+      return reply;
+    };
   }
 }

@@ -4,7 +4,7 @@ import type { Endpoint } from "../../models/endpoint.ts";
 import { EndpointError } from "../../models/errors.ts";
 import { priceOf } from "../../models/prices.ts";
 import { parseName } from "../../models/providers.ts";
-import { Refusal } from "../../models/refusal.ts";
+import { Refusal, refusalOf } from "../../models/refusal.ts";
 import { secondsUsed, tokensUsed } from "../../voice/providers/prices.ts";
 import { type AgentSettings, cascadeArguments, isCascaded } from "../../voice/providers/settings.ts";
 import type { OpenSocket } from "../../voice/providers/socket.ts";
@@ -94,10 +94,8 @@ export function voiceIds(env: Env): Record<string, string> {
 export const openSocket: OpenSocket = async ({ url, headers, signal, onMessage, onClose }) => {
   const response = await fetch(url, { headers: { ...headers, upgrade: "websocket" }, redirect: "manual", signal });
   const socket = response.webSocket;
-  if (!socket) {
-    const text = response.ok ? "This address does not accept a WebSocket." : await response.text();
-    throw new Refusal(text, response.ok ? 404 : response.status, response.headers);
-  }
+  if (!socket)
+    throw response.ok ? new Refusal("This address does not accept a WebSocket.", 404) : await refusalOf(response);
   // Gemini sends its JSON in binary frames, which would otherwise come as blobs that cannot be read at once.
   socket.binaryType = "arraybuffer";
   socket.addEventListener("message", ({ data }) => onMessage(data));

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { RunSettings } from "../../api/runs.ts";
-import { RunRequest } from "../../api/runs.ts";
+import { RunRequest, type RunSettings } from "../../api/runs.ts";
 import type { Files } from "../../core/domain.ts";
 import {
   FileMessage,
@@ -14,8 +13,7 @@ import type { CallRules } from "../../core/rules.ts";
 import { type FileInfo, TranscriptTick, transcriptOf } from "../../results/record.ts";
 import { spokenTurns } from "../../voice/call.ts";
 import { callerGuidelines } from "../../voice/prompts.ts";
-import type { Chunk, Tick } from "../../voice/tick.ts";
-import { TimingSettings, timingOf } from "../../voice/tick.ts";
+import { type Chunk, type Tick, TimingSettings, timingOf } from "../../voice/tick.ts";
 
 const TranscriptTicks = TranscriptTick.array();
 const FileMessages = FileMessage.array();

@@ -5,7 +5,6 @@ import type { RunSecrets } from "../../api/settings/values.ts";
 import { localisationOf } from "../../core/language/localisation.ts";
 import { trialSeeds } from "../../core/random.ts";
 import { type CallRules, type Rules, rulesOf } from "../../core/rules.ts";
-import { EndpointError } from "../../models/errors.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { BackchannelLevel } from "../../voice/language.ts";
 import { SpellingTables } from "../../voice/pronunciation.ts";
@@ -14,6 +13,7 @@ import { recordingsOf } from "../../voice/scene.ts";
 import { speechModel, speechService } from "../../voice/speech/service.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
+import { checkingField } from "../tenants/endpoints.ts";
 import {
   accessTo,
   agentKeyOf,
@@ -45,15 +45,6 @@ const SpokenLanguage = z.object({
 });
 
 const isGiven = (value: unknown): boolean => value !== undefined && value !== null && value !== false;
-
-/** Runs `work`. If it cannot resolve an endpoint, the error names this field of the request. */
-function checkingField<T>(field: string, work: () => T, advice = ""): T {
-  try {
-    return work();
-  } catch (error) {
-    throw error instanceof EndpointError ? invalid(field, error.message + advice) : error;
-  }
-}
 
 function checkMode({ agent, agent_protocol, agent_prompt, user_persona }: RunSettings): void {
   if (agent !== "llm_agent") throw invalid("agent", `A call has no ${agent} mode. Leave it out.`);
