@@ -317,6 +317,8 @@ test("init and ci gate a pull request in GitHub Actions with the exit codes 0, 1
   };
   mkdirSync(at("runner"));
   await sandbox.run(["init", "--name", "from-init"]);
+  const unused = await sandbox.run(["ci", "--agent", "./agent.ts"]);
+  expect([unused.code, unused.stderr]).toEqual([2, expect.stringContaining("No cell has agent_protocol: pull")]);
   const suite = read("tau-edge.yml").replace("num_trials: 4", "num_tasks: 8").replace("  min_pass: 0.5\n", "");
   writeFileSync(at("tau-edge.yml"), suite);
   const pullRequest = events.pullRequest("opened", 30, sha("head"));

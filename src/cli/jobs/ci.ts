@@ -35,7 +35,11 @@ function prepare(file: string | undefined, flags: CiFlags): (client: Client) => 
     return async ({ jobs }) => (expanded?.name === (await jobs.get(resume)).suite ? { suite } : {});
   }
   if (maxCost) throw new CliError("--max-cost goes with --resume. A new job's cap is gate.max_cost in its suite.");
-  const { suite, files } = readSuiteFile(file);
+  const { suite, files, expanded } = readSuiteFile(file);
+  if (flags.agent && !expanded.cells.some(({ request }) => request.agent_protocol === "pull"))
+    throw new CliError(
+      "No cell has agent_protocol: pull, so the verdict would not be about --agent. Add it to a cell.",
+    );
   const source = sourceOf(flags, ".", process.env);
   return async () => ({ suite, files, source, baseline });
 }
