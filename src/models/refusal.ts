@@ -50,12 +50,18 @@ export function describe(endpoint: Endpoint, text: string): string {
   return `${endpoint.model}: ${safeLine(text, endpoint.secrets)}`;
 }
 
+const hasContextSize = ({ parameters }: Endpoint): boolean =>
+  Boolean(parameters.num_ctx ?? Object(parameters.options).num_ctx);
+
 /** What a refusal means for the request that it answers. */
 function meaningFor(request: ModelRequest, { status, message: body }: Refusal): Meaning & { adaptation?: Adaptation } {
   const meaning = meaningOfError(status, body);
   const { max_tokens, max_completion_tokens } = request.endpoint.parameters;
   if (meaning.kind === "context" && (max_tokens || max_completion_tokens) && promptFits(body))
     return { kind: "fatal", remedy: LOWER_MAX_TOKENS };
+  // Without num_ctx, the limit that was met is Ollama's small default and not the model's.
+  if (meaning.kind === "context" && request.endpoint.protocol === "ollama" && !hasContextSize(request.endpoint))
+    return { kind: "fatal", remedy: "Start the run with num_ctx in the model's arguments, such as 32768." };
   if (status && CUT_OFF.includes(status) && mayStream(request)) return { ...meaning, adaptation: "add:stream" };
   const isAdaptable = meaning.kind === "rejected" || (status === 404 && body.includes("v1/responses"));
   // Moderation may quote the conversation, whose words name no setting.

@@ -97,7 +97,7 @@ function textsOf({ route, body }, ignored: string[] = []) {
 }
 
 /** What a default request adds, and no model reads. */
-const UNNOTICED = ["cache_control", "store", "include"];
+const UNNOTICED = ["cache_control", "store", "include", "truncate", "shift"];
 
 describe.skipIf(!hasShared)("the agent's requests", () => {
   test.for(cases)("to $name are the reference's with like_reference", async (recorded) => {

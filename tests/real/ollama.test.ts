@@ -53,8 +53,9 @@ beforeAll(async () => {
   const { folder } = service.sandbox;
   const env = { HOME: folder, OLLAMA_HOST: "127.0.0.1:0", OLLAMA_NO_CLOUD: "1" };
   ollama = await startServer(program, ["serve"], /Listening on 127\.0\.0\.1:(\d+) /, env);
-  for (const [name, template] of Object.entries({ caller: WITH_TOOLS, talker: "{{ .Prompt }}" })) {
-    await writeFile(join(folder, name), `FROM ${await modelFile()}\nTEMPLATE """${template}"""\n`);
+  for (const [name, template] of Object.entries({ caller: WITH_TOOLS, cramped: WITH_TOOLS, talker: "{{ .Prompt }}" })) {
+    const context = name === "cramped" ? "PARAMETER num_ctx 256\n" : "";
+    await writeFile(join(folder, name), `FROM ${await modelFile()}\n${context}TEMPLATE """${template}"""\n`);
     await run(program, ["create", name, "--file", join(folder, name)], { ...env, OLLAMA_HOST: ollama.url });
   }
 });
@@ -92,4 +93,14 @@ test.for([
   ["absent", "not found"],
 ] as const)("the model %s pauses the run", async ([model, words]) => {
   expect((await cancel(model)).run).toMatchObject({ status: "paused", message: expect.stringContaining(words) });
+});
+
+test("a prompt that overflows the context is never cut short", async () => {
+  const { trials } = await cancel("caller", { num_ctx: 256 });
+  expect(trials).toMatchObject([{ termination_reason: "context_window_exceeded" }]);
+});
+
+test("overflowing a context that the run did not choose pauses it", async () => {
+  const { run } = await cancel("cramped", { num_ctx: undefined });
+  expect(run).toMatchObject({ status: "paused", message: expect.stringContaining("num_ctx") });
 });

@@ -177,6 +177,7 @@ const bedrock = strict({
 });
 
 const ollama = strict({
+  ...optional({ truncate: z.boolean(), shift: z.boolean() }),
   model: text,
   stream: z.boolean(),
   options: json,

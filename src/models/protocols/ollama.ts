@@ -74,6 +74,8 @@ export const ollama: Protocol<Message, Chunk, Chunk> = {
       think: think ?? (effort && effort !== "none" && (!endpoint.model.startsWith("gpt-oss") || effort)),
       format,
       keep_alive,
+      // By default Ollama drops the oldest messages of a long prompt, and answers as if it had read them.
+      ...(!request.likeReference && { truncate: false, shift: false }),
     };
     return { url: `${endpoint.baseUrl.replace(/\/v1$/, "")}/api/chat`, body };
   },

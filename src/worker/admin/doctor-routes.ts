@@ -14,7 +14,7 @@ const ROLES: Role[] = ["agent", "user", "judge"];
 const NO_PRICE = "Its price is unknown, so costs are null. Give input_cost_per_token and output_cost_per_token.";
 const NO_USAGE = "It reports no usage, so tokens and costs are null.";
 const NO_NUM_CTX =
-  "Ollama cuts a prompt that is longer than its context without saying so. Give num_ctx, such as 32768.";
+  "Ollama's default context is too short for most domains, which pauses a run. Give num_ctx, such as 32768.";
 
 async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: AbortSignal): Promise<ModelCheck> {
   const model = request[`${role}_llm`] ?? DEFAULT_MODEL;

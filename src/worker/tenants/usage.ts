@@ -93,7 +93,10 @@ export async function detachUsage(env: Env, runId: string): Promise<void> {
 /** The cost of each of a job's runs that has been deleted, a month at a time. */
 export async function costsOfDeletedRuns(env: Env, jobId: string): Promise<Pick<Metrics, "cost" | "known_cost">[]> {
   const isDeleted = sql`not exists (select 1 from ${runs} where ${runs.id} = ${usage.source})`;
-  const rows = await database(env).select().from(usage).where(and(eq(usage.job, jobId), isDeleted));
+  const rows = await database(env)
+    .select()
+    .from(usage)
+    .where(and(eq(usage.job, jobId), isDeleted));
   return rows.map(({ spend, unpriced }) => ({ cost: unpriced ? null : spend, known_cost: spend }));
 }
 
