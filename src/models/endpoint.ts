@@ -108,9 +108,32 @@ function vertexUrl(
   return `${baseUrl.replace(/\/v1$/, "")}/v1/${place}/publishers/${publisher}/models/${id}`;
 }
 
+/** Whether an address is the provider's own, or lies under the one in its variable. */
+function isProvidersAddress(name: string, parsed: ModelName, own: ModelArguments, variables: Variables): boolean {
+  const { baseUrl, baseUrlSource } = addressOf(name, parsed, own, variables);
+  if (baseUrlSource !== "arguments") return true;
+  // One gateway host serves many accounts, and each can read its requests.
+  if (parsed.provider !== "ai_gateway" && baseUrl.startsWith("https:") && providerAt(baseUrl) === parsed.row)
+    return true;
+  try {
+    return `${baseUrl}/`.startsWith(`${addressOf(name, parsed, {}, variables).baseUrl}/`);
+  } catch (error) {
+    if (error instanceof EndpointError) return false;
+    throw error;
+  }
+}
+
+/** The variables, less the provider's keys unless they are meant for the model's address. */
+function variablesFor(name: string, parsed: ModelName, own: ModelArguments, variables: Variables): Variables {
+  if (isProvidersAddress(name, parsed, own, variables)) return variables;
+  const { keyVariables, signingVariables = [] } = parsed.row;
+  return { ...variables, ...Object.fromEntries([...keyVariables, ...signingVariables].map((key) => [key, undefined])) };
+}
+
 /** Settles how a model is called, without calling it. Throws an `EndpointError` that names the remedy. */
-export function resolveEndpoint(name: string, args: Record<string, unknown>, variables: Variables): Endpoint {
-  const { own, rest, parsed, address } = locate(name, args, variables);
+export function resolveEndpoint(name: string, args: Record<string, unknown>, all: Variables): Endpoint {
+  const { own, rest, parsed, address } = locate(name, args, all);
+  const variables = variablesFor(name, parsed, own, all);
   const { provider, row, model, protocol } = parsed;
   checkEffort(parsed, rest);
 

@@ -54,7 +54,7 @@ function remedyFor({ provider, keySource, credentials }: Endpoint, { kind, statu
   const variable = PROVIDERS[provider]?.keyVariables[0] ?? PROVIDERS[provider]?.signingVariables?.[0];
   if (status === 401 || status === 403) {
     if (credentials) return "Check the credentials, and that they may use this model in this region.";
-    if (keySource === "none") return `Set ${variable}, or give api_key in the model's arguments.`;
+    if (keySource === "none") return "Give api_key in the model's arguments.";
     return `Check ${keySource === "arguments" ? "api_key" : variable}, and that the key may use this model.`;
   }
   if (status === 404) return "Check the model's name and api_base, which often ends in /v1.";

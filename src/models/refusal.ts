@@ -3,6 +3,7 @@ import { safeLine } from "../core/secrets.ts";
 import type { Adaptation } from "./departures.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { LOWER_MAX_TOKENS, type Meaning, ModelError, meaningOfError, promptFits } from "./errors.ts";
+import { PROVIDERS } from "./providers.ts";
 import { demandIn, type ModelRequest, mayStream } from "./request.ts";
 import { retryAfter } from "./retries.ts";
 
@@ -53,9 +54,23 @@ export function describe(endpoint: Endpoint, text: string): string {
 const hasContextSize = ({ parameters }: Endpoint): boolean =>
   Boolean(parameters.num_ctx ?? Object(parameters.options).num_ctx);
 
+/** How to give a key, if this status asks for one and none was sent. `argument` is where the key goes. */
+export function missingKeyRemedy(
+  { provider, keySource, secrets }: Endpoint,
+  status: number | undefined,
+  argument = `${provider === "vertex_ai" ? "vertex_credentials" : "api_key"} in the model's arguments`,
+): string | undefined {
+  if ((status !== 401 && status !== 403) || keySource !== "none" || secrets.length > 0) return undefined;
+  const { keyVariables = [], signingVariables = [], urlVariables = [] } = PROVIDERS[provider] ?? {};
+  const variable = keyVariables[0] ?? signingVariables[0];
+  return `No key was sent: ${variable} goes only to its provider, or to the address in ${urlVariables[0]}. Give ${argument}.`;
+}
+
 /** What a refusal means for the request that it answers. */
 function meaningFor(request: ModelRequest, { status, message: body }: Refusal): Meaning & { adaptation?: Adaptation } {
   const meaning = meaningOfError(status, body);
+  const remedy = meaning.kind === "fatal" && !meaning.remedy && missingKeyRemedy(request.endpoint, status);
+  if (remedy) return { ...meaning, remedy };
   const { max_tokens, max_completion_tokens } = request.endpoint.parameters;
   if (meaning.kind === "context" && (max_tokens || max_completion_tokens) && promptFits(body))
     return { kind: "fatal", remedy: LOWER_MAX_TOKENS };

@@ -4,7 +4,7 @@ import { endpointKeyOf, type ModelCaller } from "./caller.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError, meaningOfError } from "./errors.ts";
 import { costOf, openAiUrl } from "./protocol.ts";
-import { describe, Refusal, refusalIn } from "./refusal.ts";
+import { describe, missingKeyRemedy, Refusal, refusalIn } from "./refusal.ts";
 import { retryAfter, withTimeout } from "./retries.ts";
 import { send } from "./send.ts";
 
@@ -23,7 +23,7 @@ const Completion = z.object({
   choices: z.array(z.object({ message: z.object({ content: z.string().nullish() }) })).min(1),
 });
 
-function failureOf(endpoint: Endpoint, error: unknown, cost: number | undefined): ModelError {
+function failureOf(endpoint: Endpoint, route: string, error: unknown, cost: number | undefined): ModelError {
   if (!(error instanceof Refusal)) {
     const cause = error instanceof z.ZodError ? "the answer is not in OpenAI's format" : String(error);
     return new ModelError("transient", describe(endpoint, cause), { cost });
@@ -31,7 +31,9 @@ function failureOf(endpoint: Endpoint, error: unknown, cost: number | undefined)
   const { status, headers, message } = error;
   const { kind, rateLimited } = meaningOfError(status, message);
   const details = { status, rateLimited, retryAfterMs: retryAfter(headers, message) };
-  return new ModelError(kind, describe(endpoint, `${status ?? ""} ${message}`), details);
+  const argument = `${route === "embeddings" ? "embedding" : "reranker"}_api_key in retrieval_config_kwargs`;
+  const remedy = missingKeyRemedy(endpoint, status, argument) ?? "";
+  return new ModelError(kind, `${describe(endpoint, `${status ?? ""} ${message}`)} ${remedy}`.trim(), details);
 }
 
 /** A search is part of a turn that is already paid for, so a halt does not bar it. A refused permit does. */
@@ -61,7 +63,7 @@ function post<T>(
   const attempt = (): Promise<T> =>
     withTimeout(TIMEOUT_MS, new Error(`timed out after ${TIMEOUT_MS / 1000} s`), signal, exchange).catch((error) => {
       signal.throwIfAborted();
-      throw failureOf(endpoint, error, cost);
+      throw failureOf(endpoint, route, error, cost);
     });
   return caller.send({ endpointKey: endpointKeyOf(endpoint), signal, attempt, costOf: () => cost });
 }

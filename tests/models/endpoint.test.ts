@@ -43,6 +43,34 @@ test("arguments win over variables, and one provider's key never goes to another
   });
 });
 
+test.for([
+  ["openai/m", "http://b.test/v1", "none"],
+  ["openai/m", "http://a.test/v1x", "none"],
+  ["openai/m", "http://api.openai.com/v1", "none"],
+  ["openai/m", "https://api.x.ai/v1", "none"],
+  ["anthropic/m", "http://a.test/v1", "none"],
+  ["bedrock/m", "http://b.test", "none"],
+  ["ai_gateway/m", "https://gateway.ai.cloudflare.com/v1/other/gate/compat", "none"],
+  ["ai_gateway/m", "https://gateway.ai.cloudflare.com/v1/acct/gate/compat", "variables"],
+  ["openai/m", "http://a.test/v1/", "variables"],
+  ["openai/m", "https://eu.api.openai.com/v1", "variables"],
+  ["bedrock/m", "https://bedrock-runtime.us-east-1.amazonaws.com", "variables"],
+] as const)("the key of %s at %s comes from: %s", ([name, api_base, keySource]) => {
+  const keys = [
+    "OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "AI_GATEWAY_API_KEY",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
+  ];
+  const variables = {
+    ...cloud,
+    ...Object.fromEntries(keys.map((key) => [key, "k"])),
+    OPENAI_BASE_URL: "http://a.test/v1",
+  };
+  expect(resolveEndpoint(name, { api_base }, variables).keySource).toBe(keySource);
+});
+
 test("Azure's routes", () => {
   const at = (args: object) => resolveEndpoint("azure/d", { api_base: "https://r.test/", api_key: "k", ...args }, {});
   expect(openAiUrl(at({ api_version: "2024-10-21" }), "chat/completions")).toBe(

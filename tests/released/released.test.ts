@@ -35,7 +35,7 @@ const PROVIDERS = [
   ["anthropic", "ANTHROPIC_API_KEY", "ANTHROPIC_API_BASE"],
   ["gemini", "GEMINI_API_KEY", "GEMINI_API_BASE"],
   ["azure", "AZURE_API_KEY", "AZURE_API_BASE"],
-  ["bedrock", "AWS_BEARER_TOKEN_BEDROCK"],
+  ["bedrock", "AWS_BEARER_TOKEN_BEDROCK", "BEDROCK_API_BASE"],
   ["xai", "XAI_API_KEY", "XAI_API_BASE"],
   ["deepseek", "DEEPSEEK_API_KEY", "DEEPSEEK_API_BASE"],
   ["mistral", "MISTRAL_API_KEY", "MISTRAL_API_BASE"],
@@ -43,8 +43,8 @@ const PROVIDERS = [
   ["together_ai", "TOGETHER_AI_API_KEY", "TOGETHER_AI_API_BASE"],
   ["openrouter", "OPENROUTER_API_KEY", "OPENROUTER_API_BASE"],
   ["fireworks_ai", "FIREWORKS_API_KEY", "FIREWORKS_API_BASE"],
-  ["cloudflare", "CLOUDFLARE_API_KEY"],
-  ["ai_gateway", "AI_GATEWAY_API_KEY"],
+  ["cloudflare", "CLOUDFLARE_API_KEY", "CLOUDFLARE_API_BASE"],
+  ["ai_gateway", "AI_GATEWAY_API_KEY", "AI_GATEWAY_API_BASE"],
   ["ollama", undefined, "OLLAMA_API_BASE"],
   ["hosted_vllm", undefined, "HOSTED_VLLM_API_BASE"],
   ["litellm_proxy", undefined, "LITELLM_PROXY_API_BASE"],
@@ -65,11 +65,12 @@ const provider = createServer((request, response) => {
   response.writeHead(401).end("{}");
 });
 await once(provider.listen(0, "127.0.0.1"), "listening");
+const api_base = `http://127.0.0.1:${provider.address().port}`;
 const service = await startService(
   Object.fromEntries(
     PROVIDERS.flatMap(([, key, address]) => [
       [key, `value-of-${key}`],
-      [address, "no address"],
+      [address, key ? api_base : "no address"],
     ]).filter(([name]) => name),
   ),
 );
@@ -156,14 +157,17 @@ describe("the command line", async () => {
 });
 
 describe("environment variables", () => {
-  test.for(PROVIDERS.filter(([, key]) => key))("%s takes its key from %s", async ([prefix, key]) => {
-    const api_base = `http://127.0.0.1:${provider.address().port}`;
-    await service.client.service.doctor({ judge_llm: `${prefix}/a/model`, judge_llm_args: { api_base } });
-    expect(sentHeaders.splice(0).join("\n")).toContain(`value-of-${key}`);
-  });
+  // The key goes to this api_base only because the provider's variable names it too.
+  test.for(PROVIDERS.filter(([, key]) => key))(
+    "%s takes its key from %s, at the address in %s",
+    async ([prefix, key]) => {
+      await service.client.service.doctor({ judge_llm: `${prefix}/a/model`, judge_llm_args: { api_base } });
+      expect(sentHeaders.splice(0).join("\n")).toContain(`value-of-${key}`);
+    },
+  );
 
   // An estimate calls no model, so nothing is sent to a real provider if the variable is ignored.
-  test.for(PROVIDERS.flatMap(([prefix, , address]) => (address ? [[prefix, address]] : [])))(
+  test.for(PROVIDERS.flatMap(([prefix, key, address]) => (key ? [] : [[prefix, address]])))(
     "%s takes its address from %s",
     async ([prefix]) => {
       const request = {

@@ -16,6 +16,8 @@ export interface Service {
 export interface Access {
   url: string;
   key: string | undefined;
+  /** How to give a key, if there is none. */
+  keyRemedy?: string;
 }
 
 /** A provider's own key goes to its own address alone. Any other address gets the one in `ownKey`. */
@@ -45,7 +47,8 @@ export function report(name: string, { key }: Access, text: string): string {
 export function refused(name: string, access: Access, { status, headers, message }: Refusal): ModelError {
   // ElevenLabs may answer a spent quota with a 400.
   const kind = message.includes('"quota_exceeded"') ? "fatal" : meaningOfError(status, message).kind;
-  return new ModelError(kind, report(name, access, `${status ?? ""} ${message}`), {
+  const remedy = status === 401 && access.keyRemedy ? ` No key was sent. ${access.keyRemedy}` : "";
+  return new ModelError(kind, report(name, access, `${status ?? ""} ${message}`) + remedy, {
     status,
     retryAfterMs: retryAfter(headers, message),
     rateLimited: status === 429,

@@ -49,7 +49,8 @@ export function ownedName(env: Env, id: string): string {
 export interface ProviderKey {
   name: string;
   origin: string;
-  value: string;
+  /** Undefined if it no longer decrypts, as after a change of the deployment's secret. */
+  value: string | undefined;
 }
 
 /** The tenant for whom some work is done. */

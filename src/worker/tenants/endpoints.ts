@@ -3,7 +3,7 @@ import { baseUrlOf, type Endpoint, resolveEndpoint } from "../../models/endpoint
 import { EndpointError } from "../../models/errors.ts";
 import { priceOf } from "../../models/prices.ts";
 import { PROVIDERS, parseName } from "../../models/providers.ts";
-import type { Env, Tenancy } from "../platform/env.ts";
+import type { Env, ProviderKey, Tenancy } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 
 type Args = Record<string, unknown>;
@@ -36,16 +36,25 @@ export function checkingField<T>(field: string, work: () => T, advice = ""): T {
   }
 }
 
-function storedKeysFor(env: Keyed, url: string): Tenancy["providerKeys"] {
+function storedKeysFor(env: Keyed, url: string): ProviderKey[] {
   const origin = URL.parse(url)?.origin;
   return env.tenant?.providerKeys.filter((key) => key.origin === origin) ?? [];
+}
+
+/** A key that cannot be read is refused, since the call would otherwise go out with no key or on another's bill. */
+function readable({ name, value }: ProviderKey): string {
+  if (value !== undefined) return value;
+  throw new EndpointError(
+    `The stored key ${name} no longer decrypts, as TAU_EDGE_SECRET has changed. Store it again with "tau-edge secrets set ${name}", or delete it.`,
+  );
 }
 
 /** The tenant's stored key for the host of a URL. Of several, one of these names comes first. */
 function storedKeyFor(env: Keyed, url: string, names: readonly string[] = []): string | undefined {
   // What signs a request must never be sent as a key.
   const keys = storedKeysFor(env, url).filter(({ name }) => !SIGNING_VARIABLES.includes(name));
-  return (keys.find(({ name }) => names.includes(name)) ?? keys[0])?.value;
+  const key = keys.find(({ name }) => names.includes(name)) ?? keys[0];
+  return key && readable(key);
 }
 
 /** The deployment's own endpoint for a model, if the tenant is granted it and names no other address. */
@@ -89,13 +98,15 @@ function ownEndpoint(env: Keyed, model: string, args: Args, variables: Variables
 export function endpointFor(env: Keyed, model: string, args: Args): Endpoint {
   if (!env.tenant) return resolveEndpoint(model, args, deploymentVariables(env));
   if (bringsCredentials(args)) return ownEndpoint(env, model, args, {});
-  const { keyVariables: names = [], signingVariables = [] } = parseName(model, args)?.row ?? {};
+  const { keyVariables: names = [], signingVariables = [], urlVariables = [] } = parseName(model, args)?.row ?? {};
   const address = addressOf(model, args, {}) ?? "";
   const signing = storedKeysFor(env, address).filter(({ name }) => signingVariables.includes(name));
-  if (signing.length > 0)
-    return ownEndpoint(env, model, args, Object.fromEntries(signing.map(({ name, value }) => [name, value])));
+  // A stored key is the provider's variable, for the address that it was stored for.
+  const withStored = (keys: string[][]): Endpoint =>
+    ownEndpoint(env, model, args, Object.fromEntries([...keys, ...urlVariables.map((name) => [name, address])]));
+  if (signing.length > 0) return withStored(signing.map((key) => [key.name, readable(key)]));
   const stored = storedKeyFor(env, address, names);
-  if (stored) return ownEndpoint(env, model, args, Object.fromEntries(names.map((name) => [name, stored])));
+  if (stored) return withStored(names.map((name) => [name, stored]));
   return granted(env, env.tenant, model, args) ?? ownEndpoint(env, model, args, {});
 }
 

@@ -26,14 +26,11 @@ export async function actingFor(env: Env, name: string = ADMINISTRATOR): Promise
     db.select().from(providerKeys).where(eq(providerKeys.tenant, name)).orderBy(providerKeys.name),
   ]);
   if (!tenant) throw unknownTenant(name);
-  // A key that no longer decrypts, as after a change of the deployment's secret, counts as missing.
-  const opened = stored.map(({ name: keyName, origin, sealed }) =>
-    unseal<string>(env, sealedFor(name, keyName, origin), sealed).then(
-      (value) => [{ name: keyName, origin, value }],
-      () => [],
-    ),
-  );
-  return { ...env, tenant: { ...tenant, providerKeys: (await Promise.all(opened)).flat() } };
+  const opened = stored.map(async ({ name: keyName, origin, sealed }) => {
+    const value = await unseal<string>(env, sealedFor(name, keyName, origin), sealed).catch(() => undefined);
+    return { name: keyName, origin, value };
+  });
+  return { ...env, tenant: { ...tenant, providerKeys: await Promise.all(opened) } };
 }
 
 export async function listTenants(env: Env, request: PageRequest): Promise<TenantList> {

@@ -16,7 +16,15 @@ import { endpointFor, keyFor, whyNotCallable } from "../tenants/endpoints.ts";
 type Keyed = Pick<TrialSpec, "settings" | "secrets">;
 
 const CALLER_ROLES = ["user", "judge"] as const;
-const CONNECTION_ARGS = ["api_base", "base_url", "api_key", "api_version", "headers", "extra_headers"];
+const CONNECTION_ARGS = [
+  "api_base",
+  "base_url",
+  "aws_bedrock_runtime_endpoint",
+  "api_key",
+  "api_version",
+  "headers",
+  "extra_headers",
+];
 
 /** Undefined for a built-in agent. */
 export function agentSettingsOf(settings: RunSettings): AgentSettings | undefined {
@@ -79,10 +87,10 @@ export function accessTo(env: Env, service: Service, givenKey?: string): Access 
   const refusal = whyNotCallable(env, url);
   if (refusal) throw new EndpointError(`The address for ${provider} cannot be used. ${refusal}`);
   const key = givenKey || keyFor(env, service);
-  if (key || url !== usualUrl) return { url, key };
-  const remedy = env.tenant
-    ? `Store one with "tau-edge secrets set ${names[0]}", or ask for a grant.`
-    : `Set ${names[0]}.`;
+  if (key) return { url, key };
+  const store = url === usualUrl ? `${names[0]}", or ask for a grant` : `${names[0]} --host ${parsed.origin}"`;
+  const remedy = env.tenant ? `Store one with "tau-edge secrets set ${store}.` : `Set ${names[0]}.`;
+  if (url !== usualUrl) return { url, key, keyRemedy: remedy };
   throw new EndpointError(`There is no key for ${provider}. ${remedy}`);
 }
 

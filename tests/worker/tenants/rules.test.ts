@@ -77,6 +77,15 @@ describe("the key of a tenant's model", () => {
     expect(sent({ ...stored, ...granted }, args)).toBeUndefined();
   });
 
+  test("is refused by name if it no longer decrypts, whatever is granted", () => {
+    const tenant = { ...granted, providerKeys: [{ ...stored.providerKeys[0], value: undefined }] };
+    const url = "https://api.openai.com/v1";
+    const service = { provider: "openai", names: ["OPENAI_API_KEY"], url, usualUrl: url };
+    for (const call of [() => sent(tenant), () => keyFor(envOf(tenant), service)])
+      expect(call).toThrow("OPENAI_API_KEY no longer decrypts");
+    expect(sent(tenant, { api_key: "sk-own" })).toBe("sk-own");
+  });
+
   test("is the deployment's only at the deployment's whole address", () => {
     const at = (account: string) => ({ api_base: `https://gateway.ai.cloudflare.com/v1/${account}/main/compat` });
     expect(sent(granted, at("ours"), "ai_gateway/m")).toBe("sk-gateway");
