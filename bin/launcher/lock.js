@@ -1,3 +1,4 @@
+// Node has no call that locks a file, and a library cannot be used: this lock guards the installing of libraries.
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";

@@ -2,6 +2,7 @@ import { Command } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { namesFolder } from "./flags/parsers.ts";
 import type { RunFlags } from "./flags/run.ts";
+import { inert } from "./output/text.ts";
 
 /** What the top-level help shows, without loading any command. */
 const SUMMARIES = {
@@ -118,7 +119,7 @@ export async function createProgram(names: string[] = Object.keys(LOADERS)): Pro
     .description("Run an agent on τ-bench and get its pass^k.")
     .version(manifest.version)
     .addHelpText("after", FOOTER)
-    .configureOutput({ outputError: (message, write) => write(withoutValues(message)) })
+    .configureOutput({ outputError: (message, write) => write(inert(withoutValues(message))) })
     .exitOverride();
   for (const [usage, summary] of Object.entries(SUMMARIES)) {
     const name = usage.replace(/ .*/, "") as Name;

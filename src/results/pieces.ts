@@ -45,6 +45,10 @@ export async function* piecesOfFolder(head: NamedFile, simulations: NamedFile[])
   for await (const piece of piecesNamed(head, false)) {
     const index = piece.key === "simulation_index" ? parsed(piece.text, piece.key) : null;
     if (Array.isArray(index)) order = checkedOrder(index, order);
+    if (piece.key === "simulations" && piece.item && files.size > 0) {
+      const remedy = "They may be of two runs, so move one of the two away.";
+      throw new FileError(`${head.name} holds simulations, and so does simulations/ beside it. ${remedy}`);
+    }
     if (piece.key !== "simulations" || files.size === 0) yield piece;
   }
   for (const file of order.flatMap((id) => files.get(id) ?? [])) yield* piecesNamed(file, true);

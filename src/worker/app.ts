@@ -11,6 +11,7 @@ import { envRoutes } from "./environments/routes.ts";
 import { episodeRoutes } from "./episodes/routes.ts";
 import { explanationRoutes } from "./explain/routes.ts";
 import { exportRoutes } from "./exports/routes.ts";
+import { useCommand } from "./http/command.ts";
 import { limitBody, limitNesting } from "./http/guards.ts";
 import { referenceRoutes } from "./http/reference-page.ts";
 import { Router } from "./http/routing.ts";
@@ -60,7 +61,7 @@ function asProblem(error: unknown, { method, path }: HonoRequest): Problem {
 
 export const app: Router = new Router();
 
-app.use(audit, guard(app), noteOrigin);
+app.use(audit, guard(app), useCommand, noteOrigin);
 app.use(
   "/v1/*",
   except(["/v1/blobs/*", ...STREAMED_PATHS, ...RESTORE_PATHS], limitBody(LIMITS.requestBytes), limitNesting),

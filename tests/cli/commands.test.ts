@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { importResults, resultsAt } from "../../src/cli/results/source.ts";
 import { ApiError, allPages, createClient, type Run } from "../../src/client/index.ts";
 import { startService, type TestService } from "../support/service.ts";
 import { type StandIn, startStandIn } from "./stand-in.ts";
@@ -62,6 +63,24 @@ describe("run", () => {
       enforce_communication_protocol: true,
       like_reference: true,
     });
+  });
+
+  test("a folder holds one run, and one with both forms is refused", async () => {
+    const folder = join(service.sandbox.folder, "both");
+    const old = await service.client.runs.create({
+      domain: "hotel",
+      num_tasks: 1,
+      agent_llm: "builtin/reference",
+      user_llm: "builtin/scripted",
+    });
+    await service.client.runs.wait(old.id);
+    await service.cli("export", old.id, "--format", "dir", "-o", "both");
+    await hotel("--agent-llm", "builtin/idle", "--num-tasks", "1", "--save-to", "both");
+    expect(resultsAt(folder)?.simulations).toBeNull();
+
+    const kept = readdirSync(folder).find((name) => name.startsWith("simulations."));
+    renameSync(join(folder, kept), join(folder, "simulations"));
+    await expect(importResults(service.client, resultsAt(folder))).rejects.toThrow("and so does simulations/");
   });
 
   test("--save-to writes results.json, and keeps the one that was there", async () => {

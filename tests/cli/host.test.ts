@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { cpSync, globSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
 import { type Owner, tryLock } from "../../src/cli/host/lock.ts";
@@ -33,12 +33,17 @@ function workerd(): ProcessIdentity {
   return runtime;
 }
 
+function guestClient() {
+  const { url }: Owner = JSON.parse(readFileSync(join(sandbox.home, "service.json"), "utf8"));
+  return createClient({ url, key: readFileSync(join(sandbox.home, "admin-key"), "utf8") });
+}
+
 function writeInHome(name: string, text: string): void {
   mkdirSync(sandbox.home, { recursive: true });
   writeFileSync(join(sandbox.home, name), text);
 }
 
-test("the demonstration runs offline, and its pass^k falls", async () => {
+test("the demonstration runs offline, its pass^k falls, and deleting it gives the files back", async () => {
   const { code, stdout } = await sandbox.run(["demo"]);
   const scores = Array.from(stdout.matchAll(/^pass\^\d +([\d.]+) /gm), ([, score]) => Number(score));
   expect(code).toBe(0);
@@ -46,9 +51,18 @@ test("the demonstration runs offline, and its pass^k falls", async () => {
   expect(scores).toEqual([...new Set(scores)].sort((a, b) => b - a));
   expect(stdout).toMatch(/No model was used.*tau-edge run /s);
   for (const name of ["secret", "admin-key"]) expect(statSync(join(sandbox.home, name)).mode & 0o777).toBe(0o600);
+
+  const stored = () =>
+    globSync("state/{do/*,r2/*/blobs}/*", { cwd: sandbox.home }).filter((name) => !/metadata/.test(name));
+  const before = stored().length;
+  expect(await sandbox.run(["runs", "delete", "latest"])).toMatchObject({ code: 0, stderr: "" });
+  expect(before).toBeGreaterThan(400);
+  // What stays is the bundled domain.
+  expect(stored().filter((name) => !name.includes("blobs"))).toEqual([]);
+  expect(stored().length).toBeLessThan(20);
 });
 
-test("after kill -9 the runtime ends too, reading spends nothing, and serve finishes the run", async () => {
+test("after kill -9 the runtime ends too, other commands spend nothing, and serve finishes the run", async () => {
   const held = model.hold();
   const killed = sandbox.start([...PAID_RUN, "--user-llm-args", `{"api_key": "${MODEL_KEY}"}`], provider);
   await held;
@@ -59,6 +73,8 @@ test("after kill -9 the runtime ends too, reading spends nothing, and serve fini
   model.release();
 
   const [run] = JSON.parse((await sandbox.run(["runs", "--json"], provider)).stdout).runs;
+  const unrelated = [...PAID_RUN, "--agent-llm", "builtin/reference", "--user-llm", "builtin/scripted"];
+  expect(await sandbox.run(unrelated, provider)).toMatchObject({ code: 0 });
   expect(run.status).toBe("running");
   expect(model.authorizations).toEqual([`Bearer ${MODEL_KEY}`]);
   const files = readdirSync(sandbox.home, { recursive: true, withFileTypes: true }).filter((file) => file.isFile());
@@ -76,8 +92,12 @@ test("other commands use a running command's service, and Ctrl-C leaves no proce
   await held;
   const runtime = workerd();
 
-  const second = await sandbox.run([...PAID_RUN, "--agent-llm", "builtin/reference"], { OPENAI_API_KEY: "sk-other" });
-  expect(second).toMatchObject({ code: 0, stderr: expect.stringContaining("does not have your OPENAI_API_KEY") });
+  // A command without a key is not lent the first one's.
+  expect(await sandbox.run(PAID_RUN)).toMatchObject({ code: 2, stderr: expect.stringContaining("OPENAI_API_KEY") });
+  const copy = join(sandbox.folder, "copy");
+  cpSync(sandbox.home, copy, { recursive: true });
+  expect(await sandbox.run(["runs", "delete", "latest"], { TAU_EDGE_HOME: copy })).toMatchObject({ code: 0 });
+  expect((await guestClient().runs.list()).runs).toMatchObject([{ status: "running" }]);
   expect(await sandbox.run(["serve", "--port", "0"])).toMatchObject({
     code: 1,
     stderr: expect.stringContaining(`is in use: another tau-edge command (process ${first.child.pid})`),
@@ -103,6 +123,78 @@ test("a command that has finished keeps its service up for one that has not", as
   await sandbox.run(["runs", "cancel", "latest"]);
   for (const { ended } of [second, first]) {
     expect(await ended).toMatchObject({ code: 3, stderr: expect.stringContaining("The run is cancelled") });
+  }
+});
+
+/** A command with a model, a key and an output folder of its own, which stops at its model's request number `point`. */
+async function startSaving(name: string, point: number, extra: string[] = []) {
+  const own = await startStandIn("###STOP###");
+  onTestFinished(own.close);
+  const args = [...PAID_RUN, "--num-trials", "3", "--max-concurrency", "1", "--save-to", name, ...extra];
+  const variables = { OPENAI_BASE_URL: own.url, OPENAI_API_KEY: `sk-${name}` };
+  const held = own.hold(point - 1);
+  const command = sandbox.start(args, variables);
+  await Promise.race([held, command.ended.then(({ stderr }) => Promise.reject(new Error(stderr)))]);
+  return { name, point, args, variables, model: own, ...command };
+}
+
+function expectOneWholeRun({ name, model }: Awaited<ReturnType<typeof startSaving>>): void {
+  const read = (file: string) => JSON.parse(readFileSync(join(sandbox.folder, name, file), "utf8"));
+  const { id } = read("run.json");
+  expect(readdirSync(join(sandbox.folder, name)).sort()).toEqual(["results.json", "run.json"]);
+  expect(read("results.json").simulations.map((trial) => trial.id)).toEqual([0, 1, 2].map((at) => `${id}-${at}`));
+  expect(new Set(model.authorizations)).toEqual(new Set([`Bearer sk-${name}`]));
+}
+
+test.each([
+  { victim: "first", signal: "SIGINT", points: [2, 3] },
+  { victim: "second", signal: "SIGKILL", points: [1, 2] },
+] as const)(
+  "of two commands on one folder, $signal to the $victim harms neither",
+  async ({ victim, signal, points }) => {
+    const first = await startSaving("first", points[0]);
+    const second = await startSaving("second", points[1]);
+    const [killed, survivor] = victim === "first" ? [first, second] : [second, first];
+    expect(await sandbox.run(killed.args, provider)).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(`(process ${killed.child.pid}) is saving to ${victim}`),
+    });
+    expect(model.authorizations).toEqual([]);
+
+    killed.child.kill(signal);
+    await killed.ended;
+    if (killed === second) {
+      const statuses = async () => (await guestClient().runs.list()).runs.map(({ status }) => status);
+      await expect.poll(statuses, { timeout: 60_000 }).toEqual(["paused", "running"]);
+    }
+    killed.model.answerAll();
+    survivor.model.answerAll();
+    expect(await survivor.ended).toMatchObject({ code: 0 });
+    expectOneWholeRun(survivor);
+    expect(killed.model.authorizations).toHaveLength(killed.point);
+
+    expect(await sandbox.run(killed.args, killed.variables)).toMatchObject({ code: 0 });
+    expectOneWholeRun(killed);
+    // At most the request in flight is paid for twice.
+    for (const { model } of [first, second]) expect(model.authorizations.length).toBeLessThanOrEqual(4);
+  },
+);
+
+test("a job outlives a killed host with its own key, and the host's job waits to be resumed", async () => {
+  const job = ["--language", "en", "--language", "es", "--communicate-scorer", "substring"];
+  const first = await startSaving("first", 1, job);
+  const second = await startSaving("second", 2, job);
+  first.child.kill("SIGKILL");
+  await first.ended;
+  first.model.answerAll();
+  second.model.answerAll();
+  expect(await second.ended).toMatchObject({ code: 0 });
+  expect(first.model.authorizations.length).toBeLessThanOrEqual(2);
+
+  expect(await sandbox.run(first.args, first.variables)).toMatchObject({ code: 0 });
+  for (const { name, model } of [first, second]) {
+    expect(model.authorizations.length).toBeGreaterThanOrEqual(6);
+    expect(new Set(model.authorizations)).toEqual(new Set([`Bearer sk-${name}`]));
   }
 });
 

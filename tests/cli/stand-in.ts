@@ -8,8 +8,10 @@ export interface StandIn {
   url: string;
   /** The Authorization header of each request so far. */
   authorizations: (string | undefined)[];
-  /** Leaves requests unanswered from now on, and resolves when the next one arrives. */
-  hold(): Promise<unknown>;
+  /** Leaves requests unanswered from now on, or after `answered` more, and resolves when the first such arrives. */
+  hold(answered?: number): Promise<unknown>;
+  /** Answers the requests that are held, and new ones. */
+  answerAll(): void;
   /** Answers new requests again. */
   release(): void;
   /** Breaks the connections of the requests that are held. */
@@ -20,24 +22,31 @@ export interface StandIn {
 /** Starts a model that always says `content`. The model named `refusing` answers 401. */
 export async function startStandIn(content: string): Promise<StandIn> {
   const authorizations: StandIn["authorizations"] = [];
-  let holding = false;
+  let holdAfter = Number.POSITIVE_INFINITY;
+  const held: (() => void)[] = [];
   const server = createServer(async (request, response) => {
     const { model, stream } = (await json(request)) as { model: string; stream?: boolean };
     authorizations.push(request.headers.authorization);
-    if (holding) server.emit("held");
-    else if (model === "refusing") sendJson(response, 401, { error: { message: "Incorrect API key" } });
+    if (authorizations.length > holdAfter) {
+      held.push(() => sendReply(response, content, stream));
+      server.emit("held");
+    } else if (model === "refusing") sendJson(response, 401, { error: { message: "Incorrect API key" } });
     else sendReply(response, content, stream);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     authorizations,
-    hold() {
-      holding = true;
+    hold(answered = 0) {
+      holdAfter = authorizations.length + answered;
       return once(server, "held");
     },
     release() {
-      holding = false;
+      holdAfter = Number.POSITIVE_INFINITY;
+    },
+    answerAll() {
+      holdAfter = Number.POSITIVE_INFINITY;
+      for (const answer of held.splice(0)) answer();
     },
     hangUp: () => server.closeAllConnections(),
     close: () => server.close().closeAllConnections(),

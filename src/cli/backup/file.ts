@@ -1,11 +1,12 @@
-import { createReadStream, createWriteStream, rmSync } from "node:fs";
-import { open, rename } from "node:fs/promises";
+import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { z } from "zod";
 import { BackupManifest, Rows, Snapshot, StoredObject } from "../../api/backup.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
+import { writeWhole } from "../files.ts";
 
 export const FORMAT = 1;
 
@@ -32,12 +33,7 @@ export async function writeBackup(path: string, entries: AsyncIterable<Entry>): 
     }
     yield `${JSON.stringify({ kind: "end", entries: written })}\n`;
   }
-  const draft = `${path}.${process.pid}.partial`;
-  const discard = (): void => rmSync(draft, { force: true });
-  process.once("exit", discard);
-  await pipeline(lines, createGzip(), createWriteStream(draft, { mode: 0o600, flush: true }));
-  await rename(draft, path);
-  process.off("exit", discard);
+  await pipeline(lines, createGzip(), (bytes) => writeWhole(path, bytes, { mode: 0o600, flush: true }));
 }
 
 async function isGzipped(path: string): Promise<boolean> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Job, Run } from "../../client/index.ts";
 import type { AgentProcess } from "../agent/process.ts";
 import { CliError, EXIT } from "../errors.ts";
-import type { Service } from "../host/local-service.ts";
+import { keepGoing, type Service } from "../host/local-service.ts";
 import { note, warn } from "../output/log.ts";
 import { withProgress } from "../output/progress.ts";
 import { scoreSoFar } from "../output/score.ts";
@@ -78,10 +78,12 @@ async function serveJob(
 }
 
 /** Shows a run's progress until it ends or pauses. If the command is cut short, says what becomes of the run. */
-export async function follow({ client, hosted }: Service, { id, settings }: Run, agent?: AgentProcess): Promise<Run> {
+export async function follow(service: Service, { id, settings }: Run, agent?: AgentProcess): Promise<Run> {
+  const { client } = service;
+  keepGoing(id);
   const sayHowToResume = (): void => {
     const outcome =
-      hosted || agent
+      !service.keepsRuns || agent
         ? `Its steps are stored. To go on: ${commandLine(`resume ${id}${agent ? " --agent …" : ""}`)}`
         : "It goes on in the service";
     note(`${id} is unfinished. ${outcome}. To stop it for good: ${commandLine(`runs cancel ${id}`)}`);

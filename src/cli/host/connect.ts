@@ -33,6 +33,7 @@ function remote(url: string, key: string | undefined): Service {
     url,
     client: createClient({ url, key, tenant: process.env.TAU_EDGE_TENANT, waitForRate: true }),
     hosted: false,
+    keepsRuns: true,
     close: async () => {},
   };
 }

@@ -1,7 +1,7 @@
-import { linkSync, mkdirSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { errorCode } from "../errors.ts";
-import { readIfPresent, writePrivately } from "../files.ts";
+import { existsSync, linkSync, mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { CliError, EXIT, errorCode } from "../errors.ts";
+import { draftOf, readIfPresent, writePrivately } from "../files.ts";
 import { end, identify, isRunning, type ProcessIdentity } from "./processes.ts";
 
 /** What the command that hosts a data folder's service tells other commands. It holds no secret. */
@@ -12,8 +12,10 @@ export interface Owner {
   runtime?: ProcessIdentity;
   /** Set while the service takes requests from other commands. */
   url?: string;
-  /** A keyed digest of each provider variable that the service was given. */
-  variables?: Record<string, string>;
+  /** Whether it is `serve`, in which runs outlive the commands that started them. */
+  serves?: boolean;
+  /** The folder in which this record was written. In a copy of that folder, the record means nothing. */
+  folder?: string;
 }
 
 /** The right to host a data folder's service. */
@@ -31,7 +33,7 @@ export function currentOwner(home: string): Owner | undefined {
 /** Takes the folder, clearing up after a killed command. Undefined if another command has it. */
 export async function tryLock(home: string, readOnly: boolean): Promise<Lock | undefined> {
   const path = lockPath(home);
-  let owner: Owner = { command: thisCommand(), readOnly };
+  let owner = recordAt(path, readOnly);
   if (!(await claim(path, owner))) return undefined;
 
   const release = (): void => {
@@ -55,20 +57,49 @@ export async function tryLock(home: string, readOnly: boolean): Promise<Lock | u
 /** Asks the owner to keep its service up until the returned function is called or this command ends. */
 export function registerGuest(home: string): () => void {
   const path = join(guestFolder(home), `${process.pid}.json`);
-  writePrivately(path, JSON.stringify({ command: thisCommand(), readOnly: false } satisfies Owner));
+  mkdirSync(dirname(path), { recursive: true });
+  writePrivately(path, JSON.stringify(recordAt(path)));
   return () => rmSync(path, { force: true });
 }
 
-/** The ids of the living commands that use the owner's service. */
-export function currentGuests(home: string): number[] {
+/** The ids of the living commands that use the owner's service. Each that was killed is reported once. */
+export function currentGuests(home: string, onKilled: (pid: number) => void): number[] {
   const folder = guestFolder(home);
   const pids: number[] = [];
+  if (!existsSync(folder)) return pids;
   for (const name of readdirSync(folder).filter((file) => file.endsWith(".json"))) {
     const guest = readOwner(join(folder, name));
     if (guest && isRunning(guest.command)) pids.push(guest.command.pid);
-    else rmSync(join(folder, name), { force: true });
+    else {
+      rmSync(join(folder, name), { force: true });
+      if (guest) onKilled(guest.command.pid);
+    }
   }
   return pids;
+}
+
+const reserved = new Set<string>();
+const heldLocks: string[] = [];
+
+/** Keeps other commands from writing this file, and those that go with it, until this command ends. */
+export async function reserveOutput(file: string, shown = file): Promise<void> {
+  const path = join(dirname(file), `.${basename(file)}.tau-edge-lock`);
+  mkdirSync(dirname(path), { recursive: true });
+  const key = join(folderOf(path), basename(path));
+  if (reserved.has(key)) return;
+  if (!(await claim(path, recordAt(path)))) {
+    const pid = readOwner(path)?.command.pid;
+    throw new CliError(
+      `Another tau-edge command${pid ? ` (process ${pid})` : ""} is saving to ${shown}. Wait for it, or name another path.`,
+      EXIT.usage,
+    );
+  }
+  reserved.add(key);
+  if (heldLocks.push(path) === 1) process.once("exit", releaseOutputs);
+}
+
+function releaseOutputs(): void {
+  for (const path of heldLocks) rmSync(path, { force: true });
 }
 
 async function claim(path: string, owner: Owner): Promise<boolean> {
@@ -92,44 +123,55 @@ async function claim(path: string, owner: Owner): Promise<boolean> {
 
 // A hard link appears whole or not at all, which a file opened with "wx" does not.
 function createExclusively(path: string, owner: Owner): boolean {
-  const draft = `${path}.${process.pid}.draft`;
-  writePrivately(draft, JSON.stringify(owner));
+  using draft = draftOf(path);
+  const text = JSON.stringify(owner);
+  writeFileSync(draft.path, text, { mode: 0o600 });
   try {
-    linkSync(draft, path);
+    try {
+      linkSync(draft.path, path);
+    } catch (error) {
+      if (errorCode(error) === "EEXIST") throw error;
+      // Results may be saved to a drive that has no hard links.
+      writeFileSync(path, text, { flag: "wx" });
+    }
     return true;
   } catch (error) {
     if (errorCode(error) === "EEXIST") return false;
     throw error;
-  } finally {
-    rmSync(draft);
   }
 }
 
 function isAbandoned(path: string): boolean {
   const text = readIfPresent(path);
   if (text === undefined) return false;
-  const owner = parseOwner(text);
+  const owner = parseOwner(path, text);
   return !owner || !isRunning(owner.command);
 }
 
 function readOwner(path: string): Owner | undefined {
-  return parseOwner(readIfPresent(path) ?? "");
+  return parseOwner(path, readIfPresent(path) ?? "");
 }
 
 // A power cut can leave the file empty.
-function parseOwner(text: string): Owner | undefined {
+function parseOwner(path: string, text: string): Owner | undefined {
   try {
     const owner: Owner = JSON.parse(text);
-    return owner.command ? owner : undefined;
+    return owner.command && (!owner.folder || owner.folder === folderOf(path)) ? owner : undefined;
   } catch {
     return undefined;
   }
 }
 
-function thisCommand(): ProcessIdentity {
+/** Unlike its path, this is the same through a link and after a move. */
+function folderOf(path: string): string {
+  const { dev, ino } = statSync(dirname(path), { bigint: true });
+  return `${dev}:${ino}`;
+}
+
+function recordAt(path: string, readOnly = false): Owner {
   const identity = identify(process.pid);
   if (!identity) throw new Error("This system does not tell when a process started, which the folder's lock needs.");
-  return identity;
+  return { command: identity, readOnly, folder: folderOf(path) };
 }
 
 function lockPath(home: string): string {
@@ -137,7 +179,5 @@ function lockPath(home: string): string {
 }
 
 function guestFolder(home: string): string {
-  const folder = join(home, "guests");
-  mkdirSync(folder, { recursive: true });
-  return folder;
+  return join(home, "guests");
 }

@@ -1,4 +1,3 @@
-import { createHmac } from "node:crypto";
 import { existsSync } from "node:fs";
 import { keyFileText } from "../flags/request.ts";
 
@@ -34,10 +33,4 @@ export function providerVariables(env: NodeJS.ProcessEnv): Record<string, string
   const account = env.VERTEXAI_CREDENTIALS || env.GOOGLE_APPLICATION_CREDENTIALS;
   if (account) variables.VERTEXAI_CREDENTIALS = existsSync(account) ? keyFileText(account) : account;
   return variables;
-}
-
-/** Digests with which two commands can compare their variables without writing them down. */
-export function digestVariables(variables: Record<string, string>, secret: string): Record<string, string> {
-  const digest = (value: string): string => createHmac("sha256", secret).update(value).digest("base64url");
-  return Object.fromEntries(Object.entries(variables).map(([name, value]) => [name, digest(value)]));
 }

@@ -12,7 +12,7 @@ const TICK_MS = 60_000;
 export async function serve({ port, logLevel }: { port: number; logLevel?: string }): Promise<void> {
   const { env } = process;
   setLogLevel(logLevel);
-  const { url, client } = await openLocalService({ readOnly: false, port }, env);
+  const { url, client } = await openLocalService({ readOnly: false, serves: true, port }, env);
   // The local runtime fires no cron trigger.
   setInterval(() => client.upkeep.tick().catch((error: Error) => warn(error.message)), TICK_MS);
   const home = homePath(env);
@@ -20,7 +20,7 @@ export async function serve({ port, logLevel }: { port: number; logLevel?: strin
   note(`Dashboard: ${await signInLink({ url, client }, "/runs")}`);
   note(`Data folder: ${home}`);
   note(`Administrator's key: ${env.TAU_EDGE_API_KEY ? "the value of TAU_EDGE_API_KEY" : `in ${adminKeyPath(home)}`}`);
-  note("Ctrl-C stops it. An unfinished run goes on at the next start.");
+  note("Ctrl-C stops it. An unfinished run goes on when it serves again.");
 }
 
 export function serveCommand(command: Command): void {

@@ -48,7 +48,7 @@ export function reviewSummary(reviews: Review[]): string {
 export async function review(name: string, flags: ReviewFlags): Promise<void> {
   const request = reviewRequest(flags);
   // Only the reviewer is paid for: unfinished runs stay as they are.
-  await withService({ readOnly: true, callsModels: true }, async ({ client }) => {
+  await withService({ readOnly: true }, async ({ client }) => {
     const reviews = await reviewRun(client, (await findRun(client, name)).id, request);
     if (flags.json) return printJson({ reviews });
     for (const item of reviews)

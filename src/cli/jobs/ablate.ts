@@ -50,6 +50,13 @@ async function awaitRuns(service: Service, names: string[], folder?: string): Pr
   const score = () => client.scores.ablation(found.map(({ id }) => id));
   // Runs that do not belong together are refused before they are waited for.
   await score();
+  const underWay = service.keepsRuns ? undefined : (await client.service.wake()).runs;
+  const stopped = underWay && found.find(({ id, status }) => /queued|running/.test(status) && !underWay.includes(id));
+  if (stopped)
+    throw new CliError(
+      `${stopped.id} was interrupted. To go on: ${commandLine(`resume ${stopped.id}`)}`,
+      EXIT.incomplete,
+    );
   if (folder) for (const { settings } of found) await prepareFolder(join(folder, settings.agent));
   const runs = await Array.fromAsync(found, (run) => follow(service, run));
   if (folder) for (const { id, settings } of runs) await saveResults(client, id, join(folder, settings.agent));

@@ -1,12 +1,14 @@
-import { appendFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { GateVerdict } from "../../api/jobs.ts";
 import type { Client, Job, JobRequest } from "../../client/index.ts";
 import { AgentProcess } from "../agent/process.ts";
 import { CliError } from "../errors.ts";
+import { writeText } from "../files.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { withService } from "../host/connect.ts";
+import { reserveOutput } from "../host/lock.ts";
 import { importingIfMissing } from "../import/on-demand.ts";
 import { print, printJson } from "../output/text.ts";
 import { type SourceFlags, sourceOf } from "./change.ts";
@@ -48,17 +50,17 @@ async function writeReports(client: Client, job: Job, folder: string): Promise<v
   const { id, verdict } = job;
   const [junit, summary] = await Promise.all([client.jobs.export(id, "junit"), client.jobs.export(id, "markdown")]);
   const texts = { "junit.xml": junit, "summary.md": summary, "job.json": `${JSON.stringify(job, null, 2)}\n` };
-  for (const name of REPORTS) writeFileSync(join(folder, name), texts[name]);
+  for (const name of REPORTS) writeText(join(folder, name), texts[name]);
   const { GITHUB_STEP_SUMMARY, GITHUB_OUTPUT } = process.env;
   if (GITHUB_STEP_SUMMARY) appendFileSync(GITHUB_STEP_SUMMARY, summary);
   if (GITHUB_OUTPUT) appendFileSync(GITHUB_OUTPUT, `verdict=${verdict}\njob=${id}\n`);
 }
 
 async function gate(file: string | undefined, flags: CiFlags): Promise<Job> {
+  await reserveOutput(join(flags.out, "job.json"), flags.out);
   // An earlier job's report must not stand in for this one's.
   for (const name of REPORTS) rmSync(join(flags.out, name), { force: true });
   const requestFor = prepare(file, flags);
-  mkdirSync(flags.out, { recursive: true });
   using agent = await AgentProcess.open(flags);
   if (flags.agent && !agent) throw new CliError("--agent takes a module or a command, such as ./agent.ts.");
   return await withService({ readOnly: false }, async ({ client }) => {

@@ -1,4 +1,3 @@
-import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { type BenchmarkPlan, type BenchmarkResult, FrameCell, TaskChoice } from "../../api/benchmarks.ts";
@@ -8,7 +7,7 @@ import type { Client } from "../../client/index.ts";
 import { piecesOf } from "../../results/pieces.ts";
 import { cellName, choiceOf, frameCell } from "../../suites/benchmark-plan.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { readIfPresent } from "../files.ts";
+import { readIfPresent, writeText } from "../files.ts";
 import { prepareFolder, saveJoinedResults, saveLogs } from "../results/save.ts";
 
 const EXECUTION = "execution.json";
@@ -37,9 +36,7 @@ interface PlayedInfo {
 }
 
 function write(folder: string, name: string, value: unknown): void {
-  const path = join(folder, name);
-  writeFileSync(`${path}.partial`, `${JSON.stringify(value, null, 2)}\n`);
-  renameSync(`${path}.partial`, path);
+  writeText(join(folder, name), `${JSON.stringify(value, null, 2)}\n`);
 }
 
 function read<T>(folder: string, name: string, schema: z.ZodType<T>): T | undefined {

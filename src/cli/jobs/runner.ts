@@ -5,6 +5,7 @@ import { hasCode } from "../../client/errors.ts";
 import type { Client } from "../../client/index.ts";
 import type { AgentProcess } from "../agent/process.ts";
 import { followJob, launched } from "../follow/follow.ts";
+import { keepGoing } from "../host/local-service.ts";
 import { note, warn } from "../output/log.ts";
 import { commandLine } from "../output/text.ts";
 import { prepareFolder } from "../results/save.ts";
@@ -53,6 +54,7 @@ async function startJob(client: Client, request: JobRequest, { resume, maxCost, 
 export async function playJob(client: Client, request: JobRequest, options: PlayOptions): Promise<Job> {
   const { resume, folder, plan, agent } = options;
   const started = await startJob(client, request, options);
+  keepGoing(started.id);
   if (folder) recordJob(folder, started, plan);
   note(`${resume ? "Going on with" : "Started"} ${started.id}: ${started.cells.map((cell) => cell.name).join(", ")}`);
 

@@ -1,6 +1,6 @@
 import { suggestion } from "../../core/suggest.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { printable } from "./text.ts";
+import { inert, printable } from "./text.ts";
 
 /** The reference's levels, from the most talkative. */
 export const LOG_LEVELS = ["TRACE", "DEBUG", "INFO", "SUCCESS", "WARNING", "ERROR", "CRITICAL"] as const;
@@ -28,7 +28,7 @@ export function logWorker(consoleLevel: string, message: string): void {
 export function note(message: string): void {
   // A progress bar may be on the line; it draws itself again below.
   if (process.stderr.isTTY) process.stderr.write("\r\u001b[2K");
-  process.stderr.write(`${printable(message)}\n`);
+  process.stderr.write(`${inert(printable(message))}\n`);
 }
 
 /** A note that the user should act on. */

@@ -16,7 +16,7 @@ export async function play(flags: { domain?: string }): Promise<void> {
   if (!flags.domain && !isInteractive())
     throw new CliError(`--domain is required. To list the domains: ${commandLine("domain")}`, EXIT.usage);
   const request = requestOf(EpisodeRequest.partial(), flags);
-  await withService({ readOnly: true, callsModels: true }, async ({ client }) => {
+  await withService({ readOnly: true }, async ({ client }) => {
     const domain = flags.domain ?? (await chooseDomain(client));
     if (!domain) return;
     const episode = await client.episodes.reset({ ...request, domain, agent_may_stop: request.role !== "user" });

@@ -1,16 +1,19 @@
-import { createReadStream, createWriteStream, statSync } from "node:fs";
-import { access, constants, mkdir, rename, rm } from "node:fs/promises";
+import { createReadStream, existsSync, renameSync, statSync } from "node:fs";
+import { access, constants, mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { pipeline } from "node:stream/promises";
+import { ApiError, hasCode } from "../../client/errors.ts";
 import type { Client, Run } from "../../client/index.ts";
 import { chunksOf } from "../../core/bytes.ts";
 import { type Piece, piecesOf } from "../../results/pieces.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
+import { draftOf, writeWhole } from "../files.ts";
 import { trialsOf } from "../follow/find.ts";
+import { reserveOutput } from "../host/lock.ts";
 import { note } from "../output/log.ts";
-import { writeFolder, writeSingle, writeWhole } from "./write.ts";
+import { HEADS } from "./source.ts";
+import { writeFolder, writeSingle } from "./write.ts";
 
-/** Creates the folder of `--save-to`. Done before a run, so that a bad path costs nothing. */
+/** Creates the folder of `--save-to`, and keeps it for this command. Done before a run, so that a bad path costs nothing. */
 export async function prepareFolder(folder: string): Promise<void> {
   try {
     await mkdir(folder, { recursive: true });
@@ -18,19 +21,49 @@ export async function prepareFolder(folder: string): Promise<void> {
   } catch (error) {
     throw new CliError(`--save-to ${folder} is not a folder that you can write to (${errorCode(error)}).`, EXIT.usage);
   }
+  await reserveOutput(join(folder, "results.json"), folder);
+}
+
+/** The bytes of a run's export. They end in an error, and not early, if the run is deleted or the connection breaks. */
+export async function* wholeExport(
+  client: Client,
+  runId: string,
+  bytes: AsyncIterable<Uint8Array>,
+): AsyncGenerator<Uint8Array> {
+  let cause: unknown;
+  try {
+    yield* bytes;
+  } catch (error) {
+    cause = error;
+  }
+  await client.runs.get(runId).catch((error) => {
+    throw hasCode(error, "unknown_run") ? new CliError(`${runId} was deleted while it was being exported.`) : error;
+  });
+  const detail = `The export of ${runId} broke off before its end, so try again.`;
+  if (cause) throw new ApiError({ title: "No answer", status: 0, detail }, { cause });
+}
+
+/** A download that breaks off is tried once more, since the command that hosted the service may have ended. */
+async function download(client: Client, runId: string, path: string): Promise<void> {
+  const attempt = async () => writeWhole(path, wholeExport(client, runId, await client.runs.results(runId)));
+  await attempt().catch((error) =>
+    error instanceof ApiError && error.status === 0 ? attempt() : Promise.reject(error),
+  );
 }
 
 /** Streams a run's results to the folder's `results.json`, which is never left half written. Calls get a file each. */
 export async function saveResults(client: Client, runId: string, folder: string): Promise<string> {
   const path = resolve(folder, "results.json");
-  const draft = `${path}.partial`;
-  await pipeline(await client.runs.results(runId), createWriteStream(draft));
-  await setAside(path);
-  if ((await client.runs.get(runId)).settings.audio_native) {
-    await setAside(resolve(folder, "simulations"));
-    await writeFolder(folder, piecesOf(createReadStream(draft)));
-    await rm(draft);
-  } else await rename(draft, path);
+  using draft = draftOf(path);
+  await download(client, runId, draft.path);
+  const run = await client.runs.get(runId);
+  const hasOtherCalls = existsSync(join(folder, "calls")) && !(await holdsOnly(path, [run]));
+  const beforeRename = (): void => setAside(folder, hasOtherCalls);
+  if (run.settings.audio_native) await writeFolder(folder, piecesOf(createReadStream(draft.path)), { beforeRename });
+  else {
+    beforeRename();
+    renameSync(draft.path, path);
+  }
   return path;
 }
 
@@ -61,26 +94,32 @@ async function holdsOnly(path: string, runs: Run[]): Promise<boolean> {
 
 /** `saveResults` for runs that differ only in their tasks. An earlier file of the same runs is replaced. */
 export async function saveJoinedResults(client: Client, runs: Run[], folder: string): Promise<void> {
-  const [path, calls] = [resolve(folder, "results.json"), resolve(folder, "simulations")];
-  const draftOf = ({ id }: Run): string => `${path}.${id}.partial`;
-  try {
-    for (const run of runs) await pipeline(await client.runs.results(run.id), createWriteStream(draftOf(run)));
-    if (await holdsOnly(path, runs)) await rm(calls, { recursive: true, force: true });
-    else for (const earlier of [path, calls]) await setAside(earlier);
-    const pieces = joinedPieces(runs.map(draftOf));
-    await (runs[0]?.settings.audio_native ? writeFolder(folder, pieces) : writeSingle(path, pieces));
-  } finally {
-    for (const run of runs) await rm(draftOf(run), { force: true });
-  }
+  const [path, simulations] = [resolve(folder, "results.json"), resolve(folder, "simulations")];
+  using downloads = draftOf(path);
+  using replaced = draftOf(simulations);
+  const fileOf = ({ id }: Run): string => join(downloads.path, id);
+  for (const run of runs) await download(client, run.id, fileOf(run));
+  const isTheirs = await holdsOnly(path, runs);
+  const beforeRename = (): void => {
+    if (!isTheirs) setAside(folder, true);
+    else if (existsSync(simulations)) renameSync(simulations, replaced.path);
+  };
+  const pieces = joinedPieces(runs.map(fileOf));
+  if (runs[0]?.settings.audio_native) await writeFolder(folder, pieces, { beforeRename });
+  else await writeSingle(path, pieces, { beforeRename });
 }
 
-// Earlier results were paid for too.
-async function setAside(path: string): Promise<void> {
-  const earlier = statSync(path, { throwIfNoEntry: false });
-  if (!earlier) return;
-  const kept = `${path}.${earlier.mtime.toISOString().replaceAll(":", "-")}.old`;
-  await rename(path, kept);
-  note(`The results that were there are now in ${kept}`);
+/** Renames the folder's results, in either format, since they were paid for too. Call logs are named by trial alone. */
+function setAside(folder: string, withCalls: boolean): void {
+  const heads = HEADS.filter((name) => existsSync(join(folder, name)));
+  for (const name of [...heads, "simulations", ...(withCalls && heads.length > 0 ? ["calls"] : [])]) {
+    const path = resolve(folder, name);
+    const earlier = statSync(path, { throwIfNoEntry: false });
+    if (!earlier) continue;
+    const kept = `${path}.${earlier.mtime.toISOString().replaceAll(":", "-")}.old`;
+    renameSync(path, kept);
+    note(`The results that were there are now in ${kept}`);
+  }
 }
 
 /** Writes each finished trial's logged model calls to `calls/INDEX.jsonl` in the folder. */
@@ -88,7 +127,7 @@ async function saveCallLogs(client: Client, runId: string, folder: string, prefi
   await mkdir(join(folder, "calls"), { recursive: true });
   for (const { index } of await trialsOf(client, runId)) {
     const calls = await client.simulations.calls(runId, index);
-    await pipeline(calls, createWriteStream(join(folder, "calls", `${prefix}${index}.jsonl`)));
+    await writeWhole(join(folder, "calls", `${prefix}${index}.jsonl`), calls);
   }
 }
 

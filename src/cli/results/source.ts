@@ -2,10 +2,11 @@ import { createReadStream, existsSync, globSync, readdirSync, statSync } from "n
 import { basename, dirname, join } from "node:path";
 import type { Client, Run } from "../../client/index.ts";
 import type { NamedFile } from "../../results/pieces.ts";
+import { isDraft } from "../files.ts";
 import { note } from "../output/log.ts";
 import { count } from "../output/text.ts";
 
-const HEADS = ["results.json", "results.json.gz"];
+export const HEADS: string[] = ["results.json", "results.json.gz"];
 const REPORTED_EVERY = 2000;
 
 /** Results on disk. `simulations` is null unless they are in the folder format. */
@@ -33,7 +34,7 @@ export function resultsUnder(path: string): ResultsOnDisk[] {
   if (here) return [here];
   if (!isFolder(path)) return globSync(path).sort().flatMap(resultsUnder);
   const inside = readdirSync(path, { withFileTypes: true });
-  const candidates = inside.filter((entry) => entry.isDirectory() || isJson(entry.name));
+  const candidates = inside.filter((entry) => (entry.isDirectory() ? !isDraft(entry.name) : isJson(entry.name)));
   return candidates.flatMap(({ name }) => resultsUnder(join(path, name)));
 }
 

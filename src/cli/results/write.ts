@@ -1,25 +1,13 @@
-import { createWriteStream } from "node:fs";
-import { mkdir, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
+import { renameSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import { FileError } from "../../results/errors.ts";
 import { fileText, type Piece, parsed, withLists } from "../../results/pieces.ts";
-
-/** Writes a file that is never seen half written. */
-export async function writeWhole(path: string, content: AsyncIterable<string | Uint8Array> | string[]): Promise<void> {
-  const draft = `${path}.${process.pid}.partial`;
-  await mkdir(dirname(path), { recursive: true });
-  try {
-    await pipeline(content, createWriteStream(draft));
-    await rename(draft, path);
-  } finally {
-    await rm(draft, { force: true });
-  }
-}
+import { draftOf, type WriteOptions, writeWhole } from "../files.ts";
 
 /** Writes pieces as one `results.json`. */
-export function writeSingle(path: string, pieces: AsyncIterable<Piece>): Promise<void> {
-  return writeWhole(path, fileText(withLists(pieces, ["tasks", "simulations"])));
+export function writeSingle(path: string, pieces: AsyncIterable<Piece>, options?: WriteOptions): Promise<void> {
+  return writeWhole(path, fileText(withLists(pieces, ["tasks", "simulations"])), options);
 }
 
 interface Entry {
@@ -28,9 +16,9 @@ interface Entry {
   [field: string]: unknown;
 }
 
-/** Writes pieces in the folder format. The folder must not have `simulations/` yet. */
-export async function writeFolder(folder: string, pieces: AsyncIterable<Piece>): Promise<void> {
-  const draft = join(folder, `simulations.${process.pid}.partial`);
+/** Writes pieces in the folder format. By the end of `beforeRename`, the folder must have no `simulations/`. */
+export async function writeFolder(folder: string, pieces: AsyncIterable<Piece>, options?: WriteOptions): Promise<void> {
+  using draft = draftOf(join(folder, "simulations"));
   const index = new Map<string, object>();
   async function* head(): AsyncGenerator<Piece> {
     for await (const piece of pieces) {
@@ -46,16 +34,16 @@ export async function writeFolder(folder: string, pieces: AsyncIterable<Piece>):
       }
       const reward = reward_info?.reward ?? null;
       index.set(id.toLowerCase(), { id, task_id, trial: trial ?? 0, reward, termination_reason, agent_cost, duration });
-      await writeFile(join(draft, `${id}.json`), piece.text);
+      await writeFile(join(draft.path, `${id}.json`), piece.text);
     }
     yield { key: "simulation_index", item: false, text: JSON.stringify([...index.values()]) };
-    // The simulations are in place before the file that held them is replaced.
-    await rename(draft, join(folder, "simulations"));
   }
-  await mkdir(draft, { recursive: true });
-  try {
-    await writeWhole(join(folder, "results.json"), fileText(withLists(head(), ["tasks"])));
-  } finally {
-    await rm(draft, { recursive: true, force: true });
-  }
+  await mkdir(draft.path);
+  await writeWhole(join(folder, "results.json"), fileText(withLists(head(), ["tasks"])), {
+    beforeRename() {
+      options?.beforeRename?.();
+      // The simulations are in place before the file that held them is replaced.
+      renameSync(draft.path, join(folder, "simulations"));
+    },
+  });
 }

@@ -1,11 +1,12 @@
-import { readFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import { hasCode } from "../../client/errors.ts";
 import type { Client, Run, RunRequest } from "../../client/index.ts";
-import { decodeText } from "../../core/bytes.ts";
 import { CliError, EXIT } from "../errors.ts";
-import { writePrivately } from "../files.ts";
+import { readTextFile, writePrivately } from "../files.ts";
 import { note, warn } from "../output/log.ts";
+import { prepareFolder } from "../results/save.ts";
 
 const RUNS_SEARCHED = 100;
 
@@ -20,11 +21,28 @@ export function markFolder(folder: string, { id }: Run): void {
   writePrivately(markerPath(folder), `${JSON.stringify({ format: 1, id })}\n`);
 }
 
+const Marker = z.strictObject({ format: z.literal(1), id: z.string().regex(/^run_[0-9a-z]+$/) });
+
+function markedId(folder: string): string | undefined {
+  const path = markerPath(folder);
+  const text = existsSync(path) ? readTextFile(path) : undefined;
+  try {
+    return text === undefined ? undefined : Marker.parse(JSON.parse(text)).id;
+  } catch {
+    const remedy = "Move it, or give this command its own --save-to.";
+    throw new CliError(`${path} names no run of tau-edge, and would be overwritten. ${remedy}`, EXIT.usage);
+  }
+}
+
+/** `prepareFolder` for a command that will mark the folder. It refuses one whose `run.json` is someone else's. */
+export async function prepareRunFolder(folder: string): Promise<void> {
+  await prepareFolder(folder);
+  markedId(folder);
+}
+
 async function markedRun(client: Client, folder: string): Promise<Run | undefined> {
-  const bytes = await readFile(markerPath(folder)).catch(() => undefined);
-  if (!bytes) return undefined;
-  const [id] = decodeText(bytes, markerPath(folder)).match(/run_[0-9a-z]+/) ?? [];
-  if (!id) throw new CliError(`${markerPath(folder)} names no run. Delete it to start a new one.`, EXIT.usage);
+  const id = markedId(folder);
+  if (!id) return undefined;
   try {
     const run = await client.runs.get(id);
     if (run.status !== "cancelled" && run.status !== "failed") return run;

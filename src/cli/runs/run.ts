@@ -17,8 +17,8 @@ import { note, setLogLevel } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { headline, isWhole, tally } from "../output/score.ts";
 import { commandLine, isInteractive, print, printJson } from "../output/text.ts";
-import { prepareFolder, saveLogs, saveResults } from "../results/save.ts";
-import { isResumable, markFolder, resumeEarlier } from "./earlier-run.ts";
+import { saveLogs, saveResults } from "../results/save.ts";
+import { isResumable, markFolder, prepareRunFolder, resumeEarlier } from "./earlier-run.ts";
 
 /** Runs an agent on a domain and prints its score. Piped, stdout has the table and nothing else. */
 export async function run(flags: RunFlags): Promise<void> {
@@ -31,7 +31,7 @@ export async function run(flags: RunFlags): Promise<void> {
   setLogLevel(flags.logLevel);
   if (flags.workers) note("--workers is not needed: one service runs every conversation, --max-concurrency at a time.");
   if (flags.dryRun) return dryRun(request, flags);
-  if (flags.saveTo) await prepareFolder(flags.saveTo);
+  if (flags.saveTo) await prepareRunFolder(flags.saveTo);
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async (service) => {
     const { client } = service;

@@ -1,4 +1,3 @@
-import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
 import { SETTINGS, settingsWhere } from "../../api/settings/table.ts";
@@ -16,8 +15,9 @@ import { note } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { costOf, figure, headline, tally } from "../output/score.ts";
 import { table } from "../output/table.ts";
-import { minuteOf, print, printJson } from "../output/text.ts";
+import { minuteOf, print, printJson, printStream } from "../output/text.ts";
 import { prepareFolder, saveResults } from "../results/save.ts";
+import { prepareRunFolder } from "./earlier-run.ts";
 import { followAndReport } from "./run.ts";
 
 /** Lists the newest runs. */
@@ -66,7 +66,7 @@ function row(run: Run): string[] {
 
 /** Deletes runs. If any name is unknown, none is deleted. */
 async function deleteRuns(names: string[], { json }: JsonFlag): Promise<void> {
-  await withClient(async (client) => {
+  await withService({ readOnly: true, deletes: true }, async ({ client }) => {
     const ids = new Set<string>();
     for (const name of names) ids.add((await findRun(client, name)).id);
     for (const id of ids) {
@@ -80,7 +80,7 @@ async function deleteRuns(names: string[], { json }: JsonFlag): Promise<void> {
 /** Goes on with a run and follows it, as `run` does. */
 async function goOn(how: "resume" | "retry", name: string, flags: ResumeFlags): Promise<void> {
   const request = resumeRequest(flags);
-  if (flags.saveTo) await prepareFolder(flags.saveTo);
+  if (flags.saveTo) await prepareRunFolder(flags.saveTo);
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async (service) => {
     const { id } = await findRun(service.client, name);
@@ -92,7 +92,7 @@ async function printCalls(name: string, index: number): Promise<void> {
   await withClient(async (client) => {
     const run = await findRun(client, name);
     if (!run.controls?.verbose_logs) note(`${run.id} has no --verbose-logs, so it has kept no calls.`);
-    await pipeline(await client.simulations.calls(run.id, index), process.stdout, { end: false });
+    await printStream(await client.simulations.calls(run.id, index), true);
   });
 }
 

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { readdir, readFile } from "node:fs/promises";
 import { gzipSync } from "node:zlib";
 import pLimit from "p-limit";
 import { callKey, SNAPSHOT_ELEMENT, type Snapshot } from "../../api/snapshot.ts";
 import { ApiError, type Client, type Grid } from "../../client/index.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
+import { writeText } from "../files.ts";
 import { packagePath } from "../package.ts";
 
 const REQUESTS_AT_ONCE = 8;
@@ -124,8 +124,7 @@ async function reportPage(snapshot: Snapshot): Promise<string> {
 export async function writeReportFile(path: string, snapshot: Snapshot): Promise<void> {
   const page = await reportPage(snapshot);
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, page);
+    writeText(path, page);
   } catch (error) {
     throw new CliError(`${path} cannot be written (${errorCode(error)}). Name another file with --output.`, EXIT.usage);
   }

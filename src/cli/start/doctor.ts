@@ -23,7 +23,7 @@ function describe(check: ModelCheck): string {
 /** Tries the models that the flags name. It fails if any of them does. */
 export async function doctor(flags: JsonFlag): Promise<void> {
   const request = requestOf(DoctorRequest, flags);
-  await withService({ readOnly: true, callsModels: true }, async ({ client }) => {
+  await withService({ readOnly: true }, async ({ client }) => {
     const report = await client.service.doctor(request);
     if (!report.ok) process.exitCode = EXIT.failed;
     if (flags.json) printJson(report);

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, mkdtemp, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { Submission } from "../../api/leaderboard.ts";
 import { withoutSecrets } from "../../core/secrets.ts";
@@ -7,6 +7,7 @@ import { readText } from "../../packs/source.ts";
 import { fitted } from "../../results/errors.ts";
 import { type Piece, parsed } from "../../results/pieces.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { draftOf } from "../files.ts";
 import { folderSource } from "../import/sources.ts";
 import { warn } from "../output/log.ts";
 import { printable } from "../output/text.ts";
@@ -36,25 +37,20 @@ export async function writeFolder(output: string, submission: Submission, survey
   const folder = join(output, `${slug(model_name)}_${slug(model_organization)}_${submission_date}`);
   if (existsSync(folder))
     throw new CliError(`${folder} exists already. Remove it, or give another --output.`, EXIT.usage);
-  await mkdir(output, { recursive: true });
-  const scratch = await mkdtemp(join(output, ".partial-"));
-  try {
-    const draft = join(scratch, "submission");
-    await mkdir(join(draft, TRAJECTORIES), { recursive: true });
-    for (const survey of surveys) {
-      const [path, pieces] = [join(draft, TRAJECTORIES, trajectoryFile(survey)), withoutKeys(survey.input.open())];
-      if (survey.info.audio_native_config) {
-        await writeResultsFolder(path, pieces);
-        await survey.input.saveRecordings(path);
-        if (!existsSync(join(path, "artifacts"))) warn(printable(`${survey.input.name} has no recordings to submit.`));
-      } else await writeSingle(path, pieces);
-    }
-    await writeFile(join(draft, SUBMISSION_FILE), `${JSON.stringify(submission, null, 2)}\n`);
-    await rename(draft, folder);
-    return folder;
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
+  using scratch = draftOf(folder);
+  const draft = scratch.path;
+  await mkdir(join(draft, TRAJECTORIES), { recursive: true });
+  for (const survey of surveys) {
+    const [path, pieces] = [join(draft, TRAJECTORIES, trajectoryFile(survey)), withoutKeys(survey.input.open())];
+    if (survey.info.audio_native_config) {
+      await writeResultsFolder(path, pieces);
+      await survey.input.saveRecordings(path);
+      if (!existsSync(join(path, "artifacts"))) warn(printable(`${survey.input.name} has no recordings to submit.`));
+    } else await writeSingle(path, pieces);
   }
+  await writeFile(join(draft, SUBMISSION_FILE), `${JSON.stringify(submission, null, 2)}\n`);
+  await rename(draft, folder);
+  return folder;
 }
 
 /** Throws a `FileError` or `SourceError` that names the fault. */

@@ -12,12 +12,12 @@ import {
 } from "../../voice/interaction.ts";
 import { DEFAULT_TICK_SECONDS } from "../../voice/tick.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { writeWhole } from "../files.ts";
 import type { JsonFlag } from "../flags/parsers.ts";
 import { withClient } from "../host/connect.ts";
 import { note } from "../output/log.ts";
 import { interactionTable } from "../output/report.ts";
 import { print, printable, printJson } from "../output/text.ts";
-import { writeWhole } from "../results/write.ts";
 import { findInputs, type Input, inputsAt } from "./inputs.ts";
 
 interface Measured {

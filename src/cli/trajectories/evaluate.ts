@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { type RegradeFinding, RegradeRequest } from "../../api/files.ts";
 import { ApiError, FileError, type RegradeReport, type Run } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { writeWhole } from "../files.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
 import { requestOf } from "../flags/request.ts";
 import { type SettingFlags, settingOptions } from "../flags/settings.ts";
@@ -10,13 +11,14 @@ import { findRun } from "../follow/find.ts";
 import { follow } from "../follow/follow.ts";
 import { withService } from "../host/connect.ts";
 import type { Service } from "../host/local-service.ts";
+import { reserveOutput } from "../host/lock.ts";
 import { note, warn } from "../output/log.ts";
 import { briefReport } from "../output/report.ts";
 import { figure, headline, warningsOf } from "../output/score.ts";
 import { table } from "../output/table.ts";
 import { commandLine, count, print, printable, printJson } from "../output/text.ts";
+import { wholeExport } from "../results/save.ts";
 import { importResults, type ResultsOnDisk, resultsUnder } from "../results/source.ts";
-import { writeWhole } from "../results/write.ts";
 
 type EvaluateFlags = JsonFlag & SettingFlags & { outputDir?: string };
 
@@ -83,6 +85,7 @@ export async function evaluate(paths: string[], flags: EvaluateFlags): Promise<v
   const regraded: { path: string; run: Run; changes: RegradeReport }[] = [];
   const taken = new Set<string>();
   const readOnly = !(flags.judgeLlm || flags.communicateScorer || flags.communicateJudge);
+  if (flags.outputDir) await reserveOutput(join(flags.outputDir, "updated"), flags.outputDir);
   await withService({ readOnly }, async (service) => {
     const { client } = service;
     for (const subject of subjects) {
@@ -101,7 +104,7 @@ export async function evaluate(paths: string[], flags: EvaluateFlags): Promise<v
         if (run.progress.unscored > 0) process.exitCode ||= EXIT.incomplete;
         if (!flags.outputDir) continue;
         const output = join(flags.outputDir, outputName(subject, run, taken));
-        await writeWhole(output, await client.files.export(run.id, "json"));
+        await writeWhole(output, wholeExport(client, run.id, await client.files.export(run.id, "json")));
         note(`Saved to ${output}`);
       } catch (error) {
         const isExpected = error instanceof CliError || error instanceof ApiError || error instanceof FileError;

@@ -1,19 +1,21 @@
-import { constants, existsSync } from "node:fs";
-import { copyFile, rename, rm } from "node:fs/promises";
+import { constants, existsSync, renameSync } from "node:fs";
+import { copyFile } from "node:fs/promises";
 import { basename, dirname, extname, join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { type Command, Option } from "commander";
 import { FileError, fitted } from "../../results/errors.ts";
 import { type Piece, parsed, piecesOf, piecesOfFolder } from "../../results/pieces.ts";
 import { FileInfo } from "../../results/record.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { draftOf, writeWhole } from "../files.ts";
 import { RUN_ARGUMENT } from "../flags/parsers.ts";
 import { findRun } from "../follow/find.ts";
 import { withClient } from "../host/connect.ts";
+import { reserveOutput } from "../host/lock.ts";
 import { note } from "../output/log.ts";
-import { count, print } from "../output/text.ts";
+import { count, print, printStream } from "../output/text.ts";
+import { wholeExport } from "../results/save.ts";
 import { filesOf, type ResultsOnDisk, resultsAt } from "../results/source.ts";
-import { writeFolder, writeSingle, writeWhole } from "../results/write.ts";
+import { writeFolder, writeSingle } from "../results/write.ts";
 
 interface ExportFlags {
   format?: (typeof FORMATS)[number];
@@ -30,6 +32,7 @@ const BY_ENDING: Record<string, ExportFlags["format"]> = {
 /** Streams a run to a file, a folder or standard output. */
 async function exportRun(name: string, { output, ...flags }: ExportFlags): Promise<void> {
   const format = flags.format ?? BY_ENDING[extname(output ?? "").toLowerCase()] ?? "json";
+  if (output) await reserveOutput(format === "dir" ? join(output, "results.json") : output, output);
   if (
     format === "dir" &&
     (!output || ["results.json", "simulations"].some((entry) => existsSync(join(output, entry))))
@@ -38,8 +41,8 @@ async function exportRun(name: string, { output, ...flags }: ExportFlags): Promi
   }
   await withClient(async (client) => {
     const { id } = await findRun(client, name);
-    const bytes = await client.files.export(id, format === "dir" ? "json" : format);
-    if (!output) return pipeline(bytes, process.stdout, { end: false });
+    const bytes = wholeExport(client, id, await client.files.export(id, format === "dir" ? "json" : format));
+    if (!output) return printStream(bytes, ["json", "jsonl", "chat"].includes(format));
     await (format === "dir" ? writeFolder(output, piecesOf(bytes)) : writeWhole(output, bytes));
     note(`Saved to ${output}`);
   });
@@ -73,6 +76,7 @@ export async function convert(path: string, { to, backup }: { to?: "json" | "dir
   const results = resultsAt(path);
   if (!results) throw new CliError(`${path} is not a results file, or a folder with a results.json.`, EXIT.usage);
   const { head } = results;
+  await reserveOutput(head, path);
   const format = results.simulations ? "dir" : "json";
   if (to === format) return print(`${path} is already in the ${format} format.`);
   const simulations = await check(results);
@@ -90,14 +94,21 @@ export async function convert(path: string, { to, backup }: { to?: "json" | "dir
   }
   if (backup && inPlace) {
     const copy = backupOf(head);
-    await copyFile(head, copy, constants.COPYFILE_FICLONE);
+    using draft = draftOf(copy);
+    await copyFile(head, draft.path, constants.COPYFILE_FICLONE);
+    renameSync(draft.path, copy);
     note(`The original is in ${copy}`);
   }
-  if (format === "json") await writeFolder(folder, piecesOn(results));
-  else {
-    await writeSingle(target, piecesOn(results));
+  if (format === "dir") {
     const old = join(folder, "simulations");
-    await (backup ? rename(old, backupOf(old)) : rm(old, { recursive: true }));
+    using discarded = draftOf(old);
+    await writeSingle(target, piecesOn(results));
+    renameSync(old, backup ? backupOf(old) : discarded.path);
+  } else if (stem === "results") await writeFolder(folder, piecesOn(results));
+  else {
+    using draft = draftOf(folder);
+    await writeFolder(draft.path, piecesOn(results));
+    renameSync(draft.path, folder);
   }
   print(`Converted ${count(simulations, "simulation")} to ${format === "json" ? folder : target}`);
 }

@@ -2,13 +2,13 @@ import { createRoute } from "@hono/zod-openapi";
 import { z } from "zod";
 import packageJson from "../../../package.json" with { type: "json" };
 import { Retention } from "../../api/backup.ts";
+import { commandHeader } from "../http/command.ts";
 import { body, json, Router } from "../http/routing.ts";
-import { controllerOf } from "../runs/kinds.ts";
 import { RunPath } from "../runs/routes.ts";
 import { requireRun } from "../runs/service.ts";
-import { activeRuns } from "../storage/runs.ts";
 import { deleteRun, retentionOf, setRetention } from "./deletion.ts";
 import { tick } from "./scheduled.ts";
+import { pauseRunsOf, wakeRuns } from "./wake.ts";
 
 export const adminRoutes: Router = new Router();
 
@@ -63,8 +63,8 @@ adminRoutes.define("post", "/v1/wake", "administrator", {
   summary: "Have unfinished runs start their trials again now, instead of at their next sweep",
   responses: { 200: json("The runs that were woken", z.object({ runs: z.array(z.string()) })) },
   handler: async (c) => {
-    const runs = await activeRuns(c.env);
-    await Promise.all(runs.map((run) => controllerOf(c.env, run).wake()));
-    return c.json({ runs: runs.map(({ id }) => id) }, 200);
+    const command = commandHeader(c);
+    if (command?.hasEnded) await pauseRunsOf(c.env, command);
+    return c.json({ runs: command?.hasEnded ? [] : await wakeRuns(c.env, command?.following) }, 200);
   },
 });

@@ -6,6 +6,7 @@ import type { ProblemDocument } from "../../api/service.ts";
 import { DomainFault } from "../../core/domain.ts";
 import { Unscorable } from "../../grading/grade.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
+import { envFor, noteAsked } from "../platform/commands.ts";
 import { type Env, ownedName, stubOf, type Tenancy } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -95,7 +96,7 @@ export class EpisodeObject extends DurableObject<Env> {
 
   #answer(tenant: Tenant, work: () => Promise<object>): Promise<Answer> {
     return this.#mutex(() => {
-      this.#tenantEnv.tenant = tenant;
+      Object.assign(this.#tenantEnv, envFor(this.env, this.ctx.id.name ?? ""), { tenant });
       return work().then(
         (value) => ({ json: JSON.stringify(value) }),
         (error) => ({ problem: problemOf(error).document }),
@@ -119,6 +120,7 @@ export class EpisodeObject extends DurableObject<Env> {
 }
 
 export function episodeObject(env: Env, id: string): DurableObjectStub<EpisodeObject> {
+  if (env.command) noteAsked(env, ownedName(env, id));
   return stubOf(env.EPISODES, ownedName(env, id));
 }
 

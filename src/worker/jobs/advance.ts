@@ -1,6 +1,7 @@
 import { isOver } from "../../api/runs.ts";
 import { SuiteError } from "../../suites/errors.ts";
 import { RequestError } from "../hooks/http.ts";
+import { envFor, isOnHold } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
 import { log } from "../platform/log.ts";
@@ -26,6 +27,7 @@ async function change(env: Env, job: JobRow, changes: Partial<JobRow>): Promise<
 /** The job once its runs have started or cannot. Undefined if that is worth trying again. */
 async function startRuns(env: Env, job: JobRow): Promise<JobRow | undefined> {
   if (job.sealed === null) return job;
+  if (isOnHold(env, job.id)) return undefined;
   try {
     await launch(env, job, job.sealed, await cellsOf(env, job.id));
     return job;
@@ -56,7 +58,7 @@ async function cancelRuns(env: Env, job: JobRow): Promise<void> {
 export async function advance(bindings: Env, id: string): Promise<number | null> {
   const stored = await findJob(bindings, id);
   if (!stored) return null;
-  const env = await actingFor(bindings, stored.tenant);
+  const env = await actingFor(envFor(bindings, id), stored.tenant);
   let job = await startRuns(env, stored);
   if (!job) return START_RETRY_MS;
   if (isAbandoned(job)) await cancelRuns(env, job);

@@ -2,13 +2,14 @@ import { isDeepStrictEqual } from "node:util";
 import type { JobResumeRequest } from "../../api/jobs.ts";
 import type { Run } from "../../api/runs.ts";
 import { type Cell, type ExpandedSuite, expandSuite, requestOf } from "../../suites/expand.ts";
+import { isOnHold, noteAsked } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { checkFrozen, resumeRun } from "../runs/resume.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { planRequest } from "./benchmarks.ts";
 import { jobObject } from "./job-object.ts";
-import { cellsOf, type JobRow, runOf, updateJob } from "./store.ts";
+import { cellsOf, isActive, type JobRow, runOf, updateJob } from "./store.ts";
 import { isAbandoned } from "./verdict.ts";
 
 /** Without its domain, a request need only agree with the run in the fields that it has. With it, it is planned anew. */
@@ -49,10 +50,13 @@ export async function resumeJob(caller: Env, job: JobRow, request: JobResumeRequ
   if (planned) await updateJob(env, job.id, { benchmark: planned.scope });
   const cap = request.max_cost ?? expanded?.maxCost;
   if (cap) await updateJob(env, job.id, { max_cost: cap });
+  noteAsked(env, job.id);
   try {
     for (const cell of await cellsOf(env, job.id)) {
       const run = await runOf(env, cell);
-      if (!run || !(run.status === "paused" || (run.status === "completed" && run.progress.unscored > 0))) continue;
+      if (!run) continue;
+      const isStopped = run.status === "paused" || (isActive(run) && isOnHold(env, run.id));
+      if (!isStopped && !(run.status === "completed" && run.progress.unscored > 0)) continue;
       await resumeCell(
         env,
         run,

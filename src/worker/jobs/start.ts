@@ -2,6 +2,7 @@ import { and, eq, inArray } from "drizzle-orm";
 import type { BenchmarkScope } from "../../api/benchmarks.ts";
 import type { Job, Source } from "../../api/jobs.ts";
 import { type ExpandedSuite, expandSuite } from "../../suites/expand.ts";
+import { noteAsked } from "../platform/commands.ts";
 import { seal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
@@ -109,6 +110,7 @@ export async function startJob(env: Env, spec: JobSpec): Promise<{ job: JobRow; 
   // Asked after the insert, so that of two commits that arrive together each sees the same winner.
   const commit = group && (await latestInGroup(env, group))?.source.commit;
   if (group && commit) await cancelGroup(env, group, `The newer commit ${commit.slice(0, 7)} took its place.`, commit);
+  noteAsked(env, id);
   await jobObject(env, id).wake(id);
   return started;
 }

@@ -32,12 +32,22 @@ export interface Env {
   TAU_EDGE_PUBLIC_URL?: string;
   /** Set for a local command that only reads, so that opening a data folder never spends tokens. */
   TAU_EDGE_READ_ONLY?: string;
+  /** Set for every local command but `serve`: only the work that a living command has asked for goes on. */
+  TAU_EDGE_ON_DEMAND?: string;
   /** Set when the service runs on the user's own machine. */
   TAU_EDGE_LOCAL?: string;
   /** How many trials that machine can have open at once, over all runs. */
   TAU_EDGE_CAPACITY?: string;
   /** Not a binding: `actingFor` sets it to the tenant whose rows, keys and rules apply. Absent for the administrator. */
   tenant?: Tenancy | undefined;
+  /** Not a binding: the local command whose provider variables these are. */
+  command?: Command | undefined;
+}
+
+/** A command that uses a local service. */
+export interface Command {
+  variables: Record<string, string>;
+  hasEnded: boolean;
 }
 
 /** Namespaces an object's name or a key by tenant. The administrator's is the id itself. */

@@ -7,6 +7,7 @@ import { Halted } from "../../models/caller.ts";
 import type { Pause } from "../conversations/spec.ts";
 import { openPack } from "../packs/store.ts";
 import { endsWithin } from "../platform/alarms.ts";
+import { envFor, isOnHold } from "../platform/commands.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import type { RunController } from "../runs/kinds.ts";
@@ -126,7 +127,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     return this.#mutex(async () => {
       const spec = this.#spec;
       if (!spec) return;
-      if (callsModels(spec) && this.env.TAU_EDGE_READ_ONLY) return this.#wakeIn(RETRY_MS);
+      if (callsModels(spec) && isOnHold(this.env, spec.id)) return this.#wakeIn(RETRY_MS);
       if (this.#interruptions > 0) return this.#wakeIn(0);
       [this.#halt, this.#abandon] = [new AbortController(), new AbortController()];
       const timer = setTimeout(() => this.#halt.abort(new Halted()), SLICE_MS);
@@ -147,7 +148,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   }
 
   async #advance(spec: RegradeSpec): Promise<void> {
-    const env = await actingFor(this.env, spec.tenant);
+    const env = await actingFor(envFor(this.env, spec.id), spec.tenant);
     const [run, source] = await Promise.all([findRun(env, spec.id), findRun(env, spec.source)]);
     if (run?.status === "paused") return this.recordUsage().then(() => this.ctx.storage.deleteAlarm());
     if (run?.status !== "running" || !source)

@@ -8,6 +8,7 @@ import { rulesOf } from "../../core/rules.ts";
 import type { Pack } from "../../packs/pack.ts";
 import { body, json, jsonText, Router, rawResponse } from "../http/routing.ts";
 import { choiceOf, packNamed, requirePack } from "../packs/catalog.ts";
+import { noteAsked } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
@@ -96,6 +97,7 @@ async function startRegrade(env: Env, source: Run, request: Request): Promise<Ru
   run.controls = await admitExisting(env, run, changedControls(defaultControls(JUDGE_CONCURRENCY), request));
   await insertRun(env, run, await taskIdsOf(env, source.id));
   const spec = { format: 1, id, tenant: env.tenant?.name, source: source.id, pack: pack.hash } as const;
+  noteAsked(env, id);
   await regradeObject(env, id).start({ ...spec, judge: judge?.keys, factJudge: scorer?.keys });
   return (await findRun(env, id)) ?? run;
 }

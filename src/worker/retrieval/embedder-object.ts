@@ -6,6 +6,7 @@ import { ModelCaller, type RetryPolicy } from "../../models/caller.ts";
 import { type FailureKind, ModelError } from "../../models/errors.ts";
 import { type Cost, CostLedger } from "../../models/ledger.ts";
 import { embed } from "../../models/search.ts";
+import { withCommand } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { searchEndpoint } from "./settings.ts";
@@ -93,6 +94,7 @@ export interface EmbeddingJob {
   retrieval: Retrieval;
   retry: RetryPolicy;
   tenant?: string | undefined;
+  command?: Env["command"];
 }
 
 /** A value, since an error loses its class on the way out of an object. */
@@ -107,9 +109,9 @@ export class EmbedderObject extends DurableObject<Env> {
   readonly #mutex = pLimit(1);
 
   /** Stores whichever vectors R2 lacks. Each caller does so with its own key, so a bad key fails nobody else. */
-  fill({ name, texts, retrieval, retry, tenant }: EmbeddingJob): Promise<EmbeddingReport> {
+  fill({ name, texts, retrieval, retry, tenant, command }: EmbeddingJob): Promise<EmbeddingReport> {
     return this.#mutex(async () => {
-      const endpoint = searchEndpoint(await actingFor(this.env, tenant), retrieval, "embedding");
+      const endpoint = searchEndpoint(await actingFor(withCommand(this.env, command), tenant), retrieval, "embedding");
       const ledger = new CostLedger();
       const caller = new ModelCaller({ ledger, retry });
       const request = (part: readonly string[]): Promise<Float32Array[]> => embed(caller, endpoint, part);

@@ -47,7 +47,10 @@ function searchServices(env: Env, retrieval: Retrieval, caller: ModelCaller): Se
     await filled.get(digest([name, apiKey]), async () => {
       if ((await missingBatches(env, name, texts)).length === 0) return;
       const request = { name, texts, retrieval, retry: caller.retry, tenant: env.tenant?.name };
-      const { costs, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(request);
+      const { costs, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill({
+        ...request,
+        command: env.command,
+      });
       for (const cost of costs) caller.ledger.recordCost(cost);
       if (failure) throw new ModelError(failure.kind, failure.message);
     });

@@ -14,6 +14,7 @@ import {
 import { drawPersona } from "../../core/persona.ts";
 import { BUNDLED, isRelease } from "../../packs/choice.ts";
 import { storeOrigin } from "../http/service-origin.ts";
+import { noteAsked } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { taskIdsOf } from "../storage/runs.ts";
@@ -88,6 +89,7 @@ export async function resumeRun(env: Env, run: Run, request: Request): Promise<R
   // The run may have been restored from another deployment.
   if (settings.agent_protocol) await storeOrigin(env);
   const { secrets } = splitRequest(request);
+  noteAsked(env, id);
   const refusal = await controllerOf(env, run).resume({ controls, secrets });
   if (!refusal) return requireRun(env, id);
   await releasePlaces(env, id);

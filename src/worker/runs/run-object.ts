@@ -7,6 +7,7 @@ import type { Role } from "../../models/ledger.ts";
 import type { RunPort } from "../conversations/run-port.ts";
 import type { Assignment, CheckIn, Permit, RunSpec, Spend, ThrottleSignal } from "../conversations/spec.ts";
 import { endsWithin } from "../platform/alarms.ts";
+import { isOnHold } from "../platform/commands.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import type { RunProgress } from "../storage/runs.ts";
@@ -142,7 +143,7 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
 
   /** The sweep: it checks the shared caps, which others may have used up, and restarts trials whose leases expired. */
   override async alarm(): Promise<void> {
-    if (!this.#parts || this.env.TAU_EDGE_READ_ONLY) return;
+    if (!this.#parts || isOnHold(this.env, this.#parts.state.spec.id)) return;
     const { run, state, dispatcher, lifecycle, results } = this.#parts;
     await run.scheduleSweep();
     if (!state.isRunning) return lifecycle.settle();

@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { isOver, type Run, type RunRequest } from "../../api/runs.ts";
 import { splitRequest } from "../../api/settings/values.ts";
 import { ROLES } from "../conversations/roles.ts";
+import { noteAsked } from "../platform/commands.ts";
 import { type Env, ownedName } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
@@ -42,6 +43,7 @@ export async function createRun(env: Env, plan: RunPlan, name: string | null, id
     pins,
     ...summary,
   };
+  noteAsked(env, id);
   await insertRun(env, run, taskIds);
   const providers = Object.values(plan.providers).filter((provider) => provider !== undefined);
   const spec = {

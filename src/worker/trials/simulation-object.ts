@@ -5,6 +5,7 @@ import { Halted } from "../../models/caller.ts";
 import { runPort } from "../conversations/run-port.ts";
 import type { CheckIn, Spend, TrialSpec } from "../conversations/spec.ts";
 import { endsWithin } from "../platform/alarms.ts";
+import { envFor, isOnHold } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
@@ -107,7 +108,7 @@ export class SimulationObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     const [{ header }, earlier] = [this.#log, this.#active];
-    if (!header || (earlier && !earlier.runner?.isCall) || this.env.TAU_EDGE_READ_ONLY) return;
+    if (!header || (earlier && !earlier.runner?.isCall) || isOnHold(this.env, header.runId)) return;
     // Checking in tells the run that a voice call from an earlier alarm is not lost.
     if (earlier) await runPort(this.env, header.runId).checkIn(header.index, this.#checkIn);
     const active = earlier ?? this.#activate(header);
@@ -167,7 +168,7 @@ export class SimulationObject extends DurableObject<Env> {
     if (assignment !== "gone") {
       const spec = assignment as TrialSpec;
       const signals = { halt: active.halt.signal, abandon: active.abandon.signal };
-      active.runner = new TrialRunner(await actingFor(this.env, spec.tenant), spec, this.#log, signals);
+      active.runner = new TrialRunner(await actingFor(envFor(this.env, runId), spec.tenant), spec, this.#log, signals);
       await active.runner.work(startedAt);
     }
     await this.ctx.storage.deleteAll();

@@ -1,0 +1,106 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { writeWhole } from "../../src/cli/files.ts";
+import { note } from "../../src/cli/output/log.ts";
+import { print, printJson, printStream } from "../../src/cli/output/text.ts";
+import { wholeExport } from "../../src/cli/results/save.ts";
+import { prepareRunFolder } from "../../src/cli/runs/earlier-run.ts";
+import { createClient } from "../../src/client/index.ts";
+
+let folder: string;
+beforeEach(() => {
+  folder = mkdtempSync(join(tmpdir(), "tau-edge-test-"));
+});
+afterEach(() => {
+  vi.unstubAllEnvs();
+  rmSync(folder, { recursive: true });
+});
+
+async function written(stream: NodeJS.WriteStream, work: () => unknown): Promise<string> {
+  let text = "";
+  const write = vi.spyOn(stream, "write").mockImplementation((chunk) => {
+    text += chunk;
+    return true;
+  });
+  try {
+    await work();
+  } finally {
+    write.mockRestore();
+  }
+  return text;
+}
+
+const OBEYED = /^\s*::|##\w*\[|[^\P{Cc}\n\t]/mu;
+
+test.each([
+  "id\n::error::x",
+  "id\n  ::add-mask::x",
+  "id\r::error::x",
+  "id\n\u001b[0m::error::x",
+  "id\n:\u0007:error::x",
+  "id ##[error]x",
+  "id ##vso[task.complete]x",
+  "id \u001b]0;title\u0007 \u009b2Jx",
+])("%j stays text", async (text) => {
+  const json = await written(process.stdout, () => printJson({ text }));
+  expect(JSON.parse(json)).toEqual({ text });
+  vi.stubEnv("GITHUB_ACTIONS", "true");
+  const bytes = ReadableStream.from(Array.from(Buffer.from(text), (byte) => Uint8Array.of(byte)));
+  const outputs = [
+    json,
+    await written(process.stdout, () => print(text)),
+    await written(process.stdout, () => printStream(bytes, false)),
+    await written(process.stderr, () => note(text)),
+  ];
+  for (const output of outputs) {
+    expect(output).toContain("id");
+    expect(output).not.toMatch(OBEYED);
+  }
+});
+
+test("ordinary text is printed as it is", async () => {
+  const text = "## Policy [1]\n\tstd::vector at http://[::1]/ 👩‍🔬";
+  expect(await written(process.stdout, () => print(text))).toBe(`${text}\n`);
+});
+
+test("someone else's run.json is refused, and kept", async () => {
+  const theirs = '{"last_run_id": "x"}';
+  writeFileSync(join(folder, "run.json"), theirs);
+  await expect(prepareRunFolder(folder)).rejects.toThrow("names no run of tau-edge");
+  expect(readFileSync(join(folder, "run.json"), "utf8")).toBe(theirs);
+});
+
+test.each(["ends early", "breaks"])("an export that %s because its run is deleted leaves no file", async (how) => {
+  const gone = { title: "Not found", code: "unknown_run" };
+  const client = createClient({ url: "http://127.0.0.1", fetch: async () => Response.json(gone, { status: 404 }) });
+  async function* bytes() {
+    yield Buffer.from("task,reward\n");
+    if (how === "breaks") throw new TypeError("terminated");
+  }
+  await expect(writeWhole(join(folder, "out.csv"), wholeExport(client, "run_1", bytes()))).rejects.toThrow(
+    "run_1 was deleted while it was being exported.",
+  );
+  expect(readdirSync(folder)).toEqual([]);
+});
+
+test("what a killed writer left is removed by the next, and a living writer's is not", async () => {
+  const script = `
+    const { writeWhole } = await import(${JSON.stringify(new URL("../../src/cli/files.ts", import.meta.url))});
+    await writeWhole("results.json", (async function* () { yield "{"; console.log(); yield* process.stdin; })());`;
+  const writers = [0, 1].map(() => spawn(process.execPath, ["--input-type=module", "-e", script], { cwd: folder }));
+  const [killed, living] = writers;
+  await Promise.all(writers.map(({ stdout }) => once(stdout, "data")));
+  killed.kill("SIGKILL");
+  await once(killed, "exit");
+  expect(readdirSync(folder)).toHaveLength(2);
+
+  await writeWhole(join(folder, "other.json"), ["{}"]);
+  living.stdin.end("}");
+  await once(living, "exit");
+  expect(readdirSync(folder).sort()).toEqual(["other.json", "results.json"]);
+  expect(readFileSync(join(folder, "results.json"), "utf8")).toBe("{}");
+});
