@@ -2,6 +2,7 @@ import { LIMITS } from "../api/limits.ts";
 import { readBody } from "../core/bytes.ts";
 import { ModelError } from "../models/errors.ts";
 import { retryAfter, withTimeout } from "../models/retries.ts";
+import type { Network } from "../models/send.ts";
 import { type Link, malformed, readAnswer, timedOut, Unreached } from "./link.ts";
 
 /** An agent that we call. */
@@ -9,6 +10,7 @@ export interface Target {
   url: string;
   headers: Record<string, string>;
   secret: string;
+  network?: Network;
 }
 
 /** Above a reply's limit, since an A2A task may come back with its history. */
@@ -51,7 +53,8 @@ export async function request(
   for (const [name, value] of Object.entries({ ...target.headers, ...signature, "idempotency-key": key }))
     headers.set(name, value);
   const { origin } = new URL(url);
-  const response = await fetch(url, { ...init, headers, redirect: "manual" }).catch((error: Error) => {
+  const { network = globalThis } = target;
+  const response = await network.fetch(url, { ...init, headers, redirect: "manual" }).catch((error: Error) => {
     throw new Unreached(`The agent at ${origin} cannot be reached (${error.message})`);
   });
   const body = await bodyOf(response).catch((error: Error) => {

@@ -35,7 +35,10 @@ export const KeyRequest = z.strictObject({
   tenant: TenantName.nullish().describe("Created if it is new. A tenant's own key may leave it out."),
   name: z.string().max(200).nullish().describe("What the key is for."),
   scopes: z.array(Scope).min(1).max(SCOPES.length).nullish().describe("By default read and run."),
-  expires_at: z.iso.datetime({ offset: true }).nullish().describe("By default never."),
+  expires_at: z.iso
+    .datetime({ offset: true })
+    .nullish()
+    .describe("By default never, and no later than the key that makes it."),
 });
 export type KeyRequest = z.input<typeof KeyRequest>;
 
@@ -48,12 +51,18 @@ export const Key = z
     created_at: z.string(),
     expires_at: z.string().nullable(),
     revoked_at: z.string().nullable(),
+    created_by: z.string().nullable().describe("The id of the key that made it, if that was a tenant's."),
   })
   .meta({ id: "Key" });
 export type Key = z.infer<typeof Key>;
 
 export const NewKey = Key.extend({ key: z.string().describe("Shown only here. The service keeps its hash.") });
 export type NewKey = z.infer<typeof NewKey>;
+
+export const RevokedKey = Key.extend({
+  made: z.array(Key).describe("The keys that it made, directly or through others, and that still work."),
+});
+export type RevokedKey = z.infer<typeof RevokedKey>;
 
 export const KeyList = z.object({ keys: z.array(Key), next: z.string().nullable() });
 export type KeyList = z.infer<typeof KeyList>;
@@ -89,11 +98,18 @@ export const TenantChange = z.strictObject({
     .max(100)
     .nullish()
     .describe("Replaces the providers, such as `openai`, whose deployment keys serve this tenant."),
+  private_addresses: z.boolean().nullish().describe("Whether its URLs may be other than public HTTPS."),
 });
 export type TenantChange = z.input<typeof TenantChange>;
 
 export const Tenant = z
-  .object({ name: z.string(), created_at: z.string(), quotas: Quotas, grants: z.array(z.string()) })
+  .object({
+    name: z.string(),
+    created_at: z.string(),
+    quotas: Quotas,
+    grants: z.array(z.string()),
+    private_addresses: z.boolean(),
+  })
   .meta({ id: "Tenant" });
 export type Tenant = z.infer<typeof Tenant>;
 
@@ -178,6 +194,10 @@ export type AuditEntry = z.infer<typeof AuditEntry>;
 
 export const AuditList = z.object({ entries: z.array(AuditEntry), next: z.string().nullable() });
 export type AuditList = z.infer<typeof AuditList>;
+
+export const LinkQuery = z.object({
+  with_settings: z.enum(["true", "false"]).optional().describe("Also show the prompt, addresses and model arguments."),
+});
 
 export const Link = z.object({
   url: z.string().describe("Shown only here. Whoever has it can read the run."),

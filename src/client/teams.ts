@@ -8,7 +8,8 @@ export class Keys extends Resource {
   /** Creates the tenant too, if it is new. The answer is the only place where the key is shown. */
   create = (request: api.KeyRequest): Promise<api.NewKey> => this.http.json("POST", "/v1/keys", { json: request });
   list = (query?: PageQuery): Promise<api.KeyList> => this.http.json("GET", "/v1/keys", { query });
-  revoke = (id: string): Promise<api.Key> => this.http.json("DELETE", route`/v1/keys/${id}`);
+  /** The keys that it made go on working, and the answer lists them. */
+  revoke = (id: string): Promise<api.RevokedKey> => this.http.json("DELETE", route`/v1/keys/${id}`);
 }
 
 /** `/v1/tenants`, for the administrator. */
@@ -42,8 +43,9 @@ export class Usage extends Resource {
 
 /** The link by which anyone can read one run. */
 export class Links extends Resource {
-  /** Any earlier link to the run stops working. */
-  publish = (runId: string): Promise<api.Link> => this.http.json("POST", route`/v1/runs/${runId}/link`);
+  /** Any earlier link to the run stops working. `with_settings` shows its prompt, addresses and model arguments too. */
+  publish = (runId: string, { with_settings }: { with_settings?: boolean | undefined } = {}): Promise<api.Link> =>
+    this.http.json("POST", route`/v1/runs/${runId}/link`, { query: with_settings ? { with_settings: "true" } : {} });
   status = (runId: string): Promise<api.LinkStatus> => this.http.json("GET", route`/v1/runs/${runId}/link`);
   revoke = (runId: string): Promise<void> => this.http.command("DELETE", route`/v1/runs/${runId}/link`);
 }

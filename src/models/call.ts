@@ -121,8 +121,9 @@ function failureOf(
 }
 
 /** One attempt. Throws a `ModelError`, or the signal's reason. */
-export async function callModel(endpoint: Endpoint, prompt: Prompt, options: CallOptions): Promise<Reply> {
+export async function callModel(given: Endpoint, prompt: Prompt, options: CallOptions): Promise<Reply> {
   const { signal, adaptations = [], likeReference, onExchange, onDeparture } = options;
+  const endpoint = (await given.renew?.()) ?? given;
   signal.throwIfAborted();
   const request = adapted(requestFor(endpoint, prompt, Boolean(likeReference)), adaptations);
   if (request.endpoint.parameters.stream) request.departures.add("streamed");

@@ -17,6 +17,7 @@ import {
 import { EndpointError } from "./errors.ts";
 import { type Price, priceOf } from "./prices.ts";
 import { type ModelName, PROVIDERS, type ProtocolName, type Provider, parseName, providerAt } from "./providers.ts";
+import type { Network } from "./send.ts";
 import { checkEffort, type Settings, settingsFor } from "./settings.ts";
 
 /** Where a model is reached, and what is sent with every request. */
@@ -49,6 +50,10 @@ export interface Endpoint extends Address {
   timeout: number;
   /** The longest silence in a stream, in seconds, if the arguments give it. */
   streamTimeout: number | undefined;
+  /** By default the runtime's own `fetch`. */
+  network?: Network;
+  /** Awaited before each request. It gives another endpoint if the key has changed, and throws if that is withdrawn. */
+  renew?: (() => Promise<Endpoint | undefined>) | undefined;
 }
 
 const DEFAULT_TIMEOUT = 600;

@@ -46,25 +46,30 @@ function post<T>(
 ): Promise<T> {
   const signal = caller.signals.abandon;
   const request = {
-    url: openAiUrl(endpoint, route),
     body: { model: endpoint.model, ...fields },
     openAi: true as const,
   };
   let cost: number | undefined;
-  async function exchange(timed: AbortSignal): Promise<T> {
+  async function exchange(current: Endpoint, timed: AbortSignal): Promise<T> {
     cost = undefined;
-    const { bytes, isTruncated } = await readBody(await send(endpoint, request, timed), MAX_ANSWER_BYTES);
+    const { bytes, isTruncated } = await readBody(
+      await send(current, { ...request, url: openAiUrl(current, route) }, timed),
+      MAX_ANSWER_BYTES,
+    );
     if (isTruncated) throw new Error(`the answer is over ${MAX_ANSWER_BYTES} bytes`);
     const answer = JSON.parse(new TextDecoder().decode(bytes));
     if (answer.error) throw refusalIn(answer.error);
     cost = costOf(endpoint, { usage: Usage.parse(answer.usage) });
     return read(answer);
   }
-  const attempt = (): Promise<T> =>
-    withTimeout(TIMEOUT_MS, new Error(`timed out after ${TIMEOUT_MS / 1000} s`), signal, exchange).catch((error) => {
+  async function attempt(): Promise<T> {
+    const current = (await endpoint.renew?.()) ?? endpoint;
+    const late = new Error(`timed out after ${TIMEOUT_MS / 1000} s`);
+    return withTimeout(TIMEOUT_MS, late, signal, (timed) => exchange(current, timed)).catch((error) => {
       signal.throwIfAborted();
-      throw failureOf(endpoint, route, error, cost);
+      throw failureOf(current, route, error, cost);
     });
+  }
   return caller.send({ endpointKey: endpointKeyOf(endpoint), signal, attempt, costOf: () => cost });
 }
 

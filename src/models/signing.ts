@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { AwsKeys, Credentials, ServiceAccount } from "./arguments.ts";
 import { ModelError } from "./errors.ts";
 import { refusalOf } from "./refusal.ts";
+import type { Network } from "./send.ts";
 
 const SCOPE = "https://www.googleapis.com/auth/cloud-platform";
 const GRANT = "urn:ietf:params:oauth:grant-type:jwt-bearer";
@@ -29,12 +30,12 @@ async function assertionOf({ client_email, private_key, private_key_id, token_ur
     .sign(key);
 }
 
-async function accessToken(account: ServiceAccount, signal: AbortSignal): Promise<string> {
+async function accessToken(account: ServiceAccount, signal: AbortSignal, network: Network): Promise<string> {
   const id = JSON.stringify(account);
   const known = tokens.get(id);
   if (known && known.renewAt > Date.now()) return known.value;
   const body = new URLSearchParams({ grant_type: GRANT, assertion: await assertionOf(account) });
-  const response = await fetch(account.token_uri, { method: "POST", body, signal, redirect: "manual" });
+  const response = await network.fetch(account.token_uri, { method: "POST", body, signal, redirect: "manual" });
   if (!response.ok) {
     const refusal = await refusalOf(response);
     if (response.status >= 500 || response.status === 429) throw refusal;
@@ -55,10 +56,10 @@ async function awsHeaders({ kind: _kind, sessionToken, ...keys }: AwsKeys, url: 
 /** The headers that authenticate one request. */
 export async function signedHeaders(
   credentials: Credentials,
-  { url, body, signal }: { url: string; body: string; signal: AbortSignal },
+  { url, body, signal, network }: { url: string; body: string; signal: AbortSignal; network: Network },
 ): Promise<Record<string, string>> {
   if (credentials.kind === "aws") return awsHeaders(credentials, url, body);
-  return { authorization: `Bearer ${await accessToken(credentials, signal)}` };
+  return { authorization: `Bearer ${await accessToken(credentials, signal, network)}` };
 }
 
 /** Forgets a token that was refused, so that a resumed run asks for another. */

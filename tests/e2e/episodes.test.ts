@@ -235,6 +235,7 @@ test("an episode that is left alone expires", async () => {
 
 async function episodesOf(tenant: string) {
   const { key } = await service.client.keys.create({ tenant });
+  await service.client.tenants.change(tenant, { private_addresses: true });
   return createClient({ url: service.url, key }).episodes;
 }
 

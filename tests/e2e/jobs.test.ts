@@ -44,6 +44,7 @@ function commit(name: string, prompt: keyof typeof PROMPTS) {
 beforeAll(async () => {
   service = await startService();
   ({ key } = await service.client.keys.create({ tenant: "acme", scopes: ["read", "run", "administer"] }));
+  await service.client.tenants.change("acme", { private_addresses: true });
   client = createClient({ url: service.url, key });
 });
 
@@ -178,6 +179,7 @@ describe("GitHub", () => {
     const shown = JSON.stringify([await client.suites.list(), await client.hooks.list(), await client.jobs.list()]);
     for (const secret of ["model-key", TOKEN, hook.secret]) expect(shown).not.toContain(secret);
     const other = createClient({ url: service.url, key: (await service.client.keys.create({ tenant: "other" })).key });
+    await service.client.tenants.change("other", { private_addresses: true });
     const [{ id }] = (await client.jobs.list()).jobs;
     const pinned = { suite: suiteOf("theirs"), files, baseline: id };
     for (const ask of [

@@ -183,7 +183,7 @@ describe("environment variables", () => {
   test("TAU_EDGE_HOME, TAU_EDGE_URL, TAU_EDGE_API_KEY and TAU_EDGE_TENANT choose the folder, server and caller", async () => {
     expect(existsSync(join(service.sandbox.home, "state"))).toBe(true);
     await service.client.keys.create({ tenant: "acme" });
-    await service.client.secrets.set("OF_ACME", { value: "a-key", host: "llm.acme.example" }, "acme");
+    await service.client.secrets.set("OF_ACME", { value: "a-key", host: "llm.acme.dev" }, "acme");
     const { stdout, stderr } = await service.sandbox.run(["secrets", "--json"], {
       TAU_EDGE_HOME: join(service.sandbox.folder, "another"),
       TAU_EDGE_URL: service.url,

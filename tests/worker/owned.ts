@@ -73,7 +73,7 @@ export const KEYLESS: Record<string, string> = {
   "GET /v1/mcp/{run}/{index}": "the conversation's own token",
   "DELETE /v1/mcp/{run}/{index}": "the conversation's own token",
   "POST /v1/session/redeem": "the link's token",
-  "POST /v1/session/end": "it only clears a cookie",
+  "POST /v1/session/end": "it only ends the session of its own cookie",
 };
 
 /** What the Worker serves without describing it. None of it may hold a tenant's data. */

@@ -2,6 +2,8 @@ import { runDurableObjectAlarm } from "cloudflare:test";
 import { env, exports } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { app } from "../../src/worker/app.ts";
+import { endpointFor } from "../../src/worker/tenants/endpoints.ts";
+import { actingFor } from "../../src/worker/tenants/tenancy.ts";
 import { EPISODE, finishedRun, SMALL_RUN } from "./owned.ts";
 import { newKey, outcome, setTenant } from "./routes.ts";
 import { CALLS, DOLLARS_A_CALL, REQUEST, standIn, VERDICT } from "./stand-in.ts";
@@ -84,6 +86,39 @@ describe("a key", () => {
     expect(entries.at(-1).actor).toBe("administrator");
   });
 
+  test("made by a key expires no later, and is listed when its maker is revoked", async () => {
+    const inHours = (hours: number) => new Date(Date.now() + hours * 3_600_000).toISOString();
+    const maker = await ask("/v1/keys", { tenant: "lineage", scopes: ["administer"], expires_at: inHours(1) });
+    const child = await ask("/v1/keys", { scopes: ["administer"] }, maker);
+    const [longer, sooner] = [await ask("/v1/keys", { expires_at: inHours(9) }, child), inHours(0.5)];
+    const shorter = await ask("/v1/keys", { expires_at: sooner }, maker);
+    expect([child, longer, shorter].map((key) => key.expires_at)).toEqual([maker.expires_at, maker.expires_at, sooner]);
+    const revoke = async ({ id }) =>
+      (await ask(`/v1/keys/${id}`, undefined, { method: "DELETE" })).made.map(({ id }) => id);
+    expect(await revoke(child)).toEqual([longer.id]);
+    expect(new Set(await revoke(maker))).toEqual(new Set([longer.id, shorter.id]));
+  });
+
+  test("signs in by a link once, and its cookie ends at signing out", async () => {
+    const origin = "http://service.test";
+    const browse = (path: string, cookie = "", body?: object) =>
+      exports.default.fetch(origin + path, {
+        headers: { origin, cookie, "content-type": "application/json" },
+        ...(body && { method: "POST", body: JSON.stringify(body) }),
+      });
+    const { token } = await ask("/v1/session/links", {});
+    const tries = await Promise.all(
+      [token, token, `${token}=`].map((token) => browse("/v1/session/redeem", "", { token })),
+    );
+    expect(tries.map(({ status }) => status).sort()).toEqual([201, 401, 401]);
+    const cookieOf = ({ headers }: Response) => headers.get("set-cookie").split(";")[0];
+    const cookies = [tries.find(({ ok }) => ok), await send("/v1/session", {})].map(cookieOf);
+    const statuses = () => Promise.all(cookies.map(async (cookie) => (await browse("/v1/whoami", cookie)).status));
+    expect(await statuses()).toEqual([200, 200]);
+    await browse("/v1/session/end", cookies[0], {});
+    expect(await statuses()).toEqual([401, 200]);
+  });
+
   test("of another tenant has Idempotency-Keys of its own", async () => {
     const ids = new Set();
     for (const key of [ADMINISTRATOR, await newKey("first"), await newKey("second"), await newKey("second")]) {
@@ -127,6 +162,49 @@ describe("a tenant's provider key", () => {
       await team.ask("/v1/audit"),
     ]);
     expect(shown + (await dump("provider_keys"))).not.toContain("sk-stored");
+  });
+
+  test("serves no request after it is replaced or deleted", async () => {
+    const team = await tenant("withdrawn");
+    const store = (value: string) => team.ask("/v1/secrets/LLM", { value, host: HOST }, "PUT");
+    await store("sk-old");
+    const provider = standIn(async ({ name }) => {
+      if (name === CALLS[1]) await store("sk-new");
+      if (name === CALLS[2]) await team.ask("/v1/secrets/LLM", undefined, "DELETE");
+    });
+    await team.run(modelRun({ api_base: HOST }));
+    expect(provider.calls.map(({ key }) => key)).toEqual([
+      "sk-old",
+      "sk-old",
+      "sk-new",
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test("that is granted serves no request once another isolate has withdrawn the grant", async () => {
+    await tenant("lapsed", { grants: ["openai"] });
+    const endpoint = endpointFor(await actingFor({ ...env, OPENAI_API_KEY: "sk-operator" }, "lapsed"), "gpt-4.1", {});
+    expect(await endpoint.renew()).toBeUndefined();
+    await env.DB.exec("update tenants set grants = '[]' where name = 'lapsed'");
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 2000 });
+    await expect(endpoint.renew()).rejects.toMatchObject({ kind: "fatal", message: expect.stringContaining("no key") });
+  });
+
+  test("goes through the public network, until the tenant is allowed private addresses", async () => {
+    const { key } = await tenant("confined");
+    const provider = standIn();
+    const PUBLIC_NETWORK = { fetch: vi.fn(async () => new Response("", { status: 404 })) };
+    const headers = { authorization: `Bearer ${key}`, "content-type": "application/json" };
+    const review = async () => {
+      const body = JSON.stringify({ agent_llm: "openai/agent", agent_llm_args: OWN_KEY });
+      await app.request("/v1/doctor", { method: "POST", headers, body }, { ...env, PUBLIC_NETWORK });
+      return [PUBLIC_NETWORK.fetch.mock.calls.length, provider.calls.length > 0];
+    };
+    expect(await review()).toEqual([1, false]);
+    await setTenant("confined", { private_addresses: true });
+    expect(await review()).toEqual([1, true]);
   });
 
   test("does not follow a redirect", async () => {
@@ -338,6 +416,29 @@ test("a published run is readable by its link, as text, until that is replaced o
   expect((await visit(old)).status).toBe(404);
   await team.send(`/v1/runs/${id}/link`, undefined, "DELETE");
   for (const address of [url, `${url}/results`]) expect((await visit(address)).status).toBe(404);
+});
+
+test("a published run shows its prompt, addresses and model arguments only if asked", async () => {
+  const team = await tenant("discreet");
+  standIn();
+  const { id } = await team.run(modelRun({ ...OWN_KEY, user: "our-account" }, { agent_prompt: "Our own wording." }));
+  const shown = async (query: string) => {
+    const { url } = await team.ask(`/v1/runs/${id}/link${query}`, {});
+    const views = [
+      [url, "*/*"],
+      [url, "text/html"],
+      [`${url}/results`, "*/*"],
+    ];
+    const texts = views.map(async ([address, accept]) =>
+      (await exports.default.fetch(address, { headers: { accept } })).text(),
+    );
+    const all = (await Promise.all(texts)).join();
+    return ["acme.dev", "our-account", "Our own wording", "with a custom prompt", "sk-own"].map((text) =>
+      all.includes(text),
+    );
+  };
+  expect(await shown("")).toEqual([false, false, false, true, false]);
+  expect(await shown("?with_settings=true")).toEqual([true, true, true, true, false]);
 });
 
 test("a local service refuses another origin's page even with a key", async () => {

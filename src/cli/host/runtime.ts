@@ -2,6 +2,7 @@ import type { ChildProcess } from "node:child_process";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { rootCertificates } from "node:tls";
 import { convertV4MiniflareOptions, Miniflare, type V4WorkerOptions } from "miniflare";
 import { CliError, EXIT, errorCode } from "../errors.ts";
 import { readIfPresent, writePrivately } from "../files.ts";
@@ -117,6 +118,14 @@ function readMigration(name: string): { name: string; statements: string[] } {
   return { name, statements: sql.split("--> statement-breakpoint").filter((statement) => statement.trim()) };
 }
 
+/** A binding that refuses, as it connects, any address that is not public. It trusts what Miniflare's `fetch` trusts. */
+export function publicNetwork(): NonNullable<V4WorkerOptions["serviceBindings"]>[string] {
+  const { NODE_EXTRA_CA_CERTS: path } = process.env;
+  const extra = (path && readIfPresent(path)?.match(/-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+/g)) || [];
+  const trustedCertificates = [...(process.platform === "win32" ? rootCertificates : []), ...extra];
+  return { network: { allow: ["public"], tlsOptions: { trustBrowserCas: true, trustedCertificates } } };
+}
+
 /** Boots the Worker that is deployed to Cloudflare, on the data folder. */
 export async function boot(home: string, lock: Lock, bindings: Record<string, string>, port = 0): Promise<Runtime> {
   await migrate(home, lock);
@@ -128,6 +137,7 @@ export async function boot(home: string, lock: Lock, bindings: Record<string, st
     {
       ...worker,
       bindings: { ...worker.bindings, ...bindings },
+      serviceBindings: { ...worker.serviceBindings, PUBLIC_NETWORK: publicNetwork() },
       assets: { ...worker.assets, directory: packagePath("dist/web") },
       modulesRoot,
       modules: [{ type: "ESModule", path: packagePath("dist/worker/index.js") }],

@@ -56,14 +56,17 @@ const cite = query(
 );
 
 /** Prints a new link to a run, or revokes the one that it has. */
-export async function publish(name: string, { revoke, json }: JsonFlag & { revoke?: boolean }): Promise<void> {
+export async function publish(
+  name: string,
+  { revoke, withSettings, json }: JsonFlag & { revoke?: boolean; withSettings?: boolean },
+): Promise<void> {
   await withService({ readOnly: true }, async ({ client, hosted }) => {
     const { id } = await findRun(client, name);
     if (revoke) {
       await client.links.revoke(id);
       return json ? printJson({ published_at: null }) : print(`${id} is not published.`);
     }
-    const link = await client.links.publish(id);
+    const link = await client.links.publish(id, { with_settings: withSettings });
     if (json) return printJson(link);
     note(`Whoever has this link can read the run, until: ${commandLine(`publish ${id} --revoke`)}`);
     print(printable(link.url));
@@ -74,6 +77,7 @@ export async function publish(name: string, { revoke, json }: JsonFlag & { revok
 export function publishCommand(command: Command): void {
   command
     .argument("<run>", RUN_ARGUMENT)
+    .option("--with-settings", "also show its prompt, addresses and model arguments")
     .option("--revoke", "make its link stop working")
     .addOption(jsonOption())
     .action(publish);

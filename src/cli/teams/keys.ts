@@ -23,13 +23,17 @@ function statusOf({ revoked_at, expires_at }: Key): string {
   return `${Date.parse(expires_at) > Date.now() ? "expires" : "expired"} ${expires_at.slice(0, 10)}`;
 }
 
+function keyTable(keys: Key[]): string {
+  const rows = keys.map((key) => [key.id, key.tenant, key.name ?? "-", key.scopes.at(-1) ?? "", statusOf(key)]);
+  return table(["Key", "Tenant", "Name", "Scope", "Status"], rows);
+}
+
 /** Lists every key that the caller manages. */
 const listKeys = query(
   async (client) => ({ keys: await allItems("keys", (cursor) => client.keys.list({ cursor })) }),
   ({ keys }) => {
     if (keys.length === 0) return note(`There are no keys yet. Make one with: ${commandLine("keys create TENANT")}`);
-    const rows = keys.map((key) => [key.id, key.tenant, key.name ?? "-", key.scopes.at(-1) ?? "", statusOf(key)]);
-    print(table(["Key", "Tenant", "Name", "Scope", "Status"], rows));
+    print(keyTable(keys));
   },
 );
 
@@ -38,7 +42,8 @@ const createKey = query(
   (client, tenant: string | undefined, { name, scope, expires }: KeyFlags) =>
     client.keys.create({ tenant, name, scopes: [scope], expires_at: expires }),
   (made) => {
-    note(`${made.id} of ${made.tenant} may ${made.scopes.join(", ")}. Its key is shown only this once:`);
+    const until = made.expires_at ? ` until ${made.expires_at}` : "";
+    note(`${made.id} of ${made.tenant} may ${made.scopes.join(", ")}${until}. Its key is shown only this once:`);
     print(printable(made.key));
   },
 );
@@ -46,7 +51,10 @@ const createKey = query(
 /** Revokes a key. */
 const revokeKey = query(
   (client, id: string) => client.keys.revoke(id),
-  (key) => print(printable(`${key.id} of ${key.tenant} is revoked.`)),
+  ({ id, tenant, made }) => {
+    print(printable(`${id} of ${tenant} is revoked.`));
+    if (made.length > 0) print(`It made these keys, which work until you revoke them too:\n${keyTable(made)}`);
+  },
 );
 
 /** Says whose key is in use. */
@@ -108,7 +116,7 @@ export function keysCommand(keys: Command): void {
         .choices(["read", "run", "administer"])
         .default("run"),
     )
-    .option("--expires <when>", "such as 90d, 12h or 2027-03-31 (default: never)", expiry)
+    .option("--expires <when>", "such as 90d, 12h or 2027-03-31 (default: when your own key does)", expiry)
     .action(createKey);
   jsonCommand(keys, "revoke", "make a key stop working")
     .argument("<id>", "the key's id, which begins with key_")

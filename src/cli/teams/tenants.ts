@@ -22,15 +22,17 @@ interface QuotaFlags extends JsonFlag {
   storage?: number | "off";
   requestsPerMinute?: number | "off";
   grant?: string[];
+  privateAddresses?: boolean;
 }
 
 function tenantTable(tenants: Tenant[]): string {
-  const rows = tenants.map(({ name, quotas, grants }) => [
+  const rows = tenants.map(({ name, quotas, grants, private_addresses }) => [
     name,
     ...QUOTAS.map(([quota]) => quotaText(quota, quotas[quota])),
     grants.join(",") || "none",
+    private_addresses ? "any" : "public",
   ]);
-  return table(["Tenant", ...QUOTAS.map(([, label]) => label), "Grants"], rows);
+  return table(["Tenant", ...QUOTAS.map(([, label]) => label), "Grants", "Addresses"], rows);
 }
 
 /** Lists every tenant with its quotas. */
@@ -53,7 +55,11 @@ async function setTenant(name: string, flags: QuotaFlags): Promise<void> {
   }).flatMap(([quota, value]) => (value === undefined ? [] : [[quota, value === "off" ? null : value]]));
   await withClient(async (client) => {
     const quotas = { ...(await client.tenants.get(name)).quotas, ...Object.fromEntries(named) };
-    const tenant = await client.tenants.change(name, { quotas, grants: flags.grant });
+    const tenant = await client.tenants.change(name, {
+      quotas,
+      grants: flags.grant,
+      private_addresses: flags.privateAddresses,
+    });
     if (flags.json) printJson(tenant);
     else print(tenantTable([tenant]));
   });
@@ -135,6 +141,8 @@ export function tenantsCommand(tenants: Command): void {
     .option("--storage <size>", "runs and packs, such as 2GB", bytes)
     .option("--requests-per-minute <n>", "requests to the API", whole)
     .option("--grant <providers>", "whose deployment keys serve it, such as openai,anthropic or none", providers)
+    .option("--private-addresses", "let its URLs name this machine, a private network or plain HTTP")
+    .option("--no-private-addresses", "only public HTTPS (a new tenant's rule)")
     .action(setTenant);
 }
 

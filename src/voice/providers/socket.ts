@@ -1,5 +1,6 @@
 import { ModelError, meaningOfError } from "../../models/errors.ts";
 import { Refusal } from "../../models/refusal.ts";
+import type { Network } from "../../models/send.ts";
 import { type AgentEvent, CallDropped } from "../agent.ts";
 import { type Access, refused, report } from "../speech/service.ts";
 
@@ -18,6 +19,7 @@ export interface SocketRequest {
   /** With `http` or `https`. No redirect may be followed. */
   url: string;
   headers: Record<string, string>;
+  network?: Network | undefined;
   /** Gives up the handshake. */
   signal: AbortSignal;
   onMessage(data: string | ArrayBuffer | Uint8Array): void;
@@ -56,6 +58,7 @@ export class JsonSocket<Incoming extends object, Outgoing> {
     isReady: (message: Incoming) => boolean,
   ): Promise<void> {
     const { access, openSocket, signal } = this.#options;
+    await access.confirm?.();
     signal.throwIfAborted();
     const handshake = new AbortController();
     const giveUp = (): void => {
@@ -67,6 +70,7 @@ export class JsonSocket<Incoming extends object, Outgoing> {
     try {
       this.#socket = await openSocket({
         url,
+        network: access.network,
         headers,
         signal: handshake.signal,
         onMessage: (data) => this.#receive(data),

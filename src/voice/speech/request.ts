@@ -65,7 +65,12 @@ async function post<T>(request: SpeechRequest<T>, connection: SpeechConnection):
   const release = await slot;
   let response: Response | undefined;
   async function exchange(timed: AbortSignal): Promise<T> {
-    response = await fetch(url, { method: "POST", ...content, redirect: "manual", signal: timed });
+    response = await (access.network ?? globalThis).fetch(url, {
+      method: "POST",
+      ...content,
+      redirect: "manual",
+      signal: timed,
+    });
     const { bytes, isTruncated } = await readBody(response, MAX_RESPONSE_BYTES);
     if (isTruncated) throw new Error("The answer is larger than 16 MiB.");
     if (!response.ok) throw new Refusal(new TextDecoder().decode(bytes), response.status, response.headers);
@@ -87,7 +92,10 @@ async function post<T>(request: SpeechRequest<T>, connection: SpeechConnection):
 export function requestSpeech<T>(request: SpeechRequest<T>, connection: SpeechConnection): Promise<T> {
   const { access, signal, onThrottle, retryDelayMs = 500 } = connection;
   const endpointKey = `${access.url} ${request.model}`;
-  const attempt = (): Promise<T> => post(request, connection);
+  const attempt = async (): Promise<T> => {
+    await access.confirm?.();
+    return post(request, connection);
+  };
   const retry = { max_retries: RETRIES, retry_delay: retryDelayMs / 1000 };
   const caller = connection.caller ?? new ModelCaller({ ledger: new CostLedger(), retry });
   return caller.send({ endpointKey, attempt, retry, signal, freeWaits: MAX_WAITS, onThrottle });

@@ -3,6 +3,7 @@ import type { SPEECH_PROVIDERS } from "../../core/voice.ts";
 import { ModelError, meaningOfError } from "../../models/errors.ts";
 import type { Refusal } from "../../models/refusal.ts";
 import { retryAfter } from "../../models/retries.ts";
+import type { Network } from "../../models/send.ts";
 
 /** An outside service that a voice call needs, and the environment variables that may hold its key. */
 export interface Service {
@@ -18,6 +19,9 @@ export interface Access {
   key: string | undefined;
   /** How to give a key, if there is none. */
   keyRemedy?: string;
+  network?: Network;
+  /** Awaited before each request. It throws if the key has been withdrawn or replaced. */
+  confirm?: (() => Promise<unknown>) | undefined;
 }
 
 /** A provider's own key goes to its own address alone. Any other address gets the one in `ownKey`. */

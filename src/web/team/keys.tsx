@@ -43,7 +43,10 @@ function KeyRow({ entry, isOwn }: { entry: Key; isOwn: boolean }): ReactNode {
   const consequence = isOwn ? "You are signed in with it, and will be signed out." : "Whatever uses it stops working.";
   return (
     <tr>
-      <td className="mono">{id}</td>
+      <td className="mono">
+        {id}
+        {entry.created_by && <div className="muted">made by {entry.created_by}</div>}
+      </td>
       <td>{entry.tenant}</td>
       <td>{entry.name ?? NONE}</td>
       <td>{entry.scopes.at(-1)}</td>

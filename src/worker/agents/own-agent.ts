@@ -16,7 +16,7 @@ import { AgentFault } from "../conversations/turns.ts";
 import { serviceOrigin } from "../http/service-origin.ts";
 import type { Env } from "../platform/env.ts";
 import type { CallLog } from "../storage/calls.ts";
-import { whyNotCallable } from "../tenants/endpoints.ts";
+import { networkFor, whyNotCallable } from "../tenants/endpoints.ts";
 import { mcpToken, signingSecret } from "./credentials.ts";
 import { pullLink } from "./relay-object.ts";
 
@@ -173,7 +173,12 @@ async function linkFor(env: Env, { runId, settings, secrets }: TrialSpec, halt: 
   if (!url) throw new ModelError("fatal", "The run no longer holds its agent's address. Resume it with agent_url.");
   const refusal = whyNotCallable(env, url);
   if (refusal) throw new ModelError("fatal", refusal);
-  const target = { url, headers: agent_headers ?? {}, secret: agent_secret ?? signingSecret(env) };
+  const target = {
+    url,
+    headers: agent_headers ?? {},
+    secret: agent_secret ?? signingSecret(env),
+    network: networkFor(env),
+  };
   const linkTo = settings.agent_protocol === "a2a" ? (await import("../../agents/a2a.ts")).a2aLink : httpLink;
   return withDeadline(linkTo(target), seconds);
 }

@@ -2,9 +2,11 @@ import { eq } from "drizzle-orm";
 import { html, raw } from "hono/html";
 import type { Run } from "../../api/runs.ts";
 import type { ScoreEstimate } from "../../api/scores.ts";
+import { CUSTOM } from "../../api/settings/table.ts";
 import type { PublishedRun } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
+import type { Redaction } from "../runs/results-file.ts";
 import { requireRun } from "../runs/service.ts";
 import { database } from "../storage/database.ts";
 import { links, runs } from "../storage/schema.ts";
@@ -12,9 +14,13 @@ import { hashOf, newToken } from "../tenants/keys.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 
 /** A run has one link, so this revokes any that it had. */
-export async function publish(env: Env, run: Run): Promise<{ token: string; created_at: string }> {
+export async function publish(
+  env: Env,
+  run: Run,
+  with_settings: boolean,
+): Promise<{ token: string; created_at: string }> {
   const token = newToken("link");
-  const row = { run_id: run.id, hash: hashOf(token), created_at: new Date().toISOString() };
+  const row = { run_id: run.id, hash: hashOf(token), created_at: new Date().toISOString(), with_settings };
   await database(env).insert(links).values(row).onConflictDoUpdate({ target: links.run_id, set: row });
   return { token, created_at: row.created_at };
 }
@@ -27,17 +33,53 @@ export async function unpublish(env: Env, run: Run): Promise<void> {
   await database(env).delete(links).where(eq(links.run_id, run.id));
 }
 
-/** The run of a link, and the bindings of its tenant. */
-export async function requirePublished(deployment: Env, token: string): Promise<{ env: Env; run: Run }> {
+const ADDRESS_FIELD = /(_url|_origin|api_base|_endpoint)$/;
+const WITHHELD = "[not published]";
+
+/** Takes the team's prompt, addresses and model arguments out of a run's JSON. */
+function redactionFor(run: Run): Redaction {
+  const addresses: URL[] = [];
+  JSON.stringify(run, (name, value) => {
+    const url = ADDRESS_FIELD.test(name) && URL.parse(String(value));
+    if (url && url.origin !== "null") addresses.push(url);
+    return value;
+  });
+  // An error may name the server that it came from.
+  const text = (json: string): string =>
+    addresses.reduce((rest, { origin }) => rest.replaceAll(origin, WITHHELD), json);
+  const shown = (name: string, value: unknown): unknown => {
+    if (ADDRESS_FIELD.test(name)) return undefined;
+    if (name.endsWith("_args")) return value && {};
+    // That there is a prompt stays, since it marks the score as a custom scaffold's.
+    if (name === "agent_prompt") return value && WITHHELD;
+    return addresses.some(({ host }) => value === CUSTOM + host) ? `${CUSTOM}agent` : value;
+  };
+  return { head: (json) => text(JSON.stringify(JSON.parse(json), shown)), simulation: text };
+}
+
+interface Published {
+  /** The bindings of the run's tenant. */
+  env: Env;
+  run: Run;
+  /** Absent if the link shows the run's settings. */
+  redaction?: Redaction;
+}
+
+/** The run of a link, as the link shows it. */
+export async function requirePublished(deployment: Env, token: string): Promise<Published> {
   const row = await database(deployment)
-    .select({ id: runs.id, tenant: runs.tenant })
+    .select({ id: runs.id, tenant: runs.tenant, withSettings: links.with_settings })
     .from(links)
     .innerJoin(runs, eq(runs.id, links.run_id))
     .where(eq(links.hash, hashOf(token)))
     .get();
   if (!row) throw new Problem(404, "unknown_link", "No run is published at this link. It may have been revoked.");
   const env = await actingFor(deployment, row.tenant);
-  return { env, run: await requireRun(env, row.id) };
+  const run = await requireRun(env, row.id);
+  if (row.withSettings) return { env, run };
+  const redaction = redactionFor(run);
+  // A pause's message may quote a provider, and so the arguments.
+  return { env, run: JSON.parse(redaction.head(JSON.stringify({ ...run, message: null }))), redaction };
 }
 
 const STYLE = `

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ExportFormat } from "../../api/files.ts";
-import { Link, LinkStatus, PublishedRun } from "../../api/tenants.ts";
+import { Link, LinkQuery, LinkStatus, PublishedRun } from "../../api/tenants.ts";
 import { json, Router, rawResponse } from "../http/routing.ts";
 import { textStream } from "../platform/streams.ts";
 import { resultsFile } from "../runs/results-file.ts";
@@ -31,10 +31,11 @@ const UNLISTED = {
 
 exportRoutes.define("post", "/v1/runs/{id}/link", "run", {
   summary: "Publish a run by a link that needs no key. Any earlier link stops working",
-  request: { params: RunPath },
+  request: { params: RunPath, query: LinkQuery },
   responses: { 201: json("The link, shown this once", Link) },
   handler: async (c) => {
-    const { token, created_at } = await publish(c.env, await requireRun(c.env, c.req.valid("param").id));
+    const run = await requireRun(c.env, c.req.valid("param").id);
+    const { token, created_at } = await publish(c.env, run, c.req.valid("query").with_settings === "true");
     return c.json({ url: new URL(`/v1/published/${token}`, c.req.url).href, created_at }, 201, UNLISTED);
   },
 });
@@ -62,8 +63,10 @@ exportRoutes.define("get", "/v1/published/{token}", "public", {
   request: { params: LinkPath },
   responses: { 200: rawResponse("The run", PublishedRun) },
   handler: async (c) => {
-    const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
-    const published = { run, report: await reportOf(env, run) };
+    const { env, run, redaction } = await requirePublished(c.env, c.req.valid("param").token);
+    const report = await reportOf(env, run);
+    if (redaction) report.citation += " Any prompt, addresses and model arguments are not published.";
+    const published = { run, report };
     if (!c.req.header("accept")?.includes("text/html")) return Response.json(published, { headers: UNLISTED });
     return c.html(await publishedPage(published, `${c.req.path}/results`), 200, UNLISTED);
   },
@@ -74,8 +77,8 @@ exportRoutes.define("get", "/v1/published/{token}/results", "public", {
   request: { params: LinkPath },
   responses: { 200: rawResponse("Streamed", z.object({})) },
   handler: async (c) => {
-    const { env, run } = await requirePublished(c.env, c.req.valid("param").token);
+    const { env, run, redaction } = await requirePublished(c.env, c.req.valid("param").token);
     const headers = { ...UNLISTED, "content-type": "application/json" };
-    return new Response(textStream(resultsFile(env, run)), { headers });
+    return new Response(textStream(resultsFile(env, run, redaction)), { headers });
   },
 });

@@ -3,7 +3,7 @@ import { readExcerpt } from "../../core/bytes.ts";
 import { maskSecrets } from "../../core/secrets.ts";
 import { retryAfter } from "../../models/retries.ts";
 import type { Env } from "../platform/env.ts";
-import { whyNotCallable } from "../tenants/endpoints.ts";
+import { networkFor, whyNotCallable } from "../tenants/endpoints.ts";
 
 const TIMEOUT_MS = 15_000;
 const EXCERPT_BYTES = 300;
@@ -42,14 +42,18 @@ export async function sendRequest(
   const refusal = whyNotCallable(env, url);
   if (refusal) throw new RequestError(refusal);
   const { host } = new URL(url);
-  const response = await fetch(url, {
-    ...init,
-    headers: { "user-agent": `tau-edge/${packageJson.version}`, "content-type": "application/json", ...headers },
-    redirect: "manual",
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch((error: Error) => {
-    throw new RequestError(`${host} ${error.name === "TimeoutError" ? "did not answer in time" : "was not reached"}.`);
-  });
+  const response = await networkFor(env)
+    .fetch(url, {
+      ...init,
+      headers: { "user-agent": `tau-edge/${packageJson.version}`, "content-type": "application/json", ...headers },
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    })
+    .catch((error: Error) => {
+      throw new RequestError(
+        `${host} ${error.name === "TimeoutError" ? "did not answer in time" : "was not reached"}.`,
+      );
+    });
   if (response.ok) return response;
   const text = await readExcerpt(response, EXCERPT_BYTES + (secret?.length ?? 0));
   const excerpt = maskSecrets(text, secret ? [secret] : []).slice(0, EXCERPT_BYTES);

@@ -1,14 +1,23 @@
 import { Buffer } from "node:buffer";
+import { eq, lt } from "drizzle-orm";
 import type { Context } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import type { Session, SignInLink } from "../../api/service.ts";
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
+import { database } from "../storage/database.ts";
+import { revokedTokens } from "../storage/schema.ts";
 import type { Api } from "./routing.ts";
 
 const SECONDS = { session: 7 * 24 * 60 * 60, link: 10 * 60 };
 type Purpose = keyof typeof SECONDS;
+
+interface Token {
+  id: string;
+  key: string;
+  expires: number;
+}
 
 /** The key that a request comes with, as a bearer token or in its session cookie. It is not yet known to be valid. */
 export async function presentedKey(c: Context<Api>): Promise<string | undefined> {
@@ -16,7 +25,10 @@ export async function presentedKey(c: Context<Api>): Promise<string | undefined>
   const cookie = getCookie(c, cookieName(c));
   if (bearer || !cookie) return bearer;
   if (c.req.method !== "GET" && c.req.method !== "HEAD") requireOwnOrigin(c);
-  return keyOf(c.env, "session", cookie);
+  const token = await openToken(c.env, "session", cookie);
+  if (!token) return undefined;
+  const revoked = await database(c.env).select().from(revokedTokens).where(eq(revokedTokens.id, token.id)).get();
+  return revoked ? undefined : token.key;
 }
 
 export function bearerKey(c: Context<Api>): string | undefined {
@@ -32,15 +44,30 @@ export function requireOwnOrigin(c: Context<Api>): void {
 /** A token that holds the encrypted key. Each use checks the key again, so revoking a key ends its sessions and links. */
 export async function tokenFor(env: Env, purpose: Purpose, key: string): Promise<SignInLink> {
   const expires = Date.now() + SECONDS[purpose] * 1000;
-  const token = Buffer.from(await seal(env, `sign-in/${purpose}`, { key, expires })).toString("base64url");
+  const held: Token = { id: crypto.randomUUID(), key, expires };
+  const token = Buffer.from(await seal(env, `sign-in/${purpose}`, held)).toString("base64url");
   return { token, expires_at: new Date(expires).toISOString() };
 }
 
 /** Undefined if the token has expired, or was not made here for this purpose. */
-export async function keyOf(env: Env, purpose: Purpose, token: string): Promise<string | undefined> {
+async function openToken(env: Env, purpose: Purpose, token: string): Promise<Token | undefined> {
   const sealed = Buffer.from(token, "base64url").toString();
-  const held = await unseal<{ key: string; expires: number }>(env, `sign-in/${purpose}`, sealed).catch(() => undefined);
-  return held && held.expires > Date.now() ? held.key : undefined;
+  const held = await unseal<Token>(env, `sign-in/${purpose}`, sealed).catch(() => undefined);
+  // A token of an earlier release has no id, so it could not be revoked.
+  return held?.id && held.expires > Date.now() ? held : undefined;
+}
+
+/** Revokes a token. Only the first to do so gets its key. */
+export async function redeemToken(env: Env, purpose: Purpose, text: string): Promise<string | undefined> {
+  const token = await openToken(env, purpose, text);
+  if (!token) return undefined;
+  const db = database(env);
+  const row = { id: token.id, expires_at: new Date(token.expires).toISOString() };
+  const [added] = await db.batch([
+    db.insert(revokedTokens).values(row).onConflictDoNothing().returning(),
+    db.delete(revokedTokens).where(lt(revokedTokens.expires_at, new Date().toISOString())),
+  ]);
+  return added.length > 0 ? token.key : undefined;
 }
 
 export async function startSession(c: Context<Api>, key: string): Promise<Session> {
@@ -50,7 +77,8 @@ export async function startSession(c: Context<Api>, key: string): Promise<Sessio
   return { expires_at };
 }
 
-export function endSession(c: Context<Api>): void {
+export async function endSession(c: Context<Api>): Promise<void> {
+  await redeemToken(c.env, "session", getCookie(c, cookieName(c)) ?? "");
   deleteCookie(c, cookieName(c), { secure: new URL(c.req.url).protocol === "https:" });
 }
 

@@ -24,6 +24,8 @@ export interface Env {
   SPEECH_LIMITERS: DurableObjectNamespace;
   /** Runs the code of pushed domains. */
   LOADER: WorkerLoader;
+  /** In a local service: connects only to public addresses. A deployed Worker's own `fetch` reaches no others. */
+  PUBLIC_NETWORK?: Fetcher;
   /** The administrator's key. */
   TAU_EDGE_API_KEY?: string;
   /** Encrypts stored model keys. */
@@ -66,6 +68,8 @@ export interface ProviderKey {
 /** The tenant for whom some work is done. */
 export interface Tenancy extends Tenant {
   providerKeys: ProviderKey[];
+  /** When all this was read, in milliseconds. */
+  readAt: number;
 }
 
 /** The stub of a Durable Object. `Env` leaves the classes out, so that this file imports no feature. */

@@ -84,11 +84,19 @@ export async function* simulationTexts(env: Env, run: Run): AsyncGenerator<strin
   for await (const line of simulationLines(env, run)) yield line.toString();
 }
 
+/** Rewrites the JSON text of a file's head, and of each simulation. */
+export type Redaction = Record<"head" | "simulation", (json: string) => string>;
+
+async function* redactedLines(env: Env, run: Run, { simulation }: Redaction): AsyncGenerator<Buffer> {
+  for await (const text of simulationTexts(env, run)) yield Buffer.from(simulation(text));
+}
+
 /** The reference's `results.json`, piece by piece, with the trials that have finished so far. */
-export async function* resultsFile(env: Env, run: Run): AsyncGenerator<string | Uint8Array> {
-  yield `${(await headOf(env, run)).slice(0, -1)},"tasks":[\n`;
+export async function* resultsFile(env: Env, run: Run, redaction?: Redaction): AsyncGenerator<string | Uint8Array> {
+  const head = await headOf(env, run);
+  yield `${(redaction?.head(head) ?? head).slice(0, -1)},"tasks":[\n`;
   yield* joinedBytes(taskLines(env, run), ",\n");
   yield '\n],"simulations":[\n';
-  yield* joinedBytes(simulationLines(env, run), ",\n");
+  yield* joinedBytes(redaction ? redactedLines(env, run, redaction) : simulationLines(env, run), ",\n");
   yield "\n]}\n";
 }

@@ -128,6 +128,7 @@ export const tenants = sqliteTable("tenants", {
   created_at: text().notNull(),
   quotas: text({ mode: "json" }).$type<Quotas>().notNull(),
   grants: text({ mode: "json" }).$type<string[]>().notNull(),
+  private_addresses: integer({ mode: "boolean" }).notNull().default(false),
 });
 
 export const apiKeys = sqliteTable(
@@ -141,9 +142,16 @@ export const apiKeys = sqliteTable(
     created_at: text().notNull(),
     expires_at: text(),
     revoked_at: text(),
+    created_by: text(),
   },
   (table) => [index("api_keys_by_tenant").on(table.tenant, table.id)],
 );
+
+/** The sign-in links that have been used and the sessions that have ended, until they would have expired. */
+export const revokedTokens = sqliteTable("revoked_tokens", {
+  id: text().primaryKey(),
+  expires_at: text().notNull(),
+});
 
 export const providerKeys = sqliteTable(
   "provider_keys",
@@ -227,6 +235,7 @@ export const links = sqliteTable("links", {
   run_id: text().primaryKey(),
   hash: text().notNull().unique(),
   created_at: text().notNull(),
+  with_settings: integer({ mode: "boolean" }).notNull().default(false),
 });
 
 /** How many days a tenant's runs are kept once they are over. With no row, they are kept until deleted. */

@@ -1,20 +1,23 @@
+import { isDeepStrictEqual } from "node:util";
 import { bringsCredentials, type Variables } from "../../models/arguments.ts";
 import { baseUrlOf, type Endpoint, resolveEndpoint } from "../../models/endpoint.ts";
-import { EndpointError } from "../../models/errors.ts";
+import { EndpointError, ModelError } from "../../models/errors.ts";
 import { priceOf } from "../../models/prices.ts";
 import { PROVIDERS, parseName } from "../../models/providers.ts";
+import type { Network } from "../../models/send.ts";
 import type { Env, ProviderKey, Tenancy } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
+import { currentTenancy } from "./tenancy.ts";
 
 type Args = Record<string, unknown>;
-type Keyed = Pick<Env, "tenant" | "TAU_EDGE_LOCAL">;
+type Keyed = Pick<Env, "tenant" | "PUBLIC_NETWORK">;
 
 const ADDRESS_ARGUMENTS = { api_base: null, base_url: null, aws_bedrock_runtime_endpoint: null };
 const SIGNING_VARIABLES = Object.values(PROVIDERS).flatMap(({ signingVariables = [] }) => signingVariables);
 
 /** The deployment's text bindings, among them the providers' usual keys and base URLs. */
 function deploymentVariables(env: Keyed): Variables {
-  return Object.fromEntries(Object.entries(env).filter(([, value]) => typeof value === "string")) as Variables;
+  return Object.fromEntries(Object.entries<unknown>(env).filter(([, value]) => typeof value === "string")) as Variables;
 }
 
 /** Where a model would be called, whether or not it has a key. Undefined if that cannot be settled. */
@@ -80,7 +83,7 @@ function ownEndpoint(env: Keyed, model: string, args: Args, variables: Variables
     if (refusal) throw new EndpointError(`The api_base of ${model} cannot be used. ${refusal}`);
     const badTokenUri = endpoint.credentials?.kind === "google" && whyNotCallable(env, endpoint.credentials.token_uri);
     if (badTokenUri) throw new EndpointError(`The token_uri of ${model}'s credentials cannot be used. ${badTokenUri}`);
-    return endpoint;
+    return { ...endpoint, network: networkFor(env) };
   } catch (error) {
     if (!(error instanceof EndpointError)) throw error;
     // A tenant cannot set the deployment's variables.
@@ -91,11 +94,31 @@ function ownEndpoint(env: Keyed, model: string, args: Args, variables: Variables
   }
 }
 
+const accessOf = ({ grants, providerKeys, private_addresses }: Tenancy) => [grants, providerKeys, private_addresses];
+
+/** A function that runs `resolve` again if the tenant's keys, grants or rules have changed since `env` was read. */
+export function renewal<T>(env: Env, resolve: (env: Env) => T): (() => Promise<T | undefined>) | undefined {
+  const { tenant: held } = env;
+  if (!held) return undefined;
+  return async () => {
+    const tenant = await currentTenancy(env, held);
+    try {
+      return isDeepStrictEqual(accessOf(tenant), accessOf(held)) ? undefined : resolve({ ...env, tenant });
+    } catch (error) {
+      throw error instanceof EndpointError ? new ModelError("fatal", error.message) : error;
+    }
+  };
+}
+
 /**
  * The one way to settle how a model is called. For a tenant the key is the first of: the one in the arguments, one
  * stored for that host, and the deployment's where it is granted. Throws an `EndpointError` that names the remedy.
  */
-export function endpointFor(env: Keyed, model: string, args: Args): Endpoint {
+export function endpointFor(env: Env, model: string, args: Args): Endpoint {
+  return { ...keyedEndpoint(env, model, args), renew: renewal(env, (now) => keyedEndpoint(now, model, args)) };
+}
+
+function keyedEndpoint(env: Keyed, model: string, args: Args): Endpoint {
   if (!env.tenant) return resolveEndpoint(model, args, deploymentVariables(env));
   if (bringsCredentials(args)) return ownEndpoint(env, model, args, {});
   const { keyVariables: names = [], signingVariables = [], urlVariables = [] } = parseName(model, args)?.row ?? {};
@@ -144,13 +167,24 @@ export function whyNotPublic(text: string): string | undefined {
   return undefined;
 }
 
-/** Why this tenant may not have the service call a URL, if it may not. The administrator and a local service may. */
-export function whyNotCallable(env: Keyed, url: string): string | undefined {
-  const cause = env.tenant && !env.TAU_EDGE_LOCAL ? whyNotPublic(url) : undefined;
-  return cause && `This deployment calls only public HTTPS addresses, and ${cause}.`;
+const isConfined = ({ tenant }: Keyed): boolean => tenant !== undefined && !tenant.private_addresses;
+
+/**
+ * What a URL that this tenant gave must be called through. The runtime checks the address as it connects, so a name
+ * cannot resolve to one address for the check and to another for the request.
+ */
+export function networkFor(env: Keyed): Network {
+  return (isConfined(env) && env.PUBLIC_NETWORK) || globalThis;
 }
 
-/** For every URL that a request supplies. Whoever calls it must follow no redirect. */
+/** Why this tenant may not have the service call a URL, if its text shows that. The administrator may call any. */
+export function whyNotCallable(env: Keyed, url: string): string | undefined {
+  const cause = isConfined(env) ? whyNotPublic(url) : undefined;
+  const remedy = 'The administrator can allow others, with "tau-edge tenants set NAME --private-addresses".';
+  return cause && `A tenant may name only public HTTPS addresses, and ${cause}. ${remedy}`;
+}
+
+/** For every URL that a request supplies. Whoever calls it must use `networkFor`, and follow no redirect. */
 export function requireCallable(env: Keyed, url: string, field: string): void {
   const refusal = whyNotCallable(env, url);
   if (refusal) throw invalid(field, `${field}: ${refusal}`);

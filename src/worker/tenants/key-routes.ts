@@ -2,8 +2,8 @@ import type { Context } from "hono";
 import { z } from "zod";
 import { PageQuery } from "../../api/runs.ts";
 import { RedeemRequest, Session, SignInLink } from "../../api/service.ts";
-import { Identity, Key, KeyList, KeyRequest, NewKey } from "../../api/tenants.ts";
-import { bearerKey, endSession, keyOf, requireOwnOrigin, startSession, tokenFor } from "../http/credentials.ts";
+import { Identity, KeyList, KeyRequest, NewKey, RevokedKey } from "../../api/tenants.ts";
+import { bearerKey, endSession, redeemToken, requireOwnOrigin, startSession, tokenFor } from "../http/credentials.ts";
 import { type Api, body, json, Router } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { createKey, listKeys, revokeKey } from "./keys.ts";
@@ -21,7 +21,7 @@ keyRoutes.define("post", "/v1/keys", "administer", {
   request: { body: body(KeyRequest) },
   responses: { 201: json("The key, shown this once", NewKey) },
   handler: async (c) => {
-    const key = await createKey(c.env, c.req.valid("json"));
+    const key = await createKey(c.env, c.var.caller.key_id, c.req.valid("json"));
     c.set("audited", { tenant: key.tenant, detail: `${key.id} (${key.scopes.join(", ")})` });
     return c.json(key, 201, { "cache-control": "no-store" });
   },
@@ -37,7 +37,7 @@ keyRoutes.define("get", "/v1/keys", "administer", {
 keyRoutes.define("delete", "/v1/keys/{id}", "administer", {
   summary: "Revoke a key",
   request: { params: z.object({ id: z.string().max(200) }) },
-  responses: { 200: json("The key, which no longer works", Key) },
+  responses: { 200: json("The key, which no longer works, and the keys that it made", RevokedKey) },
   handler: async (c) => {
     const key = await revokeKey(c.env, c.req.valid("param").id);
     c.set("audited", { tenant: key.tenant, detail: key.id });
@@ -59,7 +59,7 @@ keyRoutes.define("post", "/v1/session", "read", {
 });
 
 keyRoutes.define("post", "/v1/session/links", "read", {
-  summary: "Make a token that signs a browser in for the next ten minutes",
+  summary: "Make a token that signs a browser in once, within ten minutes",
   responses: { 201: json("The token", SignInLink) },
   handler: async (c) => c.json(await tokenFor(c.env, "link", requireBearer(c)), 201),
 });
@@ -69,18 +69,23 @@ keyRoutes.define("post", "/v1/session/redeem", "public", {
   request: { body: body(RedeemRequest) },
   responses: { 201: json("The session", Session) },
   handler: async (c) => {
-    const key = await keyOf(c.env, "link", c.req.valid("json").token);
+    const key = await redeemToken(c.env, "link", c.req.valid("json").token);
     if (key) return c.json(await startSession(c, key), 201);
-    throw new Problem(401, "stale_link", "That link has expired. Get another with: tau-edge view --web", "token");
+    throw new Problem(
+      401,
+      "stale_link",
+      "That link has expired or been used. Get another with: tau-edge view --web",
+      "token",
+    );
   },
 });
 
 keyRoutes.define("post", "/v1/session/end", "public", {
   summary: "Sign a browser out",
-  responses: { 204: { description: "The cookie is removed" } },
-  handler: (c) => {
+  responses: { 204: { description: "The cookie is removed, and no copy of it works" } },
+  handler: async (c) => {
     requireOwnOrigin(c);
-    endSession(c);
+    await endSession(c);
     return c.body(null, 204);
   },
 });

@@ -1,15 +1,15 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { and, eq, getTableColumns, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, gt, isNull, or, sql } from "drizzle-orm";
 import { timingSafeEqual } from "hono/utils/buffer";
 import type { z } from "zod";
 import {
   ADMINISTRATOR,
   type Identity,
-  type Key,
   type KeyList,
   type KeyRequest,
   type NewKey,
+  type RevokedKey,
   SCOPES,
 } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
@@ -59,9 +59,13 @@ function tenantFor(env: Env, named: string | undefined): string {
   return tenant;
 }
 
-export async function createKey(env: Env, request: z.output<typeof KeyRequest>): Promise<NewKey> {
+/** `maker` is the id of the caller's key, or null for the administrator's. */
+export async function createKey(env: Env, maker: string | null, request: z.output<typeof KeyRequest>): Promise<NewKey> {
   const tenant = tenantFor(env, request.tenant ?? undefined);
-  const expires_at = request.expires_at ? new Date(request.expires_at).toISOString() : null;
+  const db = database(env);
+  const limit = maker && (await db.select().from(apiKeys).where(eq(apiKeys.id, maker)).get())?.expires_at;
+  const ends = [request.expires_at, limit].flatMap((time) => (time ? Date.parse(time) : []));
+  const expires_at = ends.length > 0 ? new Date(Math.min(...ends)).toISOString() : null;
   if (expires_at && Date.parse(expires_at) <= Date.now())
     throw invalid("expires_at", `expires_at, ${expires_at}, has passed. Give a later time.`);
   const widest = Math.max(...(request.scopes ?? ["run" as const]).map((scope) => SCOPES.indexOf(scope)));
@@ -75,9 +79,9 @@ export async function createKey(env: Env, request: z.output<typeof KeyRequest>):
     created_at,
     expires_at,
     revoked_at: null,
+    created_by: maker,
   };
   const key = newToken("tau");
-  const db = database(env);
   await db.batch([
     db.insert(tenants).values({ name: tenant, created_at, quotas: {}, grants: [] }).onConflictDoNothing(),
     db.insert(apiKeys).values({ ...row, hash: hashOf(key) }),
@@ -92,12 +96,20 @@ export async function listKeys(env: Env, request: PageRequest): Promise<KeyList>
   return { keys: rows, next };
 }
 
-export async function revokeKey(env: Env, id: string): Promise<Key> {
+function workingKeysMadeBy(env: Env, id: string): Promise<RevokedKey["made"]> {
+  const descends = sql`${apiKeys.id} in (with recursive made(id) as (select id from api_keys where created_by = ${id}
+    union select child.id from api_keys child join made on child.created_by = made.id) select id from made)`;
+  const isCurrent = or(isNull(apiKeys.expires_at), gt(apiKeys.expires_at, new Date().toISOString()));
+  const selection = database(env).select(keyColumns).from(apiKeys);
+  return selection.where(and(descends, isNull(apiKeys.revoked_at), isCurrent)).orderBy(apiKeys.id);
+}
+
+export async function revokeKey(env: Env, id: string): Promise<RevokedKey> {
   const [key] = await database(env)
     .update(apiKeys)
     .set({ revoked_at: sql`coalesce(${apiKeys.revoked_at}, ${new Date().toISOString()})` })
     .where(and(eq(apiKeys.id, id), reachableBy(env, apiKeys.tenant)))
     .returning(keyColumns);
-  if (key) return key;
+  if (key) return { ...key, made: await workingKeysMadeBy(env, id) };
   throw new Problem(404, "unknown_key", 'There is no key with that id. "tau-edge keys" lists them.', "id");
 }

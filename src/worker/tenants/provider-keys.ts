@@ -10,7 +10,7 @@ import { invalid, Problem } from "../platform/problem.ts";
 import { database, ownedBy } from "../storage/database.ts";
 import { providerKeys } from "../storage/schema.ts";
 import { requireCallable } from "./endpoints.ts";
-import { sealedFor } from "./tenancy.ts";
+import { readTenancy, sealedFor } from "./tenancy.ts";
 
 const shown = { name: providerKeys.name, origin: providerKeys.origin, updated_at: providerKeys.updated_at };
 
@@ -50,6 +50,7 @@ export async function saveSecret(env: Env, name: string, request: z.output<typeo
     .insert(providerKeys)
     .values(row)
     .onConflictDoUpdate({ target: [providerKeys.tenant, providerKeys.name], set: row });
+  await readTenancy(env, tenant.name);
   return secret;
 }
 
@@ -58,6 +59,7 @@ export async function deleteSecret(env: Env, name: string): Promise<Secret> {
     .delete(providerKeys)
     .where(and(ownedBy(env, providerKeys.tenant), eq(providerKeys.name, name)))
     .returning(shown);
+  if (env.tenant) await readTenancy(env, env.tenant.name);
   if (secret) return secret;
   throw new Problem(404, "unknown_secret", `There is no secret "${name}". "tau-edge secrets" lists them.`, "name");
 }

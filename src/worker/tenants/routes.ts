@@ -40,14 +40,15 @@ tenantRoutes.define("get", "/v1/tenants/{name}", "administrator", {
 });
 
 tenantRoutes.define("patch", "/v1/tenants/{name}", "administrator", {
-  summary: "Set a tenant's quotas, or the providers whose deployment keys serve it",
+  summary:
+    "Set a tenant's quotas, the providers whose deployment keys serve it, or whether it may name private addresses",
   request: { params: TenantPath, body: body(TenantChange) },
   responses: { 200: json("The tenant", Tenant) },
   handler: async (c) => {
     const tenant = await changeTenant(c.env, c.req.valid("param").name, c.req.valid("json"));
     const quotas = Object.entries(tenant.quotas).map(([name, limit]) => `${name} ${limit}`);
     const detail = `quotas: ${quotas.join(", ") || "none"}; grants: ${tenant.grants.join(", ") || "none"}`;
-    c.set("audited", { tenant: tenant.name, detail });
+    c.set("audited", { tenant: tenant.name, detail: detail + (tenant.private_addresses ? "; private addresses" : "") });
     return c.json(tenant, 200);
   },
 });

@@ -4,7 +4,7 @@ import { ADMINISTRATOR, type Tenant, type TenantChange, type TenantList } from "
 import { suggestion } from "../../core/suggest.ts";
 import { PROVIDERS } from "../../models/providers.ts";
 import { unseal } from "../platform/encryption.ts";
-import type { Env } from "../platform/env.ts";
+import type { Env, Tenancy } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { database, keysetPage, type PageRequest, tenantOf } from "../storage/database.ts";
 import { providerKeys, tenants } from "../storage/schema.ts";
@@ -20,6 +20,24 @@ export function unknownTenant(name: string): Problem {
 export async function actingFor(env: Env, name: string = ADMINISTRATOR): Promise<Env> {
   if (name === tenantOf(env)) return env;
   if (name === ADMINISTRATOR) return { ...env, tenant: undefined };
+  return { ...env, tenant: await readTenancy(env, name) };
+}
+
+/** Reading before every model request would pass D1's 1,000 queries in an alarm's 15 minutes. */
+const FRESH_MS = 2000;
+/** Each tenant as this isolate last read it. */
+const latest = new Map<string, Tenancy>();
+
+/** A tenant's keys, grants and rules, at most two seconds old. */
+export async function currentTenancy(env: Env, held: Tenancy): Promise<Tenancy> {
+  const known = latest.get(held.name);
+  const newest = known && known.readAt >= held.readAt ? known : held;
+  return Math.abs(Date.now() - newest.readAt) < FRESH_MS ? newest : readTenancy(env, held.name);
+}
+
+/** After a change to a tenant, this makes it hold at once for the work in this isolate. */
+export async function readTenancy(env: Env, name: string): Promise<Tenancy> {
+  const readAt = Date.now();
   const db = database(env);
   const [[tenant], stored] = await db.batch([
     db.select().from(tenants).where(eq(tenants.name, name)),
@@ -30,7 +48,9 @@ export async function actingFor(env: Env, name: string = ADMINISTRATOR): Promise
     const value = await unseal<string>(env, sealedFor(name, keyName, origin), sealed).catch(() => undefined);
     return { name: keyName, origin, value };
   });
-  return { ...env, tenant: { ...tenant, providerKeys: await Promise.all(opened) } };
+  const tenancy = { ...tenant, providerKeys: await Promise.all(opened), readAt };
+  latest.set(name, tenancy);
+  return tenancy;
 }
 
 export async function listTenants(env: Env, request: PageRequest): Promise<TenantList> {
@@ -56,10 +76,12 @@ export async function changeTenant(env: Env, name: string, change: z.output<type
   const changed = {
     ...(change.quotas && { quotas: Object.fromEntries(Object.entries(change.quotas).filter(([, at]) => at !== null)) }),
     ...(change.grants && { grants: checkedGrants(change.grants) }),
+    ...(typeof change.private_addresses === "boolean" && { private_addresses: change.private_addresses }),
   };
   await database(env)
     .update(tenants)
     .set({ name, ...changed })
     .where(eq(tenants.name, name));
-  return requireTenant(env, name);
+  const { providerKeys: _keys, readAt: _readAt, ...tenant } = await readTenancy(env, name);
+  return tenant;
 }

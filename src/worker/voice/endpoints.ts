@@ -11,7 +11,7 @@ import type { OpenSocket } from "../../voice/providers/socket.ts";
 import type { Access, Service, SpeechSettings } from "../../voice/speech/service.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
-import { endpointFor, keyFor, whyNotCallable } from "../tenants/endpoints.ts";
+import { endpointFor, keyFor, networkFor, renewal, whyNotCallable } from "../tenants/endpoints.ts";
 
 type Keyed = Pick<TrialSpec, "settings" | "secrets">;
 
@@ -79,6 +79,15 @@ export function listenerEndpoint(env: Env, model: string, run: Keyed, rules: Cal
 
 /** How this tenant reaches a voice service. Throws an `EndpointError` that names the remedy if it cannot. */
 export function accessTo(env: Env, service: Service, givenKey?: string): Access {
+  const access = keyedAccess(env, service, givenKey);
+  const confirm = renewal(env, (now) => {
+    if (keyedAccess(now, service, givenKey).key !== access.key)
+      throw new EndpointError(`The key for ${service.provider} has changed during a call. Resume the run.`);
+  });
+  return { ...access, network: networkFor(env), confirm };
+}
+
+function keyedAccess(env: Env, service: Service, givenKey: string | undefined): Access {
   const { provider, names, usualUrl } = service;
   const url = service.url.replace(/^ws/, "http");
   const parsed = URL.parse(url);
@@ -99,8 +108,12 @@ export function voiceIds(env: Env): Record<string, string> {
   return Object.fromEntries(Object.entries(env).filter(([name]) => /^TAU2_(VOICE_ID|SPEECH_VOICE)_/.test(name)));
 }
 
-export const openSocket: OpenSocket = async ({ url, headers, signal, onMessage, onClose }) => {
-  const response = await fetch(url, { headers: { ...headers, upgrade: "websocket" }, redirect: "manual", signal });
+export const openSocket: OpenSocket = async ({ url, headers, network = globalThis, signal, onMessage, onClose }) => {
+  const response = await network.fetch(url, {
+    headers: { ...headers, upgrade: "websocket" },
+    redirect: "manual",
+    signal,
+  });
   const socket = response.webSocket;
   if (!socket)
     throw response.ok ? new Refusal("This address does not accept a WebSocket.", 404) : await refusalOf(response);

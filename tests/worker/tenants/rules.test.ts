@@ -38,10 +38,11 @@ describe("the public-HTTPS rule", () => {
     for (const url of urls) expect(whyNotPublic(url), url).toMatch(cause);
   });
 
-  test("binds a tenant of a hosted deployment, and nobody else", () => {
+  test("binds a tenant of any service, unless the administrator allows it more", () => {
     const url = "http://localhost:8000";
     expect(whyNotCallable(envOf(), url)).toMatch(/public HTTPS/);
-    expect(whyNotCallable(envOf({}, { TAU_EDGE_LOCAL: "1" }), url)).toBeUndefined();
+    expect(whyNotCallable(envOf({}, { TAU_EDGE_LOCAL: "1" }), url)).toMatch(/--private-addresses/);
+    expect(whyNotCallable(envOf({ private_addresses: true }), url)).toBeUndefined();
     expect(whyNotCallable({}, url)).toBeUndefined();
   });
 
@@ -124,6 +125,17 @@ describe("the key of a tenant's model", () => {
     const choosing = files.filter((name) => readFileSync(new URL(name, folder), "utf8").includes("resolveEndpoint("));
     expect(choosing).toEqual(["tenants/endpoints.ts"]);
   });
+});
+
+test("nothing that the Worker runs calls the global fetch, which would pass by a tenant's network", () => {
+  const folder = new URL("../../../src/", import.meta.url);
+  const files = readdirSync(folder, { recursive: true }).filter((name) =>
+    /^(worker|models|voice|agents).*\.ts$/.test(name),
+  );
+  const calling = files.filter((name) =>
+    /(await|return|=>?) fetch\(/.test(readFileSync(new URL(name, folder), "utf8")),
+  );
+  expect(calling).toEqual([]);
 });
 
 test.each([
