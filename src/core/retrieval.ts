@@ -6,7 +6,9 @@ const text = z.string().min(1).max(2000).nullish();
 const hits = z.int().min(1).max(1000).nullish();
 const ids = z.array(z.string());
 
-/** `--retrieval-config-kwargs`. An option that a configuration has no use for is ignored, as in the reference. */
+/** `--retrieval-config-kwargs`. An option that a configuration has no use for is ignored, as in the reference. */ const price =
+  z.number().min(0).nullish().describe("US dollars, in place of the listed price.");
+
 export const RetrievalOptions = z.strictObject({
   top_k: hits.describe("Hits for one search. By default 10."),
   grep_top_k: hits.describe("Hits for one grep. By default 10."),
@@ -15,6 +17,7 @@ export const RetrievalOptions = z.strictObject({
   embedding_model: text.describe("In place of the configuration's own."),
   embedding_api_base: text,
   embedding_api_key: text,
+  embedding_cost_per_token: price,
   embedding_truncate: z
     .boolean()
     .nullish()
@@ -22,6 +25,7 @@ export const RetrievalOptions = z.strictObject({
   reranker_model: text.describe("In place of the configuration's own."),
   reranker_api_base: text,
   reranker_api_key: text,
+  reranker_cost_per_token: price,
 });
 export type RetrievalOptions = z.infer<typeof RetrievalOptions>;
 

@@ -3,6 +3,7 @@ import { callModel, type Exchange } from "./call.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ASKS, ModelError } from "./errors.ts";
 import type { Cost, CostLedger, Role } from "./ledger.ts";
+import { highEstimate } from "./prices.ts";
 import { backoffMs, DEFAULT_RETRIES, sleep } from "./retries.ts";
 
 /** The work is to stop where it is, and resume later. */
@@ -26,12 +27,43 @@ export interface Throttle {
 export interface RequestPermit {
   /** Must not reject. */
   throttle(throttle: Throttle): Promise<void>;
+  /** Ends its reservation, once the ledger has the cost. That is undefined if nothing was billed, and null if unknown. */
+  settle(cost: Cost): void;
 }
+
+/** What a budget must know to reserve for a request. */
+export interface Claim {
+  /** Requests of one kind cost about the same: they are one role's, to one model. */
+  kind: string;
+  model: string;
+  hasPrice: boolean;
+  /** The US dollars to reserve until a request of its kind has been answered. It errs on the high side. */
+  estimate: number;
+  /** Whether a request that is open waits for this one, which therefore cannot wait for that one's reservation. */
+  isNested: boolean;
+}
+
+/** What a permit is asked for. */
+export interface PermitRequest {
+  /** One model at one address, which is what a rate limit applies to. */
+  endpointKey: string;
+  /** Whose overhead a failed attempt is, and whose requests are adapted. A search has no role. */
+  role?: Role;
+  /** A high estimate of its cost. Null if the model has no price. */
+  estimate?(): number | null;
+  /** Whether other requests are made while this one is open, as during a voice session. */
+  hasNested?: boolean;
+  /** Ends this request's waits, in place of `halt`. */
+  signal?: AbortSignal | undefined;
+}
+
+/** For a request that cannot be estimated. */
+const ASSUMED_DOLLARS = 1;
 
 /** Whoever holds the budget and the rate limits. */
 export interface RequestGate {
-  /** Awaited before every attempt at every paid request. It waits for a rate limit, and throws to refuse. */
-  permit(endpointKey: string, signal: AbortSignal): Promise<RequestPermit>;
+  /** Awaited before every attempt at every paid request. It waits for the budget and a rate limit, and throws to refuse. */
+  permit(endpointKey: string, signal: AbortSignal, claim: () => Claim): Promise<RequestPermit>;
   /** Told of each change to its requests that a role's model demands. */
   adapt?(role: Role, adaptation: string): Promise<void>;
 }
@@ -58,19 +90,15 @@ export interface CallerOptions {
 }
 
 /** A paid request of any kind: a chat turn, a team's own agent's turn, an embedding, speech. */
-export interface PaidRequest<T> {
-  /** One model at one address, which is what a rate limit applies to. */
-  endpointKey: string;
-  /** Whose overhead a failed attempt is, and whose requests are adapted. A search has no role. */
-  role?: Role;
+export interface PaidRequest<T> extends PermitRequest {
   /** Makes one attempt. It throws a `ModelError`, with the cost if the attempt had one. */
   attempt(onExhausted: (waitMs: number) => void): Promise<T>;
   /** Absent if the answer is priced later, by whoever then records it in the ledger. */
   costOf?(answer: T): Cost;
+  /** Whether someone else pays the provider, so that a cost that is not reported is none of the budget's. */
+  isCostOptional?: boolean;
   /** Replaces parts of the caller's policy. */
   retry?: Partial<RetryPolicy>;
-  /** Ends this request's waits, in place of `halt`. */
-  signal?: AbortSignal | undefined;
   /** How many 429s are waited out before one uses up a retry. */
   freeWaits?: number;
   /** Called with each wait that the account causes: for a permit, or after a 429. */
@@ -88,6 +116,8 @@ export class ModelCaller {
   readonly #options: CallerOptions;
   /** The failures of a request that a restart interrupted. The next request is that one again. */
   #earlierFailures: number;
+  /** How many open requests have others nested in them. */
+  #outer = 0;
 
   constructor(options: CallerOptions) {
     const { signal: never } = new AbortController();
@@ -115,6 +145,7 @@ export class ModelCaller {
       signal,
       endpointKey: endpointKeyOf(endpoint),
       retry: { max_retries: this.retry.max_retries ?? endpoint.retries ?? null },
+      estimate: () => highEstimate(endpoint, prompt),
       costOf: ({ cost }) => cost,
       attempt: (onExhausted) =>
         callModel(endpoint, prompt, {
@@ -130,20 +161,39 @@ export class ModelCaller {
     return reply;
   }
 
-  /** Waits for permission to spend. `send` does this itself; a session that is billed as it goes asks before it opens. */
-  async permit(endpointKey: string, signal: AbortSignal = this.signals.halt): Promise<RequestPermit | undefined> {
+  /** Waits for permission to spend, which must then be settled. `send` does both; a session that is billed as it goes asks itself. */
+  async permit(request: PermitRequest): Promise<RequestPermit | undefined> {
+    const { endpointKey, role, estimate, hasNested, signal = this.signals.halt } = request;
     signal.throwIfAborted();
-    return this.#options.gate?.permit(endpointKey, signal);
+    const permit = await this.#options.gate?.permit(endpointKey, signal, () => {
+      const dollars = estimate?.();
+      return {
+        kind: `${role} ${endpointKey}`,
+        model: endpointKey.slice(endpointKey.indexOf(" ") + 1),
+        hasPrice: dollars !== null,
+        estimate: dollars ?? ASSUMED_DOLLARS,
+        isNested: this.#outer > 0,
+      };
+    });
+    if (!permit || !hasNested) return permit;
+    this.#outer++;
+    return {
+      ...permit,
+      settle: (cost) => {
+        this.#outer--;
+        permit.settle(cost);
+      },
+    };
   }
 
   /** Makes attempts until one is answered. A transient failure is retried with backoff, and any other is thrown. */
   async send<T>(request: PaidRequest<T>): Promise<T> {
-    const { endpointKey, role, freeWaits = 0, onThrottle, signal = this.signals.halt } = request;
+    const { role, freeWaits = 0, onThrottle, signal = this.signals.halt } = request;
     const { max_retries, retry_delay } = { ...this.retry, ...request.retry };
     let failures = this.#earlierFailures;
     this.#earlierFailures = 0;
     for (let waits = 0; ; ) {
-      const permitted = this.permit(endpointKey, signal);
+      const permitted = this.permit(request);
       onThrottle?.(permitted);
       const permit = await permitted;
       const outcome = await this.#attempt(request, permit);
@@ -169,20 +219,26 @@ export class ModelCaller {
   }
 
   async #attempt<T>(
-    { attempt, costOf, role }: PaidRequest<T>,
+    { attempt, costOf, role, isCostOptional }: PaidRequest<T>,
     permit: RequestPermit | undefined,
   ): Promise<{ answer: T } | { error: ModelError }> {
+    let billed: Cost;
     try {
       const answer = await attempt((waitMs) => void permit?.throttle({ cause: "spent", waitMs }));
-      if (costOf) this.ledger.recordCost(costOf(answer));
+      billed = costOf ? (costOf(answer) ?? null) : 0;
+      if (costOf) this.ledger.recordCost(billed);
       this.ledger.setFailures(0);
       return { answer };
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
-      if (error.cost) this.ledger.recordCost(error.cost);
-      if (error.cost && role) this.ledger.addOverhead(role, error.cost);
+      // A failure that cost nothing says nothing of what an answer costs.
+      billed = error.cost === 0 ? undefined : error.cost;
+      if (billed !== undefined) this.ledger.recordCost(billed);
+      if (billed !== undefined && role) this.ledger.addOverhead(role, billed);
       this.ledger.setFailures(0);
       return { error };
+    } finally {
+      permit?.settle(billed === null && isCostOptional ? 0 : billed);
     }
   }
 

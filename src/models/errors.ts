@@ -18,8 +18,8 @@ export interface FailureDetails {
   rateLimited?: boolean | undefined;
   /** Add this to the call's `adaptations` and try again, such as `drop:temperature` or `protocol:responses`. */
   adaptation?: Adaptation | undefined;
-  /** What the abandoned call cost, in US dollars, if that is known. */
-  cost?: number | undefined;
+  /** What the abandoned call cost, in US dollars. Null if it reported usage that has no price. */
+  cost?: number | null | undefined;
   status?: number | undefined;
 }
 
@@ -28,7 +28,7 @@ export class ModelError extends Error {
   readonly retryAfterMs: number | undefined;
   readonly rateLimited: boolean;
   readonly adaptation: Adaptation | undefined;
-  readonly cost: number | undefined;
+  readonly cost: number | null | undefined;
   readonly status: number | undefined;
 
   constructor(kind: FailureKind, message: string, details: FailureDetails = {}) {

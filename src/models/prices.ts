@@ -78,3 +78,16 @@ export function priceOf(model: string, args: Record<string, unknown>): Price | n
   }
   return listed.get(key) ?? null;
 }
+
+/** The tokens that a request is taken to use before any like it has been answered. Few requests use more. */
+const ASSUMED = { prompt: 32_000, completion: 8000, charactersPerToken: 2 };
+
+/** What a request with this content is unlikely to cost more than. Null if the model has no price. */
+export function highEstimate({ price }: { price: Price | null }, content: unknown): number | null {
+  const prompt_tokens = Math.max(
+    ASSUMED.prompt,
+    Math.ceil(JSON.stringify(content).length / ASSUMED.charactersPerToken),
+  );
+  const dollars = price?.({ prompt_tokens, completion_tokens: ASSUMED.completion });
+  return dollars !== undefined && Number.isFinite(dollars) ? dollars : null;
+}

@@ -1,9 +1,8 @@
 import { tryParseArguments } from "../core/messages.ts";
 import type { Prompt, Reply } from "../core/participant.ts";
-import { ModelCaller } from "./caller.ts";
+import { type CallerOptions, ModelCaller } from "./caller.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { holdsCall, isEmpty, ModelError } from "./errors.ts";
-import type { CostLedger } from "./ledger.ts";
 import { PROVIDERS } from "./providers.ts";
 
 export interface Fault {
@@ -96,15 +95,17 @@ function withResults({ content, tool_calls, raw_data }: Reply): Prompt {
   return { ...WITH_TOOL, history: [...WITH_TOOL.history, turn, ...results] };
 }
 
+type Account = Pick<CallerOptions, "ledger" | "gate">;
+
 /** Plays a conversation, adapting its requests as a run would, and retrying nothing else. */
 async function converse(
   endpoint: Endpoint,
   needsTools: boolean,
-  ledger: CostLedger,
+  account: Account,
   signal: AbortSignal,
 ): Promise<Probe> {
   const signals = { halt: signal, abandon: signal };
-  const caller = new ModelCaller({ ledger, signals, retry: { max_retries: 0, retry_delay: 0 } });
+  const caller = new ModelCaller({ ...account, signals, retry: { max_retries: 0, retry_delay: 0 } });
   const replies: Reply[] = [];
   async function ask(prompt: Prompt): Promise<Reply> {
     const reply = await caller.call("agent", endpoint, prompt);
@@ -128,16 +129,16 @@ async function converse(
 export async function probe(
   given: Endpoint,
   needsTools: boolean,
-  ledger: CostLedger,
+  account: Account,
   signal: AbortSignal,
 ): Promise<Probe> {
   const endpoint = { ...given, timeout: Math.min(given.timeout, TIMEOUT_SECONDS) };
-  const asRun = await converse(endpoint, needsTools, ledger, signal);
+  const asRun = await converse(endpoint, needsTools, account, signal);
   if (!needsTools || !endpoint.selfHosted || asRun.replies.length === 0) return asRun;
 
   const stream = !endpoint.parameters.stream;
   const parameters = { ...endpoint.parameters, stream };
-  const other = await converse({ ...endpoint, parameters, streamChosen: true }, needsTools, ledger, signal);
+  const other = await converse({ ...endpoint, parameters, streamChosen: true }, needsTools, account, signal);
   const both = { ...asRun, replies: [...asRun.replies, ...other.replies] };
   const way = stream ? "when it is streamed" : "when it is not streamed";
   if (asRun.fault && !other.fault) {

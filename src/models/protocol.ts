@@ -97,9 +97,15 @@ export function usageOf(counts: { [Name in keyof Usage]: number | null | undefin
 }
 
 /** What a reply cost, if that is known. */
-export function costOf({ price }: Endpoint, { usage, billing, cost }: Partial<Draft<unknown>>): number | undefined {
+export function costOf(
+  { price }: Endpoint,
+  { usage, billing, cost }: Partial<Draft<unknown>>,
+): number | null | undefined {
   const dollars = cost ?? (usage && price?.(usage, billing));
-  return Number.isFinite(dollars) ? dollars : undefined;
+  if (Number.isFinite(dollars)) return dollars;
+  if (usage) return null;
+  // A free model needs to report no usage.
+  return price?.({ prompt_tokens: 1, completion_tokens: 1 }) === 0 ? 0 : undefined;
 }
 
 const AZURE_VERSION = "2025-02-01-preview";

@@ -90,7 +90,7 @@ export function explain(
   request: ModelRequest,
   refusal: Refusal,
   adaptations: readonly string[],
-  cost?: number,
+  cost?: number | null,
 ): ModelError {
   const { status, headers, message: body } = refusal;
   const { kind, rateLimited, remedy, adaptation: offered } = meaningFor(request, refusal);

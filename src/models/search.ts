@@ -3,6 +3,8 @@ import { readBody } from "../core/bytes.ts";
 import { endpointKeyOf, type ModelCaller } from "./caller.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ModelError, meaningOfError } from "./errors.ts";
+import type { Cost } from "./ledger.ts";
+import { highEstimate } from "./prices.ts";
 import { costOf, openAiUrl } from "./protocol.ts";
 import { describe, missingKeyRemedy, Refusal, refusalIn } from "./refusal.ts";
 import { retryAfter, withTimeout } from "./retries.ts";
@@ -23,7 +25,7 @@ const Completion = z.object({
   choices: z.array(z.object({ message: z.object({ content: z.string().nullish() }) })).min(1),
 });
 
-function failureOf(endpoint: Endpoint, route: string, error: unknown, cost: number | undefined): ModelError {
+function failureOf(endpoint: Endpoint, route: string, error: unknown, cost: Cost): ModelError {
   if (!(error instanceof Refusal)) {
     const cause = error instanceof z.ZodError ? "the answer is not in OpenAI's format" : String(error);
     return new ModelError("transient", describe(endpoint, cause), { cost });
@@ -49,7 +51,7 @@ function post<T>(
     body: { model: endpoint.model, ...fields },
     openAi: true as const,
   };
-  let cost: number | undefined;
+  let cost: Cost;
   async function exchange(current: Endpoint, timed: AbortSignal): Promise<T> {
     cost = undefined;
     const { bytes, isTruncated } = await readBody(
@@ -70,7 +72,8 @@ function post<T>(
       throw failureOf(current, route, error, cost);
     });
   }
-  return caller.send({ endpointKey: endpointKeyOf(endpoint), signal, attempt, costOf: () => cost });
+  const estimate = (): number | null => highEstimate(endpoint, fields);
+  return caller.send({ endpointKey: endpointKeyOf(endpoint), estimate, signal, attempt, costOf: () => cost });
 }
 
 /** A vector for each text. */

@@ -26,14 +26,15 @@ export interface VoiceCallOptions {
   maxErrors: number;
   /** The agent's greeting in the call's language. */
   greeting?: string | undefined;
+  /** Called with the agent's usage as it arrives, since a tick that then fails is billed too. */
+  onUsage?(usage: Extract<AgentEvent, { type: "usage" }>): void;
 }
 
-/** A tick together with what results do not store in it: each side's audio, and the agent's usage events. */
+/** A tick together with each side's audio, which results do not store in it. */
 export interface TickWithAudio {
   tick: Tick;
   callerAudio: Uint8Array;
   agentAudio: Uint8Array;
-  usage: Extract<AgentEvent, { type: "usage" }>[];
 }
 
 /** A full-duplex call. In each tick both sides act on what the other did in the tick before. */
@@ -41,10 +42,10 @@ export class VoiceCall {
   readonly ticks: Tick[];
   readonly providerFaults: ProviderFault[] = [];
   /** Tick 0, which is silent. */
-  readonly opening: Omit<TickWithAudio, "usage">;
+  readonly opening: TickWithAudio;
   readonly #options: VoiceCallOptions;
   readonly #playback: Playback;
-  #last: Omit<TickWithAudio, "usage">;
+  #last: TickWithAudio;
   #errors = 0;
   #ending: Ending | null = null;
 
@@ -89,6 +90,7 @@ export class VoiceCall {
     const user_tool_results = await environment.callAll(said.calls);
 
     const events = await agent.exchange(before.callerAudio, before.tick.agent_tool_results);
+    for (const event of events) if (event.type === "usage") this.#options.onUsage?.(event);
     const { chunk, mulaw, truncated } = this.#playback.tick(events);
     if (truncated) agent.truncate?.(truncated.item, truncated.playedMs);
     const calls = events.flatMap((event) => (event.type === "tool_call" ? toolCallOf(event) : []));
@@ -109,7 +111,7 @@ export class VoiceCall {
     this.#errors += [...user_tool_results, ...tick.agent_tool_results].filter((result) => result.error).length;
     this.#ending = this.#endingAt(tick);
     this.#last = { tick, callerAudio: said.mulaw, agentAudio: mulaw };
-    return { ...this.#last, usage: events.filter((event) => event.type === "usage") };
+    return this.#last;
   }
 
   #recordFault({ kind, reason, toolCallId }: Extract<AgentEvent, { type: "fault" }>, { tick_id }: Tick): void {

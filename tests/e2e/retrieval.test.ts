@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import type { RunRequest } from "../../src/api/runs.ts";
 import { startStandIn } from "../retrieval/stand-in.ts";
 import { startService, type TestService } from "../support/service.ts";
@@ -79,6 +79,21 @@ describe.skipIf(!hasShared)("retrieval in the service", () => {
     expect(reply).toMatch(/^1\. .*gold/i);
     expect(seen).toEqual(file.tasks[0].required_documents.filter((id: string) => reply.includes(id)));
     expect(seen.length + not_seen.length).toBe(file.tasks[0].required_documents.length);
+  });
+
+  test("a cap needs the embedding model's price, and stops the documents' embedding midway", async () => {
+    models.usage = { prompt_tokens: 1, completion_tokens: 0 };
+    onTestFinished(() => Object.assign(models, { usage: undefined }));
+    const free = { api_base: models.url, input_cost_per_token: 0, output_cost_per_token: 0 };
+    const capped = (more = {}) =>
+      play({
+        ...{ retrieval_config: "AllTools", max_cost: 3, num_trials: 2, judge_llm: "none" },
+        ...{ agent_llm_args: free, user_llm_args: free },
+        retrieval_config_kwargs: embedding({ embedding_model: "openai/capped", ...more }),
+      });
+    await expect(capped()).rejects.toThrow("embedding_cost_per_token");
+    expect((await capped({ embedding_cost_per_token: 1 })).run).toMatchObject({ pause_reason: "budget" });
+    expect(models.requests.filter(({ input }) => input)).toHaveLength(4);
   });
 
   test("Qwen's queries alone carry an instruction, and the reranker drops and reorders hits", async () => {

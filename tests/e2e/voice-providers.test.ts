@@ -172,3 +172,10 @@ describe.skipIf(!browserPath)("the dashboard", () => {
     expect(errors).toEqual([]);
   });
 });
+
+test("a realtime session stops at the cap, in the middle of its call", async () => {
+  const user_llm_args = { api_base: `${servers.chat.url}/v1`, input_cost_per_token: 0, output_cost_per_token: 0 };
+  const free = { user_llm_args, listener_llm: "openai/caller", speech_cost_per_character: 0 };
+  const run = await service.client.runs.wait((await call("xai", { ...free, max_cost: 1e-6 })).id);
+  expect(run).toMatchObject({ pause_reason: "budget", progress: { finished: 0 } });
+});

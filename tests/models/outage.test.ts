@@ -6,6 +6,7 @@ import { Task } from "../../src/core/tasks.ts";
 import { askUntil, Halted, ModelCaller } from "../../src/models/caller.ts";
 import { ModelError } from "../../src/models/errors.ts";
 import { CostLedger } from "../../src/models/ledger.ts";
+import { costOf } from "../../src/models/protocol.ts";
 import { takeTurn } from "../../src/worker/conversations/turns.ts";
 import { smallLibrary } from "../retrieval/support.ts";
 
@@ -92,4 +93,13 @@ test("askUntil stops at the first reply that can be read, or gives the last", as
     });
   expect(await ask("a", "0", "b")).toMatchObject({ value: 0, reply: { content: "0" } });
   expect(await ask("a", "b", "c", "0")).toMatchObject({ value: undefined, reply: { content: "c" } });
+});
+
+test("a failed attempt whose usage has no price makes the total unknown", async () => {
+  const ledger = new CostLedger();
+  const caller = new ModelCaller({ ledger, retry: { max_retries: 0, retry_delay: 0 } });
+  const cost = costOf({ price: null }, { usage: { prompt_tokens: 1, completion_tokens: 1 } });
+  const attempt = () => Promise.reject(new ModelError("fatal", "down", { cost }));
+  await expect(caller.send({ role: "user", endpointKey: "model", attempt })).rejects.toThrow("down");
+  expect(ledger.total).toBeNull();
 });

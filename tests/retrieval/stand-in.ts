@@ -56,7 +56,10 @@ export async function startStandIn(width = 256) {
     const body = status
       ? { error: { message: status === 400 ? "The maximum context length is 8192 tokens" : "Out of order" } }
       : request.input
-        ? { data: request.input.map((text, index) => ({ index, embedding: vectorOf(text, width) })).reverse() }
+        ? {
+            data: request.input.map((text, index) => ({ index, embedding: vectorOf(text, width) })).reverse(),
+            usage: standIn.usage,
+          }
         : {
             choices: [{ index: 0, finish_reason: "stop", message: { role: "assistant", ...(await message(request)) } }],
             usage: standIn.usage,

@@ -3,6 +3,7 @@ import { env, exports } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { CallDropped } from "../../src/voice/agent.ts";
 import { BuiltinVoiceAgent } from "../../src/voice/builtin/agent.ts";
+import { Playback } from "../../src/voice/playback.ts";
 import { CascadeSession } from "../../src/voice/providers/cascade.ts";
 import { args, keys, refusal, standIn, TASK } from "./stand-in.ts";
 import { ADMINISTRATOR, ask, settled } from "./support.ts";
@@ -178,11 +179,26 @@ describe("a call", () => {
       cascaded_config: "openai",
       speech_provider: "builtin",
       audio_native_url: "https://speech.test/v1",
+      max_cost: 10_000,
     };
     const agent = { agent_llm: "openai/agent", agent_llm_args: args(), judge_llm: "none" };
-    const { id, metrics } = await play({ ...MODELLED, ...cascade, ...agent, wait_to_respond_self: 2 });
+    const request = { ...MODELLED, ...cascade, ...agent, wait_to_respond_self: 2, listener_llm: "openai/user" };
+    expect((await ask("/v1/runs", request)).detail).toContain("transcription_cost_per_second");
+    const { id, metrics } = await play({ ...request, transcription_cost_per_second: 0 });
     expect((await trial(id)).info.usage.agent.calls).toBe(1);
-    expect(metrics.known_cost).toBe(requests.length);
+    expect(metrics.cost).toBe(requests.length);
+  });
+
+  test("counts the usage of a tick that then fails", async () => {
+    const { exchange } = BuiltinVoiceAgent.prototype;
+    let ticks = 0;
+    vi.spyOn(BuiltinVoiceAgent.prototype, "exchange").mockImplementation(async function (...given) {
+      return ticks++ === 0 ? [{ type: "usage", usage: null, cost: 2 }] : exchange.apply(this, given);
+    });
+    vi.spyOn(Playback.prototype, "tick").mockImplementationOnce(() => {
+      throw new CallDropped("lost");
+    });
+    expect(await play(OFFLINE)).toMatchObject({ ...PASSED, metrics: { cost: 2 } });
   });
 
   test("in which the caller invents facts is made again, with a warning and another seed", async () => {
@@ -238,6 +254,7 @@ describe("a voice run", () => {
     [{ agent_llm: null, user_llm: "builtin/scripted", judge_llm: "none" }, "audio_native_provider"],
     [{ agent_llm: null, audio_native_url: "wss://agent.test/?api_key=secret" }, "audio_native_url"],
     [{ listener_llm: "openai/unheard-of", max_cost: 1 }, "max_cost"],
+    [{ speech_url: "https://speech.test/v1", speech_model: "unheard-of", max_cost: 1 }, "max_cost"],
     [{ hallucination_retries: 1 }, "hallucination_llm"],
   ])("refuses %j", async (change, field) => {
     expect(await ask("/v1/runs", { ...OFFLINE, ...change })).toMatchObject({ field });

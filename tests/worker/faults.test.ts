@@ -340,12 +340,12 @@ describe("a run", () => {
     const model = standIn();
     const { id, status, message } = await play({ num_trials: 4, max_concurrency: 2, max_cost: 7 });
     expect([status, message]).toEqual(["paused", expect.stringContaining("budget of $7")]);
-    expect(model.calls.length).toBeOneOf([7, 8]);
+    expect(model.calls.length).toBe(7);
 
     await abortAllDurableObjects();
     expect(await ask(`/v1/runs/${id}/resume`, {})).toMatchObject({ code: "budget_spent" });
     expect((await goOn(id, { max_cost: 15 })).status).toBe("paused");
-    expect(model.calls.length).toBeOneOf([15, 16]);
+    expect(model.calls.length).toBe(15);
     expect(await goOn(id, { max_cost: 100 })).toMatchObject({ ...PASSED, metrics: { cost: 4 * CALLS.length } });
     expect(model.calls).toHaveLength(4 * CALLS.length);
   });

@@ -4,8 +4,8 @@ import * as fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { chance } from "../../src/core/random.ts";
 import { app } from "../../src/worker/app.ts";
-import { newKey } from "./routes.ts";
-import { args, keys, REQUEST, refusal, scripted, standIn } from "./stand-in.ts";
+import { newKey, setTenant } from "./routes.ts";
+import { args, CALLS, keys, REQUEST, refusal, scripted, standIn } from "./stand-in.ts";
 import { ask, send } from "./support.ts";
 
 const CELLS = ["a", "b"];
@@ -20,14 +20,18 @@ function requestOf(name: string, more = {}) {
 }
 
 let tenants = 0;
-async function newTenant() {
-  const key = await newKey(`ledger-${++tenants}`);
+async function newTenant(spend?: number) {
+  const name = `ledger-${++tenants}`;
+  const key = await newKey(name);
+  if (spend) await setTenant(name, { quotas: { spend } });
   const get = (path: string, body?: unknown) => ask(path, body, { key });
   return {
     key,
     ask: get,
     remove: (id: string) => send(`/v1/runs/${id}`, undefined, { key, method: "DELETE" }),
     spend: async () => (await get("/v1/usage")).usage[0]?.spend ?? 0,
+    /** The dollars that are reserved in its name. */
+    held: () => env.DB.prepare("select total(held) as n from usage where tenant = ?").bind(name).first("n"),
     /** The job once it has started its runs and caught up with them. */
     async job(id: string) {
       await env.JOBS.getByName(id).refresh(id);
@@ -72,16 +76,15 @@ describe("the ledger", () => {
     expect(await team.spend()).toBe(cost);
   });
 
-  test("gives a job's cells one cap over all that is known, and says that the rest is unknown", async () => {
+  test("gives a job's cells one cap", async () => {
     const team = await newTenant();
-    const model = standIn(({ name, body }) => (name === "user 2" ? withoutUsage(body) : undefined));
+    const model = standIn();
     const { id, cells } = await startJob(team, 12);
     const runs = await Promise.all(cells.map(({ run_id }) => team.stopped(run_id)));
-    const priced = model.calls.filter(({ name }) => name !== "user 2").length;
-    expect(priced).toBeGreaterThanOrEqual(12);
-    expect(priced).toBeLessThanOrEqual(12 + CELLS.length * CONCURRENCY);
-    expect(runs.map((run) => run.pause_reason)).toEqual(["job_budget", "job_budget"]);
-    expect(await team.job(id)).toMatchObject({ status: "paused", verdict: "failed", cost: null, known_cost: priced });
+    expect(model.calls).toHaveLength(12);
+    const paused = { pause_reason: "job_budget", message: expect.stringContaining("spent $12 of") };
+    expect(runs).toMatchObject([paused, paused]);
+    expect(await team.job(id)).toMatchObject({ status: "paused", verdict: "failed", cost: 12 });
 
     // Deleting a cell's run gives nothing back to the other.
     await team.remove(runs[0].id);
@@ -199,11 +202,137 @@ describe("the ledger", () => {
       total += booked;
     }
     expect([(await team.job(job.id)).cost, await team.spend()]).toEqual([total, total]);
-    if (cap) expect(total).toBeLessThanOrEqual(cap + CELLS.length * CONCURRENCY * (1 + kills));
+    if (cap) expect(total).toBeLessThanOrEqual(cap + CELLS.length * CONCURRENCY * kills);
+    expect(await team.held()).toBe(0);
   }
 
   test("books what the provider answered for, whatever happens to the runs", async () => {
     vi.spyOn(console, "error").mockImplementation(() => {});
     await fc.assert(fc.asyncProperty(scenario, check), { seed: 16, numRuns: 15, endOnFailure: true });
+  });
+});
+
+describe("a cap", () => {
+  afterEach(() => void vi.restoreAllMocks());
+
+  /** A request whose every call costs `price`. */
+  function pricedAt(price: number, more = {}) {
+    const own = { ...requestOf("a").agent_llm_args, input_cost_per_token: price / 100 };
+    return requestOf("a", { agent_llm_args: own, user_llm_args: own, judge_llm_args: own, ...more });
+  }
+
+  /** Starts runs that share a cap, and waits for them to stop. */
+  async function playUnder(scope: string, cap: number, requests: object[]) {
+    const team = await newTenant(scope === "tenant" ? cap : undefined);
+    const cells = requests.map((request, at) => ({ name: `cell-${at}`, ...request }));
+    const suite = { name: "cap", cells, gate: { max_cost: cap } };
+    const own = scope === "run" && { max_cost: cap };
+    // A run that comes after the quota is spent is refused, and has no id.
+    const ids =
+      scope === "job"
+        ? (await team.job((await team.ask("/v1/jobs", { suite })).id)).cells.map(({ run_id }) => run_id)
+        : await Promise.all(requests.map(async (request) => (await team.ask("/v1/runs", { ...request, ...own })).id));
+    return { team, runs: await Promise.all(ids.filter(Boolean).map(team.stopped)) };
+  }
+
+  test("is passed by less than one call, whatever the price, the concurrency and the runs that share it", async () => {
+    const scenario = fc.record({
+      seed: fc.nat(),
+      scope: fc.constantFrom("run", "job", "tenant"),
+      price: fc.constantFrom(0.0007, 0.05, 1, 30),
+      tenthsOfCalls: fc.integer({ min: 1, max: 200 }),
+      concurrency: fc.integer({ min: 1, max: 8 }),
+      sharing: fc.integer({ min: 1, max: 4 }),
+    });
+    async function check({ seed, scope, price, tenthsOfCalls, concurrency, sharing }) {
+      const { calls } = standIn(({ name, nth }) => scheduler.wait(chance(seed, name, nth) * 20));
+      const request = pricedAt(price, { num_trials: Math.max(4, concurrency), max_concurrency: concurrency });
+      const requests = Array(scope === "run" ? 1 : sharing).fill(request);
+      const { team, runs } = await playUnder(scope, (price * tenthsOfCalls) / 10, requests);
+      expect(calls).toHaveLength(Math.ceil(tenthsOfCalls / 10));
+      const spent = calls.length * price;
+      for (const { message } of runs) expect(message).toContain(`spent $${Number(spent.toPrecision(4))} of`);
+      expect([await team.spend(), await team.held()]).toEqual([expect.closeTo(spent, 9), 0]);
+    }
+    const examples = [
+      [{ seed: 1, scope: "run", price: 0.05, tenthsOfCalls: 20, concurrency: 32, sharing: 1 }],
+      [{ seed: 2, scope: "tenant", price: 0.05, tenthsOfCalls: 20, concurrency: 4, sharing: 3 }],
+    ];
+    await fc.assert(fc.asyncProperty(scenario, check), { seed: 17, numRuns: 10, examples, endOnFailure: true });
+  });
+
+  test.for(["run", "job", "tenant"])("of a %s that is generous lets a whole burst be in flight", async (scope) => {
+    const [runs, trials] = [scope === "run" ? 1 : 2, 6];
+    const batches = vi.spyOn(Object.getPrototypeOf(env.DB), "batch");
+    let exchanges: number | undefined;
+    const { calls } = standIn(async ({ name }) => {
+      while (calls.length < runs * trials) await scheduler.wait(5);
+      exchanges ??= -batches.mock.calls.length;
+      if (name === "user 4" && exchanges < 0) exchanges += batches.mock.calls.length;
+    });
+    const request = pricedAt(0.001, { num_trials: trials, max_concurrency: trials });
+    const played = await playUnder(scope, 1000, Array(runs).fill(request));
+    expect(played.runs.map(({ status }) => status)).toEqual(Array(runs).fill("completed"));
+    expect(calls).toHaveLength(runs * trials * CALLS.length);
+    expect(exchanges).toBeLessThanOrEqual(runs);
+  });
+
+  test.for(["cancel", "delete", "kill"])("gets back what a run had reserved at a %s", async (action) => {
+    vi.spyOn(console, "error").mockImplementation(() => {});
+    const team = await newTenant(CALLS.length);
+    const { calls } = standIn(async ({ key, signal }) => {
+      while (key === "stuck" && !signal.aborted) await scheduler.wait(5);
+      signal.throwIfAborted();
+    });
+    const { id } = await team.ask("/v1/runs", requestOf("stuck"));
+    await until(() => calls.length > 0);
+    expect(await team.held()).toBeGreaterThan(0);
+    if (action === "kill") await abortAllDurableObjects();
+    await (action === "delete" ? team.remove(id) : team.ask(`/v1/runs/${id}/cancel`, {}));
+    const next = await team.ask("/v1/runs", requestOf("a", { num_trials: 1 }));
+    expect(await team.stopped(next.id)).toMatchObject({ status: "completed" });
+    expect(await team.held()).toBe(0);
+  });
+
+  test("pauses a run whose replies have no usage, and says how to give a price", async () => {
+    const { calls } = standIn(({ body }) => withoutUsage(body));
+    const { runs } = await playUnder("run", 5, [requestOf("a")]);
+    expect(runs).toMatchObject([
+      { pause_reason: "provider", message: expect.stringContaining("input_cost_per_token") },
+    ]);
+    expect(calls).toHaveLength(1);
+  });
+
+  test("of a tenant holds for episodes, the doctor and a run together", async () => {
+    const team = await newTenant(2.5);
+    const { calls } = standIn(() => scheduler.wait(10));
+    const { user_llm, user_llm_args } = requestOf("a");
+    const episode = { domain: "hotel", user_llm, user_llm_args, judge_llm: "none" };
+    const [run, ...others] = await Promise.all([
+      team.ask("/v1/runs", requestOf("a")),
+      team.ask("/v1/doctor", { user_llm, user_llm_args }),
+      ...Array.from({ length: 5 }, () => team.ask("/v1/episodes", episode)),
+    ]);
+    if (run.id) await team.stopped(run.id);
+    expect(others).toContainEqual(expect.objectContaining({ status: 429, code: "quota_spend" }));
+    expect([calls.length, await team.spend(), await team.held()]).toEqual([3, 3, 0]);
+  });
+
+  test("of a tenant refuses the doctor a model with no price", async () => {
+    const [team, { calls }] = [await newTenant(5), standIn()];
+    const agent_llm_args = { api_base: "https://llm.acme.dev/v1", api_key: "a" };
+    const { models } = await team.ask("/v1/doctor", { agent_llm: "openai/agent", agent_llm_args });
+    expect([models[0].problem, calls]).toEqual([expect.stringContaining("input_cost_per_token"), []]);
+  });
+
+  test("holds for a regrade that judges several trials at once", async () => {
+    const team = await newTenant();
+    const model = standIn(() => scheduler.wait(5));
+    const source = await team.stopped((await team.ask("/v1/runs", requestOf("a", { num_trials: 4 }))).id);
+    const { judge_llm, judge_llm_args } = requestOf("a");
+    const { id } = await team.ask(`/v1/runs/${source.id}/regrade`, { judge_llm, judge_llm_args, max_cost: 1.5 });
+    await until(async () => (await team.ask(`/v1/runs/${id}`)).status === "paused");
+    expect((await team.ask(`/v1/runs/${id}`)).message).toContain("spent $2 of");
+    expect(model.calls).toHaveLength(4 * CALLS.length + 2);
   });
 });

@@ -311,10 +311,11 @@ describe("a quota", () => {
     expect((await team.ask("/v1/usage")).usage).toEqual([{ tenant: "thrifty", month, runs: 1, trials: 1, spend }]);
   });
 
-  test("on spend pauses a run at its sweep once the tenant's other runs have used it up", async () => {
-    const team = await tenant("sharing", { quotas: { spend: CALLS.length * DOLLARS_A_CALL } });
+  test("on spend pauses a run that began before it at its sweep, once the tenant's other runs have used it up", async () => {
+    const team = await tenant("sharing");
     const provider = heldStandIn((call) => call.key === "sk-slow");
     const slow = await team.ask("/v1/runs", modelRun({ ...OWN_KEY, api_key: "sk-slow" }));
+    await setTenant("sharing", { quotas: { spend: CALLS.length * DOLLARS_A_CALL } });
     await team.run(modelRun(OWN_KEY));
     await runDurableObjectAlarm(env.RUNS.getByName(slow.id));
     provider.release();

@@ -56,6 +56,7 @@ const TYPES = {
   seconds: z.number().positive(),
   delay: z.number().min(0).max(600),
   dollars: z.number().positive(),
+  price: z.number().min(0),
   share: z.number().min(0).max(1),
   arguments: modelArgs,
   address: z

@@ -269,6 +269,7 @@ export const SETTINGS = {
       defaultText: "the preset's",
     }),
     transcription_url: agent("address", "another address for a cascade's speech to text alone", PLANNED),
+    transcription_cost_per_second: neither("price", "the price of a cascade's speech to text, if it is not listed"),
     reasoning_effort: agent("name", "for a model that thinks, such as low or high", PLANNED),
     xml_prompt: agent("boolean", "put the agent's instructions and policy in XML tags", {
       default: false,
@@ -284,6 +285,7 @@ export const SETTINGS = {
     }),
     speech_model: benchmark("model", "the model of the caller's voice", { defaultText: "the provider's" }),
     speech_url: neither("address", "the base URL of an OpenAI-compatible speech service"),
+    speech_cost_per_character: neither("price", "the price of the caller's voice, if it is not listed"),
     listener_llm: benchmark("model", "decides when the caller cuts in or murmurs", {
       default: ({ user_llm, rules }) => (isBuiltin(user_llm) ? user_llm : rules.calls.listener),
       defaultText: "the release's",

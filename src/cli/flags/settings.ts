@@ -54,6 +54,7 @@ const FLAG_VALUES: Partial<Record<SettingType, FlagValue>> = {
   seconds: { placeholder: "<seconds>", parser: () => seconds },
   delay: { placeholder: "<seconds>", parser: () => amount("2") },
   dollars: { placeholder: "<dollars>", parser: () => amount("25 or 0.5") },
+  price: { placeholder: "<dollars>", parser: () => amount("0.0001 or 0") },
   share: { placeholder: "<share>", parser: () => share },
   model: { placeholder: "<model>" },
   address: { placeholder: "<url>" },

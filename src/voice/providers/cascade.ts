@@ -109,7 +109,8 @@ export class CascadeSession implements Session {
 
   async #takeTurn(samples: Int16Array): Promise<void> {
     const text = await this.#transcribe(samples);
-    this.#connection.onCost?.(secondsUsed(this.#cascade.listens, samples.length / TELEPHONE_RATE).cost);
+    const { listens, listensCostPerSecond } = this.#cascade;
+    this.#connection.onCost?.(secondsUsed(listens, samples.length / TELEPHONE_RATE, listensCostPerSecond).cost);
     if (text.trim()) this.#history.push({ role: "user", content: text.trim() });
     this.#unheard--;
     const { instructions: system, tools } = this.#brief;

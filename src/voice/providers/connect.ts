@@ -24,7 +24,11 @@ async function sessionFor(settings: AgentSettings, brief: AgentBrief, options: C
     return { openai: openAi, gemini, xai }[provider](settings, brief, options);
   if (!options.textModel) throw new Error("A cascade needs a text model.");
   const usual = cascadeOf(settings.cascadedConfig, brief.rules);
-  const cascade = { ...usual, listens: settings.transcriptionModel ?? usual.listens };
+  const cascade = {
+    ...usual,
+    listens: settings.transcriptionModel ?? usual.listens,
+    listensCostPerSecond: settings.transcriptionCostPerSecond,
+  };
   return new CascadeSession(cascade, brief, options.textModel, options, options.voiceAccess);
 }
 

@@ -71,8 +71,10 @@ function chargeFor(rate: number | undefined, amount: number): Charge {
   return { type: "usage", usage: null, cost: rate === undefined ? null : rate * amount };
 }
 
-export function secondsUsed(model: string, seconds: number): Charge {
-  return chargeFor(rateOf(PER_MINUTE, model), seconds / 60);
+export function secondsUsed(model: string, seconds: number, perSecond?: number | null): Charge {
+  return typeof perSecond === "number"
+    ? chargeFor(perSecond, seconds)
+    : chargeFor(rateOf(PER_MINUTE, model), seconds / 60);
 }
 
 export function charactersUsed(model: string, characters: number): Charge {
@@ -80,6 +82,7 @@ export function charactersUsed(model: string, characters: number): Charge {
 }
 
 /** The cost of synthesising a text. Null if the model's price is unknown. */
-export function speechCost(model: string, text: string, seconds: number): number | null {
+export function speechCost(model: string, text: string, seconds: number, perCharacter?: number | null): number | null {
+  if (typeof perCharacter === "number") return perCharacter * text.length;
   return charactersUsed(model, text.length).cost ?? chargeFor(rateOf(PER_MINUTE_SPOKEN, model), seconds / 60).cost;
 }

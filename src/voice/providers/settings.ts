@@ -15,11 +15,14 @@ export interface AgentSettings {
   /** A cascade's speech to text, where it is not its config's. */
   transcriptionModel?: string | null | undefined;
   transcriptionUrl?: string | null | undefined;
+  /** US dollars, in place of the listed price. */
+  transcriptionCostPerSecond?: number | null | undefined;
 }
 
 export interface Cascade {
   speech: "deepgram" | "openai";
   listens: string;
+  listensCostPerSecond?: number | null | undefined;
   speaks: string;
   /** If set, `speaks` is a model of ElevenLabs, and this its voice. */
   elevenLabsVoice?: string;

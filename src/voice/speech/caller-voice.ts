@@ -72,7 +72,7 @@ export function callerVoice(settings: SpeechSettings, persona: string, options: 
       const samples = await (settings.provider === "openai"
         ? openAiSpeech(options, { model, voice, input, ...manner }, SPEECH_RATE)
         : elevenLabsSpeech(options, model, voice, input, own?.language));
-      options.onCost?.(speechCost(model, input, samples.length / SPEECH_RATE));
+      options.onCost?.(speechCost(model, input, samples.length / SPEECH_RATE, settings.costPerCharacter));
       return samples;
     } catch (error) {
       const isUnknown = error instanceof ModelError && /voice_not_found|voice_access_denied/.test(error.message);

@@ -9,6 +9,8 @@ import { type Access, refused, report } from "./service.ts";
 const RETRIES = 5;
 /** Some seven minutes of backoff. After that a 429 counts as a failure, so that no request waits for ever. */
 const MAX_WAITS = 20;
+/** US dollars for a long utterance, from the dearest listed model. */
+const HIGH_ESTIMATE = 0.05;
 const ATTEMPT_MS = 60_000;
 /** Nearly six minutes of speech at 24 kHz. */
 const MAX_RESPONSE_BYTES = 16 * 1024 * 1024;
@@ -98,5 +100,13 @@ export function requestSpeech<T>(request: SpeechRequest<T>, connection: SpeechCo
   };
   const retry = { max_retries: RETRIES, retry_delay: retryDelayMs / 1000 };
   const caller = connection.caller ?? new ModelCaller({ ledger: new CostLedger(), retry });
-  return caller.send({ endpointKey, attempt, retry, signal, freeWaits: MAX_WAITS, onThrottle });
+  return caller.send({
+    endpointKey,
+    estimate: () => HIGH_ESTIMATE,
+    attempt,
+    retry,
+    signal,
+    freeWaits: MAX_WAITS,
+    onThrottle,
+  });
 }

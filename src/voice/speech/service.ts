@@ -64,6 +64,8 @@ export interface SpeechSettings {
   provider: (typeof SPEECH_PROVIDERS)[number];
   model: string | null;
   url: string | null;
+  /** US dollars, in place of the listed price. */
+  costPerCharacter?: number | null | undefined;
 }
 
 export const SPEECH_SERVICES = {

@@ -6,9 +6,10 @@ import { CostLedger } from "../../models/ledger.ts";
 import { probe } from "../../models/probe.ts";
 import { body, json, Router } from "../http/routing.ts";
 import type { Env } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
+import { QuotaGate } from "../tenants/quota-gate.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";
-import { charge } from "../tenants/usage.ts";
 
 const ROLES: Role[] = ["agent", "user", "judge"];
 const NO_PRICE = "Its price is unknown, so costs are null. Give input_cost_per_token and output_cost_per_token.";
@@ -34,9 +35,9 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
   try {
     const args = { ...(request[`${role}_llm_args`] ?? DEFAULT_ARGS), ...(role !== "judge" && { seed: 1 }) };
     const endpoint = endpointFor(env, model, args);
-    const ledger = new CostLedger();
+    const [ledger, gate] = [new CostLedger(), new QuotaGate(env)];
     // A client that disconnects ends the probe, whose earlier replies are still paid for.
-    const probed = probe(endpoint, role !== "judge", ledger, signal).finally(() => charge(env, ledger.spent));
+    const probed = probe(endpoint, role !== "judge", { ledger, gate }, signal).finally(() => gate.flush());
     const { fault, adaptations, replies, remarks } = await probed;
     const [first] = replies;
     if (first?.cost === null) remarks.push(first.usage ? NO_PRICE : NO_USAGE);
@@ -52,7 +53,8 @@ async function checkModel(role: Role, request: DoctorRequest, env: Env, signal: 
       remarks,
     };
   } catch (error) {
-    if (error instanceof EndpointError) return { ...blank, ok: false, problem: error.message, remarks: [] };
+    if (error instanceof EndpointError || (error instanceof Problem && error.document.code === "cost_unknown"))
+      return { ...blank, ok: false, problem: error.message, remarks: [] };
     throw error;
   }
 }

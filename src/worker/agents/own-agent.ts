@@ -96,7 +96,9 @@ export class OwnAgent {
     };
     const endpointKey = `agent ${spec.settings.agent_origin}`;
     try {
-      return await caller.send({ role: "agent", endpointKey, attempt, costOf: ({ cost }) => cost });
+      // Its tool calls over MCP may search.
+      const terms = { hasNested: true, isCostOptional: true };
+      return await caller.send({ role: "agent", endpointKey, ...terms, attempt, costOf: ({ cost }) => cost });
     } catch (error) {
       if (!(error instanceof ModelError)) throw error;
       if (error instanceof AgentUnavailable) throw error;

@@ -2,14 +2,17 @@ import type { PauseReason, TrialResult } from "../../api/runs.ts";
 import { ModelError } from "../../models/errors.ts";
 import type { Role } from "../../models/ledger.ts";
 import { type Env, stubOf } from "../platform/env.ts";
-import type { Assignment, CheckIn, Permit, Spend, ThrottleSignal } from "./spec.ts";
+import type { Reservation } from "../tenants/budget.ts";
+import type { Assignment, CheckIn, Permit, Spend, SpendReport, ThrottleSignal } from "./spec.ts";
 
 /** What a trial asks of its Run object. Every method is idempotent. */
 export interface RunPort extends Rpc.DurableObjectBranded {
   /** Renews the trial's lease, at the start of each alarm. */
   checkIn(index: number, checkIn: CheckIn): Promise<Assignment>;
   /** Asked before a paid request, but only while the run has a budget or the endpoint is paced. */
-  permit(index: number, endpointKey: string, spend: Spend): Promise<Permit>;
+  permit(index: number, endpointKey: string, spend: SpendReport, reservation?: Reservation): Promise<Permit>;
+  /** Ends reservations, if no request for a permit follows that could. */
+  settle(index: number, spend: SpendReport): Promise<void>;
   throttle(endpointKey: string, signal: ThrottleSignal): Promise<void>;
   adapt(role: Role, adaptation: string): void;
   pause(reason: PauseReason, message: string): Promise<void>;

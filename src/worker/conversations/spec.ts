@@ -1,6 +1,7 @@
 import type { Controls, PauseReason, Pins, RunSettings } from "../../api/runs.ts";
 import type { RunSecrets } from "../../api/settings/values.ts";
 import type { Adaptations, Throttle } from "../../models/caller.ts";
+import type { Settlement } from "../tenants/budget.ts";
 
 /** A stored trial whose conversation another trial begins from. */
 export interface Origin {
@@ -54,10 +55,17 @@ export interface Spend {
   unpriced?: number | undefined;
 }
 
+/** A trial's total, with the reservations that have ended since it last said. */
+export interface SpendReport extends Spend {
+  settled: Settlement[];
+}
+
 /** What a trial tells its run when it starts or fails. */
 export interface CheckIn {
   steps: number;
   spend: Spend;
+  /** Whether a voice call is going on. Otherwise the trial has no request in flight. */
+  isInCall?: boolean;
 }
 
 export interface Pause {

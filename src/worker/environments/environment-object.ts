@@ -1,6 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
 import type { CallResult } from "../../api/domains.ts";
+import type { Quotas } from "../../api/tenants.ts";
 import { Environment } from "../../core/environment.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { RetrievalOptions, RetrievalRequest } from "../../core/retrieval.ts";
@@ -11,9 +12,10 @@ import { CostLedger } from "../../models/ledger.ts";
 import { openPack } from "../packs/store.ts";
 import { unseal } from "../platform/encryption.ts";
 import { type Env, ownedName, stubOf } from "../platform/env.ts";
+import { Problem } from "../platform/problem.ts";
 import { servicesFor } from "../retrieval/services.ts";
+import { QuotaGate } from "../tenants/quota-gate.ts";
 import { actingFor } from "../tenants/tenancy.ts";
-import { charge } from "../tenants/usage.ts";
 
 export interface EnvironmentSpec extends RetrievalRequest, DomainOptions {
   format: 1;
@@ -31,9 +33,7 @@ interface OpenEnvironment {
   writes: number;
   /** As its tenant. */
   env: Env;
-  ledger: CostLedger;
-  /** How much of the ledger the tenant has been charged. */
-  charged: number;
+  gate: QuotaGate;
 }
 
 const WRITE = "write:";
@@ -63,22 +63,24 @@ export class EnvironmentObject extends DurableObject<Env> {
     if (((await this.ctx.storage.getAlarm()) ?? 0) < due) await this.ctx.storage.setAlarm(due + SLACK_MS);
   }
 
-  /** Undefined if there is no such environment, as with `changes`. */
-  call(call: ToolCall): Promise<CallResult | { outage: string } | undefined> {
+  /** Undefined if there is no such environment, as with `changes`. `quotas` are its tenant's present ones. */
+  call(call: ToolCall, quotas?: Quotas): Promise<CallResult | { outage: string } | { overQuota: string } | undefined> {
     return this.#mutex(async () => {
       const open = await this.#load();
       if (!open) return undefined;
+      if (open.env.tenant && quotas) open.env.tenant.quotas = quotas;
       try {
         // As a turn of one call, so that a failure midway is undone.
         const [result] = await open.environment.callAll([call]);
         if (open.environment.mutates(call)) this.#kv.put(WRITE + String(open.writes++).padStart(8, "0"), call);
         return result && { content: result.content, error: result.error };
       } catch (error) {
-        if (error instanceof ModelError || error instanceof EndpointError) return { outage: error.message };
+        if (error instanceof Problem && error.document.code === "quota_spend") return { overQuota: error.message };
+        if (error instanceof Problem || error instanceof ModelError || error instanceof EndpointError)
+          return { outage: error.message };
         throw error;
       } finally {
-        this.ctx.waitUntil(charge(open.env, open.ledger.spent - open.charged));
-        open.charged = open.ledger.spent;
+        await open.gate.flush();
       }
     });
   }
@@ -106,12 +108,13 @@ export class EnvironmentObject extends DurableObject<Env> {
     const task = spec.taskId === null ? null : await pack.task(spec.taskId);
     const keys = spec.keys && (await unseal<RetrievalOptions>(this.env, spec.keys.owner, spec.keys.sealed));
     const env = await actingFor(this.env, spec.tenant);
-    const caller = new ModelCaller({ ledger: new CostLedger(), retry: RETRY });
+    const gate = new QuotaGate(env);
+    const caller = new ModelCaller({ ledger: new CostLedger(), gate, retry: RETRY });
     const services = servicesFor(env, pack.domain, spec, caller, keys);
     const environment = await Environment.start(await pack.world(), { ...spec, task, services });
     const writes = [...this.#kv.list<ToolCall>({ prefix: WRITE })];
     for (const [, call] of writes) await environment.call(call);
-    this.#open = { environment, writes: writes.length, env, ledger: caller.ledger, charged: 0 };
+    this.#open = { environment, writes: writes.length, env, gate };
     return this.#open;
   }
 }

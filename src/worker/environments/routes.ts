@@ -9,7 +9,7 @@ import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { planRetrieval } from "../retrieval/settings.ts";
 import { givenOptions } from "../runs/pack-settings.ts";
-import { requireSpendLeft } from "../tenants/quotas.ts";
+import { overSpendQuota, requireSpendLeft } from "../tenants/quotas.ts";
 import { environmentObject } from "./environment-object.ts";
 
 const EnvPath = z.object({ id: z.string().max(200) });
@@ -62,7 +62,8 @@ envRoutes.define("post", "/v1/envs/{id}/calls", "run", {
     const { id } = c.req.valid("param");
     const { requestor, name, arguments: text } = c.req.valid("json");
     const call = { id: "call", requestor: requestor ?? "assistant", name, arguments: text ?? "" };
-    const result = found(id, await environmentObject(c.env, id).call(call));
+    const result = found(id, await environmentObject(c.env, id).call(call, c.env.tenant?.quotas));
+    if ("overQuota" in result) throw overSpendQuota(result.overQuota);
     if ("outage" in result) throw new Problem(503, "search_unavailable", `The call was not made. ${result.outage}`);
     return c.json({ content: result.content, error: result.error }, 200);
   },

@@ -12,7 +12,7 @@ import { SimulationRecord } from "../../core/results.ts";
 import { body, Router, rawResponse } from "../http/routing.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
-import { admitEpisodes, requireSpendLeft } from "../tenants/quotas.ts";
+import { admitEpisodes, overSpendQuota, requireSpendLeft } from "../tenants/quotas.ts";
 import { type Answer, episodeObject } from "./episode-object.ts";
 import { planEpisode } from "./spec.ts";
 
@@ -22,6 +22,7 @@ async function sent(answer: Promise<Answer>, status = 200): Promise<Response> {
   const given = await answer;
   if ("json" in given) return new Response(given.json, { status, headers: { "content-type": "application/json" } });
   const { status: refused, code, detail, field } = given.problem;
+  if (code === "quota_spend") throw overSpendQuota(detail);
   throw new Problem(refused as ConstructorParameters<typeof Problem>[0], code, detail, field);
 }
 

@@ -14,9 +14,8 @@ import { NO_SECRETS } from "../conversations/roles.ts";
 import { decodeStep, encodeStep, endIfLate, oversize, takeTurn } from "../conversations/turns.ts";
 import { unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
-import { logFailure } from "../platform/log.ts";
 import { Problem } from "../platform/problem.ts";
-import { charge } from "../tenants/usage.ts";
+import { QuotaGate } from "../tenants/quota-gate.ts";
 import type { EpisodeSpec } from "./spec.ts";
 import { countStored, type EpisodeState, type EpisodeStore, type LogPosition, type UnfinishedStep } from "./store.ts";
 import { briefFor, conclusionOf, digestOf, replyOf, sideOf, stepResult, takeCallersTurn } from "./view.ts";
@@ -36,6 +35,7 @@ export class EpisodeSession {
   readonly state: EpisodeState;
   readonly ledger: CostLedger;
   readonly #caller: ModelCaller;
+  readonly #gate: QuotaGate;
   readonly #env: Env;
   readonly #store: EpisodeStore;
   #secrets: RunSecrets | undefined;
@@ -46,7 +46,9 @@ export class EpisodeSession {
     this.state = state;
     this.ledger = new CostLedger(state.ledger);
     state.ledger = this.ledger.record;
+    this.#gate = new QuotaGate(env, this.ledger.unpriced > 0 ? "one of this episode's models" : undefined);
     this.#caller = new ModelCaller({
+      gate: this.#gate,
       ledger: this.ledger,
       retry: spec.controls,
       adaptations: state.adaptations,
@@ -112,7 +114,7 @@ export class EpisodeSession {
       if (this.ledger.spent > before && this.state.steps.length > 0) this.#store.save(this.state, 0, []);
       throw error;
     } finally {
-      await charge(this.#env, this.ledger.spent - before).catch(logFailure("episode.not_charged"));
+      await this.#gate.flush();
     }
   }
 

@@ -11,8 +11,8 @@ import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { countFailed, failedIndexes, saveReview, unreviewed } from "../storage/failures.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
+import { QuotaGate } from "../tenants/quota-gate.ts";
 import { requireSpendLeft } from "../tenants/quotas.ts";
-import { charge } from "../tenants/usage.ts";
 import { openTrial, requireRunPack, type StoredTrial } from "./trials.ts";
 
 const DEFAULT_REVIEWER = "claude-opus-4-5";
@@ -54,20 +54,17 @@ export async function reviewSome(
   const open = unreviewed(run.id, model, mode);
   const pack = await requireRunPack(env, run);
   await requireSpendLeft(env);
+  const gate = new QuotaGate(env);
   try {
     const endpoint = endpointFor(env, model, request.review_model_args ?? {});
-    const shared = { retry: RETRY, adaptations: {}, signals: { halt: signal, abandon: signal } };
+    const shared = { gate, retry: RETRY, adaptations: {}, signals: { halt: signal, abandon: signal } };
     const reviews = (await failedIndexes(env, run.id, open, REVIEWS_A_REQUEST)).map(async (index) => {
       const stored = await openTrial(env, run, pack, index);
       const { task_id, trial } = stored.record;
       const ledger = new CostLedger();
       const reviewer = new ModelCaller({ ...shared, ledger }).participant("judge", () => endpoint);
-      try {
-        const label = await labelOf(stored, mode, reviewer);
-        await saveReview(env, run.id, { index, task_id, trial: trial ?? 0, model, mode, label, cost: ledger.total });
-      } finally {
-        await charge(env, ledger.spent);
-      }
+      const label = await labelOf(stored, mode, reviewer);
+      await saveReview(env, run.id, { index, task_id, trial: trial ?? 0, model, mode, label, cost: ledger.total });
     });
     await Promise.allSettled(reviews);
     await Promise.all(reviews);
@@ -75,6 +72,8 @@ export async function reviewSome(
     throw error instanceof EndpointError || error instanceof ModelError
       ? invalid("review_model", error.message)
       : error;
+  } finally {
+    await gate.flush();
   }
   const pending = await countFailed(env, run.id, open);
   return { model, mode, reviewed: (await countFailed(env, run.id)) - pending, pending };

@@ -3,13 +3,21 @@ import { JUDGES, type JudgeName, type Run } from "../../api/runs.ts";
 import type { CommunicateCheck, Verdict } from "../../core/grading/reward.ts";
 import type { Participant } from "../../core/participant.ts";
 import { type Conclusion, type FinishedConversation, gradeConversation, unscored } from "../../grading/grade.ts";
-import { type Adaptations, Halted, ModelCaller, type RequestPermit, type RetryPolicy } from "../../models/caller.ts";
+import {
+  type Adaptations,
+  type Claim,
+  Halted,
+  ModelCaller,
+  type RequestPermit,
+  type RetryPolicy,
+} from "../../models/caller.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
 import { type Cost, CostLedger, type LedgerRecord } from "../../models/ledger.ts";
 import { unlessAborted } from "../../models/retries.ts";
 import type { Pause, Spend } from "../conversations/spec.ts";
 import type { EndpointLimiters } from "../runs/rate-limiter.ts";
+import type { Budget } from "../tenants/budget.ts";
 
 const TRIAL_PREFIX = "trial:";
 /** A trial whose retries run out this often is left unscored, so that it cannot block the regrade for good. */
@@ -58,8 +66,7 @@ export interface JudgingOptions {
   limiters: EndpointLimiters;
   halt: AbortController;
   abandon: AbortSignal;
-  /** Awaited before each request. */
-  checkCaps(): Promise<Pause | undefined>;
+  budget: Budget;
 }
 
 /** Asks a regrade's judges about one slice. Each ruling and cost is stored as it comes, so none is paid for twice. */
@@ -91,9 +98,9 @@ export class Judging {
       const seen = { adaptations: this.#adaptations, departures: ledger.record.departures };
       kv.put("differences", withDifferences(differencesOf(kv), seen));
     };
-    const permit = (endpointKey: string): Promise<RequestPermit> => {
+    const permit = (endpointKey: string, _: AbortSignal, claim: () => Claim): Promise<RequestPermit> => {
       save();
-      return this.#permit(endpointKey);
+      return this.#permit(endpointKey, claim(), save);
     };
     const caller = new ModelCaller({
       ledger,
@@ -124,14 +131,26 @@ export class Judging {
     }
   }
 
-  /** The caps come last, since other requests may be answered during the wait for a rate limit. */
-  async #permit(endpointKey: string): Promise<RequestPermit> {
-    const { limiters, concurrency, halt, checkCaps } = this.options;
-    const permit = await unlessAborted(halt.signal, limiters.acquire(endpointKey));
-    const pause = await checkCaps();
-    if (pause) this.#halt(pause);
-    if (permit === "wait" || halt.signal.aborted) throw new Halted();
-    return { throttle: async (signal) => void limiters.throttle(endpointKey, { ...signal, ...permit }, concurrency) };
+  /** `save` stores the trial's ledger, where the budget reads it. */
+  async #permit(endpointKey: string, claim: Claim, save: () => void): Promise<RequestPermit> {
+    const { limiters, concurrency, halt, budget } = this.options;
+    const id = crypto.randomUUID();
+    try {
+      const decision = await unlessAborted(halt.signal, budget.reserve({ ...claim, id }));
+      if (typeof decision === "object") this.#halt(decision);
+      const permit = decision === "granted" ? await unlessAborted(halt.signal, limiters.acquire(endpointKey)) : "wait";
+      if (permit === "wait" || halt.signal.aborted) throw new Halted();
+      return {
+        throttle: async (signal) => void limiters.throttle(endpointKey, { ...signal, ...permit }, concurrency),
+        settle(cost) {
+          save();
+          budget.settle([{ id, cost }]);
+        },
+      };
+    } catch (error) {
+      budget.settle([{ id }]);
+      throw error;
+    }
   }
 
   #onFailure(trial: JudgedTrial, error: unknown): Conclusion {

@@ -11,13 +11,13 @@ import { envFor, isOnHold } from "../platform/commands.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
 import type { RunController } from "../runs/kinds.ts";
-import { Budget } from "../runs/ledger.ts";
 import type { ResumeRefusal, Resumption } from "../runs/lifecycle.ts";
 import { EndpointLimiters } from "../runs/rate-limiter.ts";
 import { findRun, type RunProgress, updateRun } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
+import { Budget } from "../tenants/budget.ts";
 import { actingFor } from "../tenants/tenancy.ts";
-import { recordUsage, sharedCaps } from "../tenants/usage.ts";
+import { exchangeShare, recordUsage } from "../tenants/usage.ts";
 import { differencesOf, forgetRulings, Judging, spendingOf } from "./judging.ts";
 import { commitRegrade, type Position, type Regrade, regradeSlice, storeTasks } from "./slice.ts";
 import { callsModels, judgeEndpoints, mergeKeys, type RegradeSpec } from "./spec.ts";
@@ -38,6 +38,18 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   /** Held by a slice, and by whatever must not overlap with one. */
   readonly #mutex = pLimit(1);
   readonly #limiters = new EndpointLimiters();
+  readonly #budget = new Budget({
+    spent: () => spendingOf(this.#kv).spent,
+    maxCost: () => this.#maxCost,
+    exchange: async (demand) => {
+      const spec = this.#spec;
+      if (!spec) return { held: 0, caps: [] };
+      const used = { id: spec.id, tenant: spec.tenant, trials: 0, spend: spendingOf(this.#kv).spent };
+      return exchangeShare(this.env, used, demand);
+    },
+  });
+  /** That of the current slice. */
+  #maxCost: number | null = null;
   #halt = new AbortController();
   #abandon = new AbortController();
   /** How many callers are waiting for the slice to stop. No new one begins meanwhile. */
@@ -80,7 +92,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
       if (!spec) return { cause: "over" };
       const role = await mergeKeys(this.env, spec, secrets);
       if (role) return { cause: "key", role };
-      const reached = callsModels(spec) && (await this.#budget(spec).check(controls.max_cost));
+      const reached = callsModels(spec) && (await this.#budget.reopen(controls.max_cost));
       if (reached) return { cause: "budget", message: reached.message };
       this.#kv.put("spec", spec);
       this.#kv.delete("failures");
@@ -108,6 +120,12 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   async recordUsage(): Promise<void> {
     const [spec, { spent }] = [this.#spec, spendingOf(this.#kv)];
     if (spec && spent > 0) await recordUsage(this.env, { id: spec.id, tenant: spec.tenant, trials: 0, spend: spent });
+  }
+
+  /** Between slices nothing is in flight, so this also gives back the regrade's share of its tenant's quota. */
+  async #settleUsage(): Promise<void> {
+    const spec = this.#spec;
+    if (spec && callsModels(spec)) await this.#budget.sync();
   }
 
   async wake(): Promise<void> {
@@ -150,7 +168,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   async #advance(spec: RegradeSpec): Promise<void> {
     const env = await actingFor(envFor(this.env, spec.id), spec.tenant);
     const [run, source] = await Promise.all([findRun(env, spec.id), findRun(env, spec.source)]);
-    if (run?.status === "paused") return this.recordUsage().then(() => this.ctx.storage.deleteAlarm());
+    if (run?.status === "paused") return this.#settleUsage().then(() => this.ctx.storage.deleteAlarm());
     if (run?.status !== "running" || !source)
       return this.#end(run, "failed", `Regrading failed: ${spec.source} is gone.`);
     const judging = callsModels(spec) ? await this.#openJudges(env, spec, run) : undefined;
@@ -162,7 +180,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
       const score = await commitRegrade(env, regrade, position, differencesOf(this.#kv));
       return this.#end(run, "completed", null, score);
     }
-    await this.recordUsage();
+    await this.#settleUsage();
     const progress = { ...run.progress, finished: position.trials };
     await updateRun(env, run.id, UNFINISHED, { progress, ...this.#withCost(run) });
     this.#kv.delete("failures");
@@ -191,7 +209,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     if ("reason" in endpoints) return endpoints;
     // Null for a regrade that began before regrades had controls.
     const { max_cost, max_concurrency, ...retry } = controls ?? defaultControls(JUDGE_CONCURRENCY);
-    const budget = this.#budget(spec);
+    this.#maxCost = max_cost;
     return new Judging({
       kv: this.#kv,
       settings,
@@ -201,7 +219,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
       limiters: this.#limiters,
       halt: this.#halt,
       abandon: this.#abandon.signal,
-      checkCaps: () => budget.check(max_cost),
+      budget: this.#budget,
     });
   }
 
@@ -214,7 +232,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     if (failures < MAX_FAILURES) return;
     const message = `Regrading failed: ${error.message}`;
     if (!callsModels(spec)) return this.#end(await findRun(this.env, spec.id), "failed", message);
-    await this.recordUsage();
+    await this.#settleUsage();
     await this.pause("storage", message);
   }
 
@@ -225,7 +243,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     message: string | null,
     score?: Partial<RunProgress>,
   ): Promise<void> {
-    await this.recordUsage();
+    await this.#settleUsage();
     if (run) {
       const figures = score ?? { progress: { ...run.progress, finished: 0 }, ...this.#withCost(run) };
       const finished_at = new Date().toISOString();
@@ -239,16 +257,6 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
   #withCost({ metrics }: Run): Pick<Run, "metrics"> {
     const { spent, unpriced } = spendingOf(this.#kv);
     return { metrics: { ...metrics, cost: unpriced > 0 ? null : spent, known_cost: spent } };
-  }
-
-  #budget({ id, tenant }: RegradeSpec): Budget {
-    const kv = this.#kv;
-    const ledger = {
-      get spent(): number {
-        return spendingOf(kv).spent;
-      },
-    };
-    return new Budget(id, ledger, () => this.recordUsage().then(() => sharedCaps(this.env, id, tenant)));
   }
 
   #wakeIn(milliseconds: number): Promise<void> {

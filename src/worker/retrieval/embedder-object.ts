@@ -4,7 +4,7 @@ import pLimit from "p-limit";
 import type { Retrieval } from "../../core/retrieval.ts";
 import { ModelCaller, type RetryPolicy } from "../../models/caller.ts";
 import { type FailureKind, ModelError } from "../../models/errors.ts";
-import { type Cost, CostLedger } from "../../models/ledger.ts";
+import { CostLedger } from "../../models/ledger.ts";
 import { embed } from "../../models/search.ts";
 import { withCommand } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
@@ -15,7 +15,7 @@ import { searchEndpoint } from "./settings.ts";
 const BATCH = 64;
 
 /** One stored object's share of a list of texts. */
-interface Batch {
+export interface Batch {
   key: string;
   texts: readonly string[];
 }
@@ -88,9 +88,7 @@ const TOO_LONG =
   '"embedding_truncate": true in retrieval_config_kwargs to embed only its start.';
 
 export interface EmbeddingJob {
-  /** Names the texts, the model and its address, and so this object. */
-  name: string;
-  texts: readonly string[];
+  batch: Batch;
   retrieval: Retrieval;
   retry: RetryPolicy;
   tenant?: string | undefined;
@@ -99,8 +97,9 @@ export interface EmbeddingJob {
 
 /** A value, since an error loses its class on the way out of an object. */
 export interface EmbeddingReport {
-  /** The known part, and null if part is unknown. */
-  costs: Cost[];
+  /** The known part of the cost. */
+  spent: number;
+  hasUnpriced: boolean;
   failure?: { kind: FailureKind; message: string };
 }
 
@@ -108,26 +107,25 @@ export interface EmbeddingReport {
 export class EmbedderObject extends DurableObject<Env> {
   readonly #mutex = pLimit(1);
 
-  /** Stores whichever vectors R2 lacks. Each caller does so with its own key, so a bad key fails nobody else. */
-  fill({ name, texts, retrieval, retry, tenant, command }: EmbeddingJob): Promise<EmbeddingReport> {
+  /** Stores a batch, unless R2 has it. Each caller does so with its own key, so a bad key fails nobody else. */
+  fill({ batch, retrieval, retry, tenant, command }: EmbeddingJob): Promise<EmbeddingReport> {
     return this.#mutex(async () => {
       const endpoint = searchEndpoint(await actingFor(withCommand(this.env, command), tenant), retrieval, "embedding");
       const ledger = new CostLedger();
       const caller = new ModelCaller({ ledger, retry });
       const request = (part: readonly string[]): Promise<Float32Array[]> => embed(caller, endpoint, part);
-      const costs = (): Cost[] => (ledger.unpriced > 0 ? [ledger.spent, null] : [ledger.spent]);
+      const cost = (): EmbeddingReport => ({ spent: ledger.spent, hasUnpriced: ledger.unpriced > 0 });
       const truncate = Boolean(retrieval.options.embedding_truncate);
       try {
-        for (const batch of await missingBatches(this.env, name, texts)) {
+        if (!(await this.env.BUCKET.head(batch.key)))
           await saveVectors(this.env, batch, await embedInParts(batch.texts, request, truncate));
-        }
-        return { costs: costs() };
+        return cost();
       } catch (error) {
         if (!(error instanceof ModelError)) throw error;
         // A model that refuses the documents would refuse them to every trial.
         const kind = error.kind === "transient" ? "transient" : "fatal";
         const cause = error.kind === "context" && !truncate ? TOO_LONG : "The documents could not be embedded.";
-        return { costs: costs(), failure: { kind, message: `${cause} ${error.message}` } };
+        return { ...cost(), failure: { kind, message: `${cause} ${error.message}` } };
       }
     });
   }

@@ -9,17 +9,21 @@ import {
   type SearchServices,
 } from "../../core/retrieval.ts";
 import { endpointKeyOf, type ModelCaller } from "../../models/caller.ts";
+import type { Endpoint } from "../../models/endpoint.ts";
 import { ModelError } from "../../models/errors.ts";
+import type { Cost } from "../../models/ledger.ts";
+import { highEstimate } from "../../models/prices.ts";
 import { answerInJson, embed } from "../../models/search.ts";
 import { PromiseCache } from "../../packs/cache.ts";
 import { memoize } from "../../retrieval/documents.ts";
 import { type Env, stubOf } from "../platform/env.ts";
-import { batchesOf, type EmbedderObject, missingBatches, readVectors } from "./embedder-object.ts";
+import { type Batch, batchesOf, type EmbedderObject, missingBatches, readVectors } from "./embedder-object.ts";
 import { searchEndpoint } from "./settings.ts";
 
 /** All the objects of an isolate share these. One model's vectors can take over 10 MB, so few are kept. */
 const loaded = new PromiseCache<Float32Array[]>(2);
-const filled = new PromiseCache<void>(64);
+const missing = new PromiseCache<Set<Batch>>(64);
+const filling = new PromiseCache<void>(64);
 
 const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 const digestOfTexts = memoize((texts: readonly string[]) => digest(texts));
@@ -32,9 +36,31 @@ const isOverflow = (error: unknown): boolean => error instanceof ModelError && e
 function searchServices(env: Env, retrieval: Retrieval, caller: ModelCaller): SearchServices {
   let width: number | undefined;
 
+  /** Other conversations share the load, and one that is refused a permit must not fail them. So each has its own. */
+  async function fill(endpoint: Endpoint, name: string, batch: Batch): Promise<void> {
+    const permit = await caller.permit({
+      endpointKey: endpointKeyOf(endpoint),
+      estimate: () => highEstimate(endpoint, batch.texts),
+      signal: caller.signals.abandon,
+    });
+    let billed: Cost;
+    try {
+      await filling.get(digest([batch.key, endpoint.apiKey]), async () => {
+        const request = { batch, retrieval, retry: caller.retry, tenant: env.tenant?.name, command: env.command };
+        const { spent, hasUnpriced, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill(request);
+        caller.ledger.recordCost(spent);
+        if (hasUnpriced) caller.ledger.recordCost(null);
+        billed = hasUnpriced ? null : spent || undefined;
+        if (failure) throw new ModelError(failure.kind, failure.message);
+      });
+    } finally {
+      permit?.settle(billed);
+    }
+  }
+
   async function documentVectors(texts: readonly string[]): Promise<Float32Array[]> {
     const endpoint = searchEndpoint(env, retrieval, "embedding");
-    const { baseUrl, model, apiKey } = endpoint;
+    const { baseUrl, model } = endpoint;
     // The address is part of the name, or anyone's server could supply the vectors that all runs use.
     const name = digest([
       digestOfTexts(texts),
@@ -42,18 +68,11 @@ function searchServices(env: Env, retrieval: Retrieval, caller: ModelCaller): Se
       model,
       ...(retrieval.options.embedding_truncate ? ["truncated"] : []),
     ]);
-    // Other conversations share the load below, and one that is refused a permit must not fail them.
-    if (width === undefined) await caller.permit(endpointKeyOf(endpoint), caller.signals.abandon);
-    await filled.get(digest([name, apiKey]), async () => {
-      if ((await missingBatches(env, name, texts)).length === 0) return;
-      const request = { name, texts, retrieval, retry: caller.retry, tenant: env.tenant?.name };
-      const { costs, failure } = await stubOf<EmbedderObject>(env.EMBEDDERS, name).fill({
-        ...request,
-        command: env.command,
-      });
-      for (const cost of costs) caller.ledger.recordCost(cost);
-      if (failure) throw new ModelError(failure.kind, failure.message);
-    });
+    const batches = await missing.get(name, async () => new Set(await missingBatches(env, name, texts)));
+    for (const batch of batches) {
+      await fill(endpoint, name, batch);
+      batches.delete(batch);
+    }
     const read = async () => (await Promise.all(batchesOf(name, texts).map((batch) => readVectors(env, batch)))).flat();
     const vectors = await loaded.get(name, read);
     width = vectors[0]?.length;

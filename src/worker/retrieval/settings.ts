@@ -18,7 +18,12 @@ export type SearchRole = keyof SearchModels;
 
 /** Throws an `EndpointError` that names the remedy. The options must hold their keys. */
 export function searchEndpoint(env: Env, { models, options }: Retrieval, role: SearchRole): Endpoint {
-  const args = { api_base: options[`${role}_api_base`] ?? undefined, api_key: options[`${role}_api_key`] ?? undefined };
+  const price = options[`${role}_cost_per_token`];
+  const args = {
+    ...(typeof price === "number" && { input_cost_per_token: price, output_cost_per_token: price }),
+    api_base: options[`${role}_api_base`] ?? undefined,
+    api_key: options[`${role}_api_key`] ?? undefined,
+  };
   try {
     const endpoint = endpointFor(env, models[role] ?? "", args);
     if (endpoint.protocol === "chat" || endpoint.protocol === "ollama") return endpoint;
@@ -45,13 +50,21 @@ export interface RetrievalPlan {
   secret: RetrievalOptions;
 }
 
-/** Refuses a configuration that the domain lacks, or that lacks its key. */
-export function planRetrieval(env: Env, domain: Domain, request: RetrievalRequest): RetrievalPlan {
+/** Refuses a configuration that the domain lacks, or that lacks its key, or under a cap its price. */
+export function planRetrieval(
+  env: Env,
+  domain: Domain,
+  request: RetrievalRequest & { max_cost?: number | null | undefined },
+): RetrievalPlan {
   const retrieval = requireRetrieval(domain, request);
   if (!retrieval) return { settings: {}, secret: {} };
+  const isCapped = Boolean(request.max_cost) || env.tenant?.quotas.spend !== undefined;
   try {
-    for (const role of ["embedding", "reranker"] as const)
-      if (retrieval.models[role]) searchEndpoint(env, retrieval, role);
+    for (const role of ["embedding", "reranker"] as const) {
+      if (!retrieval.models[role] || searchEndpoint(env, retrieval, role).price || !isCapped) continue;
+      const remedy = `Give ${role}_cost_per_token in retrieval_config_kwargs, or 0 if it is free.`;
+      throw invalid("max_cost", `A budget needs the price of ${retrieval.models[role]}, which is unknown. ${remedy}`);
+    }
   } catch (error) {
     if (!(error instanceof EndpointError)) throw error;
     const configs = Object.entries(domain.retrieval?.configs ?? {});

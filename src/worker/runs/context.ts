@@ -1,9 +1,9 @@
 import type { RunStatus } from "../../api/runs.ts";
 import type { Env } from "../platform/env.ts";
 import type { RunProgress } from "../storage/runs.ts";
-import { recordUsage, sharedCaps } from "../tenants/usage.ts";
+import { Budget } from "../tenants/budget.ts";
+import { exchangeShare, recordUsage, type Usage } from "../tenants/usage.ts";
 import { RunKeys } from "./keys.ts";
-import { Budget } from "./ledger.ts";
 import { EndpointLimiters } from "./rate-limiter.ts";
 import type { RunState } from "./state.ts";
 
@@ -24,13 +24,13 @@ export class RunContext {
   #isErased = false;
 
   constructor(storage: DurableObjectStorage, env: Env, state: RunState) {
-    const { id, tenant } = state.spec;
     this.env = env;
     this.state = state;
     this.keys = new RunKeys(storage.kv, env);
-    this.budget = new Budget(id, state.ledger, async () => {
-      await this.recordUsage();
-      return sharedCaps(env, id, tenant);
+    this.budget = new Budget({
+      spent: () => state.ledger.spent,
+      maxCost: () => state.record.controls.max_cost,
+      exchange: (demand) => exchangeShare(env, this.#usage(), demand),
     });
     this.#storage = storage;
     this.#savedSpend = state.ledger.spent;
@@ -44,9 +44,12 @@ export class RunContext {
 
   /** Copies the run's totals to D1's `usage`. */
   recordUsage(status?: RunStatus): Promise<void> {
+    return recordUsage(this.env, this.#usage(), status);
+  }
+
+  #usage(): Usage {
     const { spec, ledger } = this.state;
-    const trials = this.progress().progress.finished;
-    return recordUsage(this.env, { id: spec.id, tenant: spec.tenant, trials, spend: ledger.spent }, status);
+    return { id: spec.id, tenant: spec.tenant, trials: this.progress().progress.finished, spend: ledger.spent };
   }
 
   /** Resolves at the next save. */

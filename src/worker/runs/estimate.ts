@@ -12,7 +12,7 @@ import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";
-import { unpricedInCalls } from "../voice/endpoints.ts";
+import { unpricedInCalls, unpricedSpeech } from "../voice/endpoints.ts";
 import type { RunPlan } from "./planner.ts";
 
 const CHARACTERS_A_TOKEN = 4;
@@ -37,6 +37,11 @@ export function checkBudget(settings: RunSettings, callers: Role[]): void {
   if (semantic && !priceOf(semantic.model, semantic.model_args)) {
     const remedy = "Give input_cost_per_token and output_cost_per_token in its model_args.";
     throw invalid("max_cost", `A budget needs the price of ${semantic.model}, which is unknown. ${remedy}`);
+  }
+  const speech = unpricedSpeech(settings);
+  if (speech) {
+    const remedy = `Give ${speech.setting} when the run is started, or 0 if it is free.`;
+    throw invalid("max_cost", `A budget needs the price of ${speech.model}, which is unknown. ${remedy}`);
   }
   const inCalls = unpricedInCalls(settings);
   if (inCalls)

@@ -44,7 +44,7 @@ function priceCheckOf(run: Run): (() => void) | undefined {
   const judges = pins.regraded?.judges ?? [];
   if (judges.length === 0) return undefined;
   const communicate_judge = judges.includes("communicate") ? settings.communicate_judge : null;
-  const noVoice = { audio_native_provider: null, listener_llm: null, hallucination_llm: null };
+  const noVoice = { audio_native_provider: null, speech_provider: null, listener_llm: null, hallucination_llm: null };
   return () => checkBudget({ ...settings, ...noVoice, communicate_judge }, judges.includes("judge") ? ["judge"] : []);
 }
 

@@ -1,10 +1,4 @@
-import type { Pause, Spend } from "../conversations/spec.ts";
-import { logFailure } from "../platform/log.ts";
-import { type Cap, capMessage } from "../tenants/usage.ts";
-import { Batcher } from "./batcher.ts";
-
-/** The share of what is left under a shared cap that a run may spend before it reads the other runs' totals again. */
-const UNSYNCED_SHARE = 0.01;
+import type { Spend } from "../conversations/spec.ts";
 
 /** A ledger as it is stored, inside the run's record. */
 export interface LedgerState {
@@ -52,43 +46,5 @@ export class RunLedger {
   /** For a trial that is about to clear its storage. If it is retried, it counts from zero. */
   close(index: number): void {
     this.#state.reported.delete(index);
-  }
-}
-
-/** Checks a run's ledger against its own budget, and against the caps that it shares with other runs. */
-export class Budget {
-  readonly #ledger: Pick<RunLedger, "spent">;
-  readonly #syncs: Batcher<null>;
-  readonly #runId: string;
-  /** The shared caps as they were last read, and what this run had spent by then. */
-  #synced: { caps: Cap[]; spent: number } | undefined;
-
-  /** `exchange` stores the run's total where the other runs read it, and returns the caps that they share. */
-  constructor(runId: string, ledger: Pick<RunLedger, "spent">, exchange: () => Promise<Cap[]>) {
-    this.#runId = runId;
-    this.#ledger = ledger;
-    this.#syncs = new Batcher(async () => {
-      const { spent } = ledger;
-      this.#synced = { caps: await exchange(), spent };
-    });
-  }
-
-  /** Why the run may pay for no further request, if a cap is reached. Far from every shared cap, this reads nothing. */
-  async check(maxCost: number | null, { fresh = false } = {}): Promise<Pause | undefined> {
-    // Concurrent callers share one exchange. While D1 is down, the run's own budget and the last totals still hold.
-    if (fresh || this.#isStale)
-      await this.#syncs.add(null).catch(logFailure("run.caps_not_read", { run_id: this.#runId }));
-    const { spent } = this.#ledger;
-    const unsynced = spent - (this.#synced?.spent ?? 0);
-    const shared = this.#synced?.caps.map((cap) => ({ ...cap, used: cap.used + unsynced })) ?? [];
-    const own = { reason: "budget", limit: maxCost ?? Number.POSITIVE_INFINITY, used: spent } as const;
-    const reached = [...shared, own].find(({ used, limit }) => used >= limit);
-    return reached && { reason: reached.reason, message: capMessage(reached) };
-  }
-
-  get #isStale(): boolean {
-    if (!this.#synced) return true;
-    const unsynced = this.#ledger.spent - this.#synced.spent;
-    return this.#synced.caps.some(({ limit, used }) => unsynced >= (limit - used) * UNSYNCED_SHARE);
   }
 }

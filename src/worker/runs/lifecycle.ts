@@ -98,16 +98,18 @@ export class Lifecycle {
     const all = [...new Set([...before, ...trials.withSteps, ...trials.dropped])];
     const [failed] = await callTrials(env, spec.id, all, (simulation) => simulation.erase());
     if (failed) throw failed.cause;
+    await this.#run.budget.close();
     this.#run.markErased();
   }
 
   async #stop(change: StatusChange): Promise<void> {
-    const { state, keys, limiters } = this.#run;
+    const { state, keys, limiters, budget } = this.#run;
     state.setStatus(change, new Date());
     const { status, pauseReason: reason, message } = state.record;
     log.info(`run.${status}`, { run_id: state.spec.id, reason, message, ...state.progress().progress });
     if (isOver(status)) keys.store(null);
     limiters.close();
+    budget.halt();
     this.#dispatcher.releaseCapacity();
     this.#run.save();
     await Promise.all([this.#run.scheduleSweep(), this.#call(state.trials.live, (simulation) => simulation.halt())]);
@@ -125,7 +127,7 @@ export class Lifecycle {
     if (role) return { cause: "key", role };
     if (controls.max_cost !== null) {
       await this.#collect(trials.live, (simulation) => simulation.spend());
-      const reached = await budget.check(controls.max_cost, { fresh: true });
+      const reached = await budget.reopen(controls.max_cost);
       if (reached && !state.isRunning) return { cause: "budget", message: reached.message };
     }
 
@@ -155,6 +157,7 @@ export class Lifecycle {
       this.#collect(trials.dropped, (simulation) => simulation.abandon()),
       this.#collect(trials.abandoned, (simulation) => simulation.spend()),
     ]);
+    this.#run.budget.release(({ holder = -1 }) => !trials.isLive(holder));
     const cleared = await this.#call(counted, (simulation) => simulation.discard());
     const published = await this.#mutex(() => this.#publish(cleared));
     if (record.status !== "paused") return this.#finishSettling(published);
@@ -163,10 +166,21 @@ export class Lifecycle {
   }
 
   async #drain(published: string): Promise<void> {
-    const { live } = this.#run.state.trials;
+    const [{ live }, { changes }] = [this.#run.state.trials, this.#run.state.record];
     const drained = await this.#collect(live, (simulation) => simulation.drain());
+    await this.#mutex(async () => {
+      if (this.#run.state.record.changes !== changes) return;
+      const ended = new Set(drained);
+      this.#run.budget.release(({ holder = -1 }) => ended.has(holder));
+      await this.#returnShare();
+    });
     if (published !== this.#version) published = await this.#mutex(() => this.#publish([]));
     if (drained.length === live.length) await this.#finishSettling(published);
+  }
+
+  /** A stopped run holds no more of a shared cap than its requests in flight need. */
+  async #returnShare(): Promise<void> {
+    if (this.#run.state.record.controls.max_cost !== null) await this.#run.budget.sync();
   }
 
   /** Identifies the status and cost, to tell whether D1 has the latest. */
@@ -182,6 +196,7 @@ export class Lifecycle {
     if (state.isRunning) return "";
     const version = this.#version;
     await deleteResults(env, spec.id, trials.dropped);
+    await this.#returnShare();
     await this.#run.recordUsage(record.status);
     await updateRun(env, spec.id, [...RESUMABLE, record.status], this.#run.progress());
     await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });

@@ -5,13 +5,22 @@ import type { SecretHolder } from "../../api/settings/table.ts";
 import type { Tally } from "../../core/statistics/pass-k.ts";
 import type { Role } from "../../models/ledger.ts";
 import type { RunPort } from "../conversations/run-port.ts";
-import type { Assignment, CheckIn, Permit, RunSpec, Spend, ThrottleSignal } from "../conversations/spec.ts";
+import type {
+  Assignment,
+  CheckIn,
+  Permit,
+  RunSpec,
+  Spend,
+  SpendReport,
+  ThrottleSignal,
+} from "../conversations/spec.ts";
 import { endsWithin } from "../platform/alarms.ts";
 import { isOnHold } from "../platform/commands.ts";
 import { type Env, stubOf } from "../platform/env.ts";
-import { log } from "../platform/log.ts";
+import { log, logFailure } from "../platform/log.ts";
 import type { RunProgress } from "../storage/runs.ts";
 import { fill, snapshotOf } from "../storage/snapshots.ts";
+import type { Reservation } from "../tenants/budget.ts";
 import { RunContext } from "./context.ts";
 import { Dispatcher, enqueue } from "./dispatcher.ts";
 import { UNREADABLE_KEYS } from "./keys.ts";
@@ -147,7 +156,9 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
     const { run, state, dispatcher, lifecycle, results } = this.#parts;
     await run.scheduleSweep();
     if (!state.isRunning) return lifecycle.settle();
-    const reached = await run.budget.check(null, { fresh: true });
+    run.budget.release(({ holder = -1 }) => !state.trials.isLive(holder));
+    await run.budget.sync().catch(logFailure("budget.not_synced", { run_id: state.spec.id }));
+    const reached = run.budget.isIdle && run.budget.reached(null);
     if (reached) return lifecycle.pause(reached);
     const expired = state.trials.expired(Date.now());
     if (expired.length === 0 && !dispatcher.isWaitingForCapacity) return;
@@ -157,11 +168,12 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
     await Promise.all([...lost].map((index) => results.abandon(index, cause)));
   }
 
-  async checkIn(index: number, { steps, spend }: CheckIn): Promise<Assignment> {
+  async checkIn(index: number, { steps, spend, isInCall }: CheckIn): Promise<Assignment> {
     if (!this.#parts) return "gone";
     const { run, state, lifecycle } = this.#parts;
     const { trials } = state;
     await this.#recordSpend(index, spend);
+    if (!isInCall) this.#release(index);
     const secrets = await run.keys.open(state.spec.id);
     if (!trials.isLive(index)) return trials.isAbandoned(index) ? "wait" : "gone";
     if (!secrets) await lifecycle.pause({ reason: "keys", message: UNREADABLE_KEYS });
@@ -174,15 +186,25 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
     return state.trialSpec(index, secrets, run.limiters.paced);
   }
 
-  async permit(index: number, endpointKey: string, spend: Spend): Promise<Permit> {
+  async permit(index: number, endpointKey: string, spend: SpendReport, reservation?: Reservation): Promise<Permit> {
     if (!this.#parts) return "wait";
     const { run, state, lifecycle } = this.#parts;
+    const mayGoOn = (): boolean => state.isRunning && state.trials.isLive(index);
+    await this.settle(index, spend);
+    if (!mayGoOn()) return "wait";
+    // The rate limit comes last, so that requests which the budget lets go together are still paced.
+    const decision = reservation ? await run.budget.reserve({ ...reservation, holder: index }) : "granted";
+    if (typeof decision === "object") await lifecycle.pause(decision);
+    if (decision !== "granted") return "wait";
+    const permit = mayGoOn() ? await run.limiters.acquire(endpointKey) : "wait";
+    if (permit !== "wait" && mayGoOn()) return permit;
+    if (reservation) run.budget.settle([{ id: reservation.id }]);
+    return "wait";
+  }
+
+  async settle(index: number, spend: SpendReport): Promise<void> {
     await this.#recordSpend(index, spend);
-    const permit = state.isRunning ? await run.limiters.acquire(endpointKey) : "wait";
-    const { max_cost } = state.record.controls;
-    const reached = state.isRunning && max_cost !== null && (await run.budget.check(max_cost));
-    if (reached) await lifecycle.pause(reached);
-    return !reached && state.isRunning && state.trials.isLive(index) ? permit : "wait";
+    this.#parts?.run.budget.settle(spend.settled);
   }
 
   async throttle(endpointKey: string, signal: ThrottleSignal): Promise<void> {
@@ -199,6 +221,7 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
 
   async report(result: TrialResult, spend: Spend): Promise<void> {
     await this.#recordSpend(result.index, spend);
+    this.#release(result.index);
     await this.#parts?.results.report(result);
   }
 
@@ -206,6 +229,7 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
     if (!this.#parts) return null;
     const { run, state, results } = this.#parts;
     await this.#recordSpend(index, spend);
+    this.#release(index);
     state.trials.renewLease(index, steps, Date.now());
     const failures = state.trials.recordFailure(index, Date.now());
     run.save();
@@ -217,6 +241,11 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
   async reportNotStarted(index: number, cause: string): Promise<void> {
     if (this.#parts?.state.trials.hasBegun(index)) return;
     await this.#parts?.results.abandon(index, `The trial could not be started: ${cause}`);
+  }
+
+  /** For a trial that has no request in flight, whatever it reserved before a crash. */
+  #release(index: number): void {
+    this.#parts?.run.budget.release(({ holder }) => holder === index);
   }
 
   async #recordSpend(index: number, spend: Spend): Promise<void> {

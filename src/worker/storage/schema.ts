@@ -176,6 +176,10 @@ export const usage = sqliteTable(
     spend: real().notNull().default(0),
     /** The trials that a quota holds for the run until it is over. */
     reserved: integer().notNull().default(0),
+    /** The US dollars beyond `spend` that its job's cap and its tenant's quota hold for its requests. */
+    held: real().notNull().default(0),
+    /** When that share lapses unless it is renewed, in milliseconds since 1970. */
+    held_until: integer().notNull().default(0),
     /** The job of a run that has been deleted, against whose cap its spending still counts. */
     job: text(),
     /** Whether some of that deleted run's cost was unknown, and so is missing from `spend`. */

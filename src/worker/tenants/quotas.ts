@@ -6,8 +6,9 @@ import { Problem } from "../platform/problem.ts";
 import { database, ownedBy, tenantOf } from "../storage/database.ts";
 import { isActive } from "../storage/runs.ts";
 import { requestCounts, runs, seats, usage } from "../storage/schema.ts";
+import { capMessage } from "./budget.ts";
 import { storedBytes } from "./storage.ts";
-import { capMessage, OUTSIDE_RUNS, thisMonth, usageWanted, usedThisMonth } from "./usage.ts";
+import { OUTSIDE_RUNS, thisMonth, usageWanted, usedThisMonth } from "./usage.ts";
 
 const MINUTE_MS = 60_000;
 /** Room is made by deleting runs, so the wait is a guess. */
@@ -22,13 +23,14 @@ function secondsToNextMonth(): number {
   return (Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + 1) - now.getTime()) / 1000;
 }
 
-/** The dollars that the tenant may still spend this month, if it has that quota. Call it before any model request. */
+export const overSpendQuota = (detail: string): Problem => overQuota("spend", detail, secondsToNextMonth());
+
+/** The dollars that the tenant may still spend this month, if it has that quota. Throws a 429 if there are none. */
 export async function requireSpendLeft(env: Env): Promise<number | undefined> {
   const quota = env.tenant?.quotas.spend;
   if (quota === undefined) return undefined;
   const { spend } = await usedThisMonth(env);
-  if (spend >= quota)
-    throw overQuota("spend", capMessage({ reason: "quota", limit: quota, used: spend }), secondsToNextMonth());
+  if (spend >= quota) throw overSpendQuota(capMessage({ reason: "quota", limit: quota, used: spend }));
   return quota - spend;
 }
 

@@ -1,12 +1,14 @@
 import { and, desc, eq, gt, isNotNull, lt, ne, or, type SQL, sql } from "drizzle-orm";
+import type { BatchItem } from "drizzle-orm/batch";
 import type { z } from "zod";
-import { isOver, type Metrics, type PauseReason, type RunStatus } from "../../api/runs.ts";
+import { isOver, type Metrics, type RunStatus } from "../../api/runs.ts";
 import type { UsageList, UsageQuery } from "../../api/tenants.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import type { Env } from "../platform/env.ts";
 import { Topic } from "../platform/events.ts";
 import { database, page, reachableBy, tenantOf } from "../storage/database.ts";
 import { jobCells, runs, seats, usage } from "../storage/schema.ts";
+import { type Cap, type Demand, ROUNDING, type Share } from "./budget.ts";
 
 /** Begins the `source` of a tenant's row for what it uses outside any run. */
 export const OUTSIDE_RUNS = "calls:";
@@ -17,7 +19,7 @@ export const usageWanted: Topic<null> = new Topic();
 export const thisMonth = (): string => new Date().toISOString().slice(0, 7);
 
 /** All that a run has used since it began. */
-interface Usage {
+export interface Usage {
   id: string;
   tenant?: string | undefined;
   trials: number;
@@ -27,18 +29,14 @@ interface Usage {
 const jobOf = (runId: string): SQL =>
   sql`(select ${jobCells.job_id} from ${jobCells} where ${jobCells.run_id} = ${runId})`;
 
-/**
- * Records under this month whatever part of a run's totals no earlier month has, so it is idempotent. A run that has
- * stopped gives its `status`, to release what the quotas hold for it.
- */
-export async function recordUsage(env: Env, used: Usage, status: RunStatus = "running"): Promise<void> {
+/** Records under this month whatever part of the totals no earlier month has, so it is idempotent. */
+function entryOf(env: Env, used: Usage, status: RunStatus): BatchItem<"sqlite"> {
   const { id, tenant = ADMINISTRATOR } = used;
-  const db = database(env);
   const month = thisMonth();
   const earlier = and(eq(usage.source, id), ne(usage.month, month));
   const rest = (column: "trials" | "spend"): SQL =>
     sql`max(0, ${used[column]} - (select total(${usage[column]}) from ${usage} where ${earlier}))`;
-  const entry = db
+  return database(env)
     .insert(usage)
     .values({ source: id, month, tenant, trials: rest("trials"), spend: rest("spend") })
     .onConflictDoUpdate({
@@ -49,35 +47,64 @@ export async function recordUsage(env: Env, used: Usage, status: RunStatus = "ru
         ...(isOver(status) && { reserved: 0 }),
       },
     });
-  if (tenant === ADMINISTRATOR || status === "running") await entry;
-  else await db.batch([entry, db.delete(seats).where(eq(seats.run_id, id))]);
 }
 
-/** A limit in US dollars, and how much of it is known to be used. */
-export interface Cap {
-  reason: Extract<PauseReason, "budget" | "job_budget" | "quota">;
-  limit: number;
-  used: number;
+/** Idempotent. A run that has stopped gives its `status`, to release what the quotas hold for it. */
+export async function recordUsage(env: Env, used: Usage, status: RunStatus = "running"): Promise<void> {
+  const db = database(env);
+  const hasSeats = (used.tenant ?? ADMINISTRATOR) !== ADMINISTRATOR && status !== "running";
+  await db.batch([
+    entryOf(env, used, status),
+    ...(hasSeats ? [db.delete(seats).where(eq(seats.run_id, used.id))] : []),
+  ]);
 }
 
-export function capMessage({ reason, limit, used }: Cap): string {
-  const spent = `has spent $${Number(used.toPrecision(4))} of its`;
-  return {
-    budget: `It ${spent} budget of $${limit}. Resume it with a higher --max-cost.`,
-    job_budget: `Its job ${spent} cap of $${limit}. Resume the job with a higher --max-cost.`,
-    quota: `This tenant ${spent} $${limit} for the month. Ask the administrator for more, or wait for the next month.`,
-  }[reason];
-}
+/** Longer than a run's sweep, so that a run that was killed stores its total before its share lapses. */
+const SHARE_MS = 90_000;
+/** Far from a cap, a share covers up to this many times the demand, and up to this part of what is spare. */
+const AHEAD = { times: 32, part: 1 / 16 };
 
-/** The caps that a run shares with others: its tenant's quota and its job's cap. Each is a sum over `usage`. */
-export async function sharedCaps(env: Env, runId: string, tenant = ADMINISTRATOR): Promise<Cap[]> {
-  const spend = (where: SQL): SQL => sql`(select total(spend) from usage where ${where})`;
+function sharedCaps({ id, tenant = ADMINISTRATOR }: Usage, now: number): SQL {
+  const sums = (where: SQL): SQL => sql`(select total(spend) from usage where ${where}) as used,
+    (select total(held) from usage where (${where}) and source != ${id} and held_until > ${now}) as others`;
   const ofJob = sql`job = jobs.id or source in (select run_id from job_cells where job_id = jobs.id)`;
-  return database(env).all<Cap>(sql`
-    select 'quota' as reason, quotas ->> 'spend' as "limit", ${spend(sql`tenant = ${tenant} and month = ${thisMonth()}`)} as used
+  return sql`(
+    select 'quota' as reason, quotas ->> 'spend' as cap, ${sums(sql`tenant = ${tenant} and month = ${thisMonth()}`)}
     from tenants where name = ${tenant} and quotas ->> 'spend' is not null
     union all
-    select 'job_budget', max_cost, ${spend(ofJob)} from jobs where id = ${jobOf(runId)} and max_cost is not null`);
+    select 'job_budget', max_cost, ${sums(ofJob)} from jobs where id = ${jobOf(id)} and max_cost is not null)`;
+}
+
+/**
+ * Records a spender's total and replaces its share, in one transaction, so that two cannot take the same dollars.
+ * If anything is free, the next request is covered whole. That is the one request by which a cap can be passed.
+ */
+export async function exchangeShare(env: Env, used: Usage, { open, next, wanted }: Demand): Promise<Share> {
+  const [db, now] = [database(env), Date.now()];
+  const caps = sharedCaps(used, now);
+  // Shares taken ahead stop at half of what is left, so that they never keep another's burst waiting.
+  const spare = sql`(free - others - ${wanted}) * ${AHEAD.part}`;
+  const ahead = sql`iif(${spare} >= ${next || wanted}, min(${spare}, ${wanted * AHEAD.times}), 0)`;
+  const share = sql`coalesce((
+    select iif(free > ${open + ROUNDING}, max(${open + next}, min(free, ${wanted} + ${ahead})), ${open})
+    from (select min(cap - used - others) as free, max(others) as others from ${caps}) where free is not null), 0)`;
+  const [, [own], shared] = await db.batch([
+    entryOf(env, used, "running"),
+    db
+      .update(usage)
+      .set({ held: share, held_until: now + SHARE_MS })
+      .where(and(eq(usage.source, used.id), eq(usage.month, thisMonth())))
+      .returning({ held: usage.held }),
+    db
+      .select({
+        reason: sql<Cap["reason"]>`reason`,
+        limit: sql<number>`cap`,
+        used: sql<number>`used`,
+        held: sql<number>`others`,
+      })
+      .from(caps),
+  ]);
+  return { held: own?.held ?? 0, caps: shared };
 }
 
 /** Call it before a run's rows are deleted: its usage takes over what its job needs to know of them. */
@@ -100,14 +127,15 @@ export async function costsOfDeletedRuns(env: Env, jobId: string): Promise<Pick<
   return rows.map(({ spend, unpriced }) => ({ cost: unpriced ? null : spend, known_cost: spend }));
 }
 
-/** Records the cost of a model request that belongs to no run's trials, such as a review. */
-export async function charge(env: Env, dollars: number | null | undefined): Promise<void> {
-  if (!dollars) return;
-  const tenant = tenantOf(env);
-  await database(env)
+/** Records the cost of work that has no run, such as a review. `replaced` is the row that held its share meanwhile. */
+export async function charge(env: Env, dollars: number, replaced?: string): Promise<void> {
+  if (!dollars && !replaced) return;
+  const [db, tenant] = [database(env), tenantOf(env)];
+  const entry = db
     .insert(usage)
     .values({ source: OUTSIDE_RUNS + tenant, month: thisMonth(), tenant, spend: dollars })
     .onConflictDoUpdate({ target: [usage.source, usage.month], set: { spend: sql`${usage.spend} + ${dollars}` } });
+  await (replaced ? db.batch([entry, db.delete(usage).where(eq(usage.source, replaced))]) : entry);
 }
 
 /** This month's trials, with those that runs have yet to play, and its dollars. */

@@ -1,10 +1,15 @@
-import { Halted, type RequestGate, type RequestPermit } from "../../models/caller.ts";
+import { type Claim, Halted, type RequestGate, type RequestPermit } from "../../models/caller.ts";
 import type { CostLedger, Role } from "../../models/ledger.ts";
 import { unlessAborted } from "../../models/retries.ts";
 import { runPort } from "../conversations/run-port.ts";
-import type { Permit, TrialSpec } from "../conversations/spec.ts";
+import type { Permit, SpendReport, TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { logFailure } from "../platform/log.ts";
+import type { Reservation, Settlement } from "../tenants/budget.ts";
+
+/** The next request for a permit usually follows within this time, and carries the settlement of the last. */
+const SETTLE_MS = 100;
+const SETTLE_RETRY_MS = 1000;
 
 /** A trial's permits come from its Run object. With no budget and no rate limit, a request does not involve it. */
 export class RunGate implements RequestGate {
@@ -12,6 +17,9 @@ export class RunGate implements RequestGate {
   readonly #spec: TrialSpec;
   readonly #ledger: CostLedger;
   readonly #paced: Set<string>;
+  #settled: Settlement[] = [];
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #isClosed = false;
 
   constructor(env: Env, spec: TrialSpec, ledger: CostLedger) {
     this.#env = env;
@@ -29,9 +37,11 @@ export class RunGate implements RequestGate {
     this.#paced.add(endpointKey);
   }
 
-  async permit(endpointKey: string, signal: AbortSignal): Promise<RequestPermit> {
-    const round = await this.#round(endpointKey, signal);
+  async permit(endpointKey: string, signal: AbortSignal, claim: () => Claim): Promise<RequestPermit> {
+    const reservation = this.#spec.controls.max_cost === null ? undefined : { ...claim(), id: crypto.randomUUID() };
+    const round = await this.#round(endpointKey, signal, reservation);
     return {
+      settle: (cost) => reservation && this.#settle([{ id: reservation.id, cost }]),
       throttle: async (throttle) => {
         this.pace(endpointKey);
         // If the run does not hear of it, the next refusal tells it again.
@@ -46,13 +56,45 @@ export class RunGate implements RequestGate {
     await this.#run.adapt(role, adaptation);
   }
 
-  async #round(endpointKey: string, signal: AbortSignal): Promise<number | null> {
-    const { index, controls } = this.#spec;
-    if (controls.max_cost === null && !this.#paced.has(endpointKey)) return null;
-    const { spent, unpriced } = this.#ledger;
-    const permit = await unlessAborted<Permit>(signal, this.#run.permit(index, endpointKey, { spent, unpriced }));
+  /** For a trial that stops playing. If the run does not hear of it, the next check-in or result frees what is reserved. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#flush();
+  }
+
+  async #round(endpointKey: string, signal: AbortSignal, reservation?: Reservation): Promise<number | null> {
+    if (!reservation && !this.#paced.has(endpointKey)) return null;
+    const report = this.#takeReport();
+    const asked: Promise<Permit> = this.#run.permit(this.#spec.index, endpointKey, report, reservation);
+    const permit = await unlessAborted(signal, asked).catch((error) => {
+      const withdraw = (): void => reservation && this.#settle([...report.settled, { id: reservation.id }]);
+      withdraw();
+      // Two calls may arrive in either order, so a permit may yet be granted.
+      asked.then(withdraw, () => {});
+      throw error;
+    });
     if (permit === "wait") throw new Halted();
     if (permit.round === null) this.#paced.delete(endpointKey);
     return permit.round;
+  }
+
+  #settle(settlements: Settlement[], delayMs = SETTLE_MS): void {
+    this.#settled.push(...settlements);
+    this.#timer ??= setTimeout(() => void this.#flush(), delayMs);
+  }
+
+  async #flush(): Promise<void> {
+    const report = this.#takeReport();
+    if (report.settled.length === 0) return;
+    await this.#run.settle(this.#spec.index, report).catch((error) => {
+      logFailure("trial.not_settled", { run_id: this.#spec.runId })(error);
+      if (!this.#isClosed) this.#settle(report.settled, SETTLE_RETRY_MS);
+    });
+  }
+
+  #takeReport(): SpendReport {
+    if (this.#timer !== undefined) clearTimeout(this.#timer);
+    this.#timer = undefined;
+    return { spent: this.#ledger.spent, unpriced: this.#ledger.unpriced, settled: this.#settled.splice(0) };
   }
 }

@@ -112,7 +112,7 @@ export class TrialRunner {
       return unscored(error);
     } finally {
       this.#saveTotals();
-      await this.#callLog?.flush();
+      await Promise.all([this.gate.close(), this.#callLog?.flush()]);
     }
   }
 

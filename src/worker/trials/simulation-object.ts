@@ -110,7 +110,7 @@ export class SimulationObject extends DurableObject<Env> {
     const [{ header }, earlier] = [this.#log, this.#active];
     if (!header || (earlier && !earlier.runner?.isCall) || isOnHold(this.env, header.runId)) return;
     // Checking in tells the run that a voice call from an earlier alarm is not lost.
-    if (earlier) await runPort(this.env, header.runId).checkIn(header.index, this.#checkIn);
+    if (earlier) await runPort(this.env, header.runId).checkIn(header.index, { ...this.#checkIn, isInCall: true });
     const active = earlier ?? this.#activate(header);
     if (!(await endsWithin(active.ended.promise, ALARM_BUDGET_MS))) {
       // A voice call goes on in this object's memory, and the next alarm keeps the object awake for it.

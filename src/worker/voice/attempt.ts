@@ -4,15 +4,17 @@ import type { Ending } from "../../core/conversation.ts";
 import type { ProviderFault } from "../../core/explain/provider-faults.ts";
 import { addUsage, type Generation, type UsageTotal } from "../../core/messages.ts";
 import type { Participant } from "../../core/participant.ts";
+import { totalCost } from "../../core/results.ts";
 import { type Rules, rulesOf } from "../../core/rules.ts";
 import type { Simulation } from "../../core/simulation.ts";
 import type { Task } from "../../core/tasks.ts";
 import { find } from "../../core/values/value.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
 import { Unscorable } from "../../grading/grade.ts";
-import { askUntil, type ModelCaller } from "../../models/caller.ts";
+import { askUntil, type ModelCaller, type PermitRequest, type RequestPermit } from "../../models/caller.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { ASKS, isEmpty, ModelError } from "../../models/errors.ts";
+import type { Cost } from "../../models/ledger.ts";
 import type { VoiceAgent } from "../../voice/agent.ts";
 import type { EffectEvent } from "../../voice/audio/channel.ts";
 import { BuiltinVoiceAgent } from "../../voice/builtin/agent.ts";
@@ -74,6 +76,9 @@ export interface FinishedCall {
 /** A caller that may answer nothing asks its model again at each tick, so one that always does would never stop paying. */
 const MAX_SILENT_TICKS = 50;
 
+/** Some sessions are billed at every tick, so a permit lasts at least this long. */
+const PERMIT_SECONDS = 2;
+
 /** One attempt at a call, from dialling to hanging up. It cannot be resumed, since a provider's session cannot. */
 export class CallAttempt {
   readonly #context: CallContext;
@@ -85,6 +90,8 @@ export class CallAttempt {
   readonly #hungUp = new AbortController();
   /** The latest request of a cascade's text model, which runs beside the ticks. */
   #thinking: Promise<unknown> | undefined;
+  /** A realtime session's permit for its next response, and what has been billed under it. */
+  #session: { request: PermitRequest; permit: RequestPermit | undefined; tick: number; billed?: Cost } | undefined;
   #speechCost: number | undefined;
   #call: VoiceCall | undefined;
   /** The caller takes a listener's failure for a no, but a fatal one must stop the call. */
@@ -103,7 +110,11 @@ export class CallAttempt {
   }
 
   /** `task` is as the caller is told it, and `postscript` follows its scenario. */
-  async play(task: Task, postscript?: string): Promise<FinishedCall> {
+  play(task: Task, postscript?: string): Promise<FinishedCall> {
+    return this.#play(task, postscript).finally(() => this.#settleSession());
+  }
+
+  async #play(task: Task, postscript: string | undefined): Promise<FinishedCall> {
     const { env, spec } = this.#context;
     const { signals } = this.#context.caller;
     const [{ environment, language }, timing, seed] = [this.#simulation, this.#timing, this.#seed];
@@ -126,6 +137,7 @@ export class CallAttempt {
       timing,
       maxErrors: spec.settings.max_errors,
       greeting: language?.greeting,
+      onUsage: (usage) => this.#chargeAgent(usage),
     });
     const startedAt = Date.now();
     this.#call = call;
@@ -135,13 +147,19 @@ export class CallAttempt {
       while (!ending) {
         signals.halt.throwIfAborted();
         if (this.#listenerFault) throw this.#listenerFault;
-        const { callerAudio, agentAudio, usage } = await call.step();
-        for (const report of usage) this.#chargeAgent(report);
+        const { callerAudio, agentAudio } = await call.step();
         signals.abandon.throwIfAborted();
         if (await recorder.add(callerAudio, agentAudio)) this.#context.saveLedger();
         const isLate = call.ticks.length * timing.tickSeconds > (spec.settings.timeout ?? Number.POSITIVE_INFINITY);
         ending = call.ending ?? (isLate ? { reason: "timeout" } : null);
+        const session = this.#session;
+        const isPermitUsed =
+          session?.billed !== undefined && (call.ticks.length - session.tick) * timing.tickSeconds >= PERMIT_SECONDS;
+        if (!ending && isPermitUsed) await this.#permitSession(session.request);
       }
+      // A server that speaks and reports no usage would never reach a cap.
+      if (this.#session && !this.#usage.agent && call.ticks.some((tick) => tick.agent_chunk.contains_speech))
+        this.#session.billed = null;
       await recorder.flush();
       const { tickSeconds } = timing;
       return {
@@ -173,6 +191,19 @@ export class CallAttempt {
   #chargeAgent(generation: Generation): void {
     this.#context.caller.ledger.recordCost(generation.cost);
     this.#count("agent", generation);
+    const session = this.#session;
+    if (session) session.billed = totalCost([session.billed === undefined ? 0 : session.billed, generation.cost]);
+  }
+
+  /** A session is billed as it goes, so each bill ends one permit and the session needs another. */
+  async #permitSession(request: PermitRequest): Promise<void> {
+    this.#settleSession();
+    this.#session = { request, tick: this.ticks.length, permit: await this.#context.caller.permit(request) };
+  }
+
+  #settleSession(): void {
+    this.#session?.permit?.settle(this.#session.billed);
+    this.#session = undefined;
   }
 
   #counted(role: "agent" | "user", model: Participant): Participant {
@@ -264,7 +295,7 @@ export class CallAttempt {
     const voiceAccess = voice && accessTo(env, voice);
     const onCost = (cost: number | null): void => this.#chargeAgent({ cost });
     const cascade = { textModel, voiceAccess, limiter: speechLimiter(env), caller, onCost };
-    if (!style.cascaded) await caller.permit(`${access.url} ${agent.model}`);
+    if (!style.cascaded) await this.#permitSession({ endpointKey: `${access.url} ${agent.model}`, hasNested: true });
     return connectAgent(agent, brief, { access, openSocket, signal: caller.signals.abandon, ...cascade });
   }
 

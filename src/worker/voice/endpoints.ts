@@ -5,10 +5,10 @@ import { EndpointError } from "../../models/errors.ts";
 import { priceOf } from "../../models/prices.ts";
 import { parseName } from "../../models/providers.ts";
 import { Refusal, refusalOf } from "../../models/refusal.ts";
-import { secondsUsed, tokensUsed } from "../../voice/providers/prices.ts";
-import { type AgentSettings, cascadeArguments, isCascaded } from "../../voice/providers/settings.ts";
+import { secondsUsed, speechCost, tokensUsed } from "../../voice/providers/prices.ts";
+import { type AgentSettings, cascadeArguments, cascadeOf, isCascaded } from "../../voice/providers/settings.ts";
 import type { OpenSocket } from "../../voice/providers/socket.ts";
-import type { Access, Service, SpeechSettings } from "../../voice/speech/service.ts";
+import { type Access, type Service, type SpeechSettings, speechModel } from "../../voice/speech/service.ts";
 import type { TrialSpec } from "../conversations/spec.ts";
 import type { Env } from "../platform/env.ts";
 import { endpointFor, keyFor, networkFor, renewal, whyNotCallable } from "../tenants/endpoints.ts";
@@ -31,6 +31,7 @@ export function agentSettingsOf(settings: RunSettings): AgentSettings | undefine
   if (!settings.audio_native_provider) return undefined;
   return {
     provider: settings.audio_native_provider,
+    transcriptionCostPerSecond: settings.transcription_cost_per_second,
     model: settings.audio_native_model ?? settings.agent_llm,
     reasoningEffort: settings.reasoning_effort ?? null,
     cascadedConfig: settings.cascaded_config ?? null,
@@ -44,7 +45,9 @@ export function agentSettingsOf(settings: RunSettings): AgentSettings | undefine
 /** Undefined for the generated voice. */
 export function speechSettingsOf(settings: RunSettings): SpeechSettings | undefined {
   const { speech_provider: provider, speech_model: model = null, speech_url: url = null } = settings;
-  return provider && provider !== "builtin" ? { provider, model, url } : undefined;
+  return provider && provider !== "builtin"
+    ? { provider, model, url, costPerCharacter: settings.speech_cost_per_character }
+    : undefined;
 }
 
 /** The key that came with the run for its realtime agent. A cascade's is for its text model alone. */
@@ -132,6 +135,17 @@ export const openSocket: OpenSocket = async ({ url, headers, network = globalThi
 };
 
 const NONE = { text: 0, audio: 0 };
+
+/** A model that speaks or listens in a run's calls and has no price, with the setting that gives it one. */
+export function unpricedSpeech(settings: RunSettings): { model: string; setting: string } | undefined {
+  const [speech, agent] = [speechSettingsOf(settings), agentSettingsOf(settings)];
+  if (speech && speechCost(speechModel(speech), "", 0, speech.costPerCharacter) === null)
+    return { model: speechModel(speech), setting: "speech_cost_per_character" };
+  if (!agent || !isCascaded(agent)) return undefined;
+  const model = agent.transcriptionModel ?? cascadeOf(agent.cascadedConfig).listens;
+  const { cost } = secondsUsed(model, 0, agent.transcriptionCostPerSecond);
+  return cost === null ? { model, setting: "transcription_cost_per_second" } : undefined;
+}
 
 /** A model of a run's calls, other than its user and its judge, whose price is unknown. */
 export function unpricedInCalls(settings: RunSettings): string | undefined {

@@ -25,6 +25,11 @@ export class Batcher<Item> {
     return this.#open.written;
   }
 
+  /** Resolves once every write so far has ended. */
+  async idle(): Promise<void> {
+    await this.#last;
+  }
+
   async #gap(): Promise<void> {
     const ms = this.#gapMs();
     if (ms > 0) await new Promise((resolve) => setTimeout(resolve, ms));
