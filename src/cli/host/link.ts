@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { route } from "../../client/transport.ts";
 import { commandLine } from "../output/text.ts";
 import type { Service } from "./local-service.ts";
@@ -22,13 +21,8 @@ export async function wayToRun(service: Service, id: string): Promise<string> {
 }
 
 /** Failing is harmless, since the link is printed too. */
-export function openBrowser(link: string): void {
-  const openers: Partial<Record<NodeJS.Platform, string[]>> = {
-    darwin: ["open"],
-    win32: ["rundll32", "url.dll,FileProtocolHandler"],
-  };
-  const [command = "", ...args] = openers[process.platform] ?? ["xdg-open"];
-  spawn(command, [...args, link], { stdio: "ignore", detached: true })
-    .on("error", () => {})
-    .unref();
+export async function openBrowser(link: string): Promise<void> {
+  const { default: open } = await import("open");
+  const opener = await open(link).catch(() => undefined);
+  opener?.on("error", () => {});
 }

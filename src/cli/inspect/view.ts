@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { autocomplete, confirm, isCancel } from "@clack/prompts";
 import type { Command } from "commander";
 import type { TrialResult } from "../../api/runs.ts";
@@ -73,17 +74,25 @@ async function browse(run: Run, trials: TrialResult[], show: (trial: TrialResult
   }
 }
 
-const DAY_MS = 24 * 60 * 60 * 1000;
+const WATCH_MS = 1000;
 
 /** Opens the dashboard where the flags point. A local service is kept up until a signal ends the command. */
 async function viewWeb(name: string | undefined, flags: ViewFlags): Promise<void> {
   await withService({ readOnly: false, port: flags.port }, async (service) => {
-    const link = await signInLink(service, await viewOf(service, name, flags));
-    print(link);
-    if (isInteractive()) openBrowser(link);
-    if (process.env.TAU_EDGE_URL) return;
-    note("The link signs in for ten minutes. Ctrl-C stops the dashboard.");
-    await new Promise(() => setInterval(() => {}, DAY_MS));
+    const view = await viewOf(service, name, flags);
+    for (;;) {
+      const link = await signInLink(service, view);
+      const { url } = service;
+      print(link);
+      if (isInteractive()) await openBrowser(link);
+      if (process.env.TAU_EDGE_URL) return;
+      note("The link signs in for ten minutes. Ctrl-C stops the dashboard.");
+      // If the command that hosts the service ends, a request takes it over, at another address.
+      while (service.url === url) {
+        await sleep(WATCH_MS);
+        if (!service.hosted) await service.client.service.health();
+      }
+    }
   });
 }
 
