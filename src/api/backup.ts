@@ -19,6 +19,14 @@ export const BackupManifest = z
   .meta({ id: "BackupManifest" });
 export type BackupManifest = z.infer<typeof BackupManifest>;
 
+export const RestorePlan = BackupManifest.extend({
+  tenants: z
+    .array(z.object({ name: Name, created_at: z.string().max(100) }))
+    .optional()
+    .describe("The backup's tenants. One that has the name of another here is refused."),
+});
+export type RestorePlan = z.infer<typeof RestorePlan>;
+
 export const RestoreCheck = z
   .object({
     in_use: z.boolean().describe("Whether this deployment has runs or tenants of its own."),
@@ -56,6 +64,10 @@ export const RunSnapshot = Snapshot.extend({
 });
 export type RunSnapshot = z.infer<typeof RunSnapshot>;
 
+/** A row of the table `object_index`. */
+export const IndexedObject = z.object({ kind: z.enum(["episode", "environment"]), name: z.string().min(1).max(500) });
+export type IndexedObject = z.infer<typeof IndexedObject>;
+
 export const Restored = z.object({ added: z.int().describe("What was here already is left as it is.") });
 export type Restored = z.infer<typeof Restored>;
 
@@ -67,6 +79,12 @@ export const Retention = z
       .max(LIMITS.retentionDays)
       .nullable()
       .describe("How long a run is kept once it is over. Null keeps it until it is deleted."),
+    suspended: z
+      .boolean()
+      .optional()
+      .describe(
+        "True from a restore until retention is set again. Nothing is deleted meanwhile. Ignored in a request.",
+      ),
   })
   .meta({ id: "Retention" });
 export type Retention = z.infer<typeof Retention>;

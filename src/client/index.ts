@@ -14,9 +14,11 @@ import { Hooks, Webhooks } from "./webhooks.ts";
 export type { AgentAnswer, AgentMessage, AgentTurn } from "../api/agents.ts";
 export type {
   BackupManifest,
+  IndexedObject,
   ObjectList,
   RestoreCheck,
   Restored,
+  RestorePlan,
   Retention,
   RowPage,
   Rows,

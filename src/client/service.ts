@@ -43,8 +43,13 @@ export class Backups extends Resource {
   run = (id: string): Promise<api.RunSnapshot> => this.http.json("GET", route`/v1/backup/runs/${id}`);
   trial = (runId: string, index: number): Promise<api.Snapshot> =>
     this.http.json("GET", route`/v1/backup/runs/${runId}/simulations/${index}`);
-  /** Rejects if the backup is of a later version than the deployment. */
-  check = (manifest: api.BackupManifest): Promise<api.RestoreCheck> =>
+  /** An episode or an environment, by its row in the table `object_index`. */
+  state = (object: api.IndexedObject): Promise<api.Snapshot> =>
+    this.http.json("GET", "/v1/backup/state", { query: object });
+  addState = (object: api.IndexedObject, snapshot: api.Snapshot): Promise<api.Restored> =>
+    this.http.json("PUT", "/v1/restore/state", { query: object, json: snapshot });
+  /** Rejects if the backup is of a later version than the deployment, or has another tenant of the same name. */
+  check = (manifest: api.RestorePlan): Promise<api.RestoreCheck> =>
     this.http.json("POST", "/v1/restore/check", { json: manifest });
   addRows = (table: string, rows: api.Rows): Promise<api.Restored> =>
     this.http.json("POST", route`/v1/restore/tables/${table}`, { json: rows });

@@ -109,7 +109,19 @@ export function createTransport({ url, key, tenant, waitForRate, fetch: customFe
   async function stream(path: string, options?: RequestOptions): Promise<ReadableStream<Uint8Array<ArrayBuffer>>> {
     const response = await send("GET", path, options);
     if (!response.body) throw new ApiError(foreignAnswer(response, base));
-    return response.body;
+    const reader = response.body.getReader();
+    const brokeOff = (cause: unknown): unknown => {
+      const detail = `The download from ${base} broke off: what it read was deleted meanwhile, or the connection failed.`;
+      return options?.signal?.aborted ? cause : new ApiError({ title: "Cut short", status: 0, detail }, { cause });
+    };
+    return new ReadableStream({
+      async pull(controller) {
+        const { done, value } = await reader.read().catch((cause) => Promise.reject(brokeOff(cause)));
+        if (done) controller.close();
+        else controller.enqueue(value);
+      },
+      cancel: (reason) => reader.cancel(reason),
+    });
   }
 
   async function* events<Data>(path: string, options?: RequestOptions): AsyncGenerator<Data> {

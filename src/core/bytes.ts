@@ -48,3 +48,11 @@ export async function readExcerpt(response: Pick<Response, "body">, limit: numbe
   const body = await readBody(response, limit).catch(() => undefined);
   return new TextDecoder().decode(body?.bytes);
 }
+
+/** An escaped backslash and a whole pair are matched only to be passed over. */
+const LONE_SURROGATE = /\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)/gi;
+
+/** JSON text with U+FFFD for each half of a character, such as a cut-off emoji, which Python's readers refuse. */
+export function wellFormedJson(text: string): string {
+  return text.replace(LONE_SURROGATE, (match, lone) => (lone ? "\uFFFD" : match));
+}

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { parseJson } from "./values/parse.ts";
+import { MAX_JSON_DEPTH, parseJsonWithin } from "./values/parse.ts";
 import { dumps } from "./values/python.ts";
 import { type Fields, isFields, type Value } from "./values/value.ts";
 
@@ -66,12 +66,15 @@ export function wereMade(messages: readonly Message[], position: number): boolea
   return next?.role === "tool" && next.execution_status !== REJECTED;
 }
 
+/** Leaves room for the levels of a results file around them, so that an export can be imported again. */
+const MAX_ARGUMENT_DEPTH = MAX_JSON_DEPTH - 20;
+
 /** Parses a tool call's arguments. Blank text means none. Throws if they are not a JSON object. */
 export function parseArguments(text: string): Fields {
   if (!text.trim()) return {};
   let value: Value;
   try {
-    value = parseJson(text);
+    value = parseJsonWithin(text, MAX_ARGUMENT_DEPTH);
   } catch (error) {
     throw new Error(`The arguments are not valid JSON: ${(error as Error).message}`);
   }

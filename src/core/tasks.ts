@@ -48,9 +48,12 @@ const Criteria = z.object({
 });
 export type Criteria = z.infer<typeof Criteria>;
 
+/** An id is part of an address, and must fit in one. */
+const MAX_TASK_ID = 1000;
+
 /** A task, with the fields of the reference's task files. */
 export const Task = z.object({
-  id: z.string().min(1),
+  id: z.string().min(1).max(MAX_TASK_ID, `A task's id may have ${MAX_TASK_ID} characters`),
   description: orNull(z.object({ purpose: text, relevant_policies: text, notes: text })),
   user_scenario: z.object({ persona: text, instructions: z.union([z.string(), Instructions]) }),
   ticket: text,

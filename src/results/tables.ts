@@ -1,9 +1,11 @@
+import Papa from "papaparse";
 import { differenceNotes } from "../api/differences.ts";
 import type { Run, TrialResult } from "../api/runs.ts";
 import type { Report } from "../api/scores.ts";
 import { costText } from "../api/text.ts";
 import { isSuccess } from "../core/grading/reward.ts";
 import { RewardType } from "../core/tasks.ts";
+import { junitXml } from "./junit.ts";
 
 type Rows = AsyncIterable<TrialResult> | Iterable<TrialResult>;
 
@@ -23,21 +25,33 @@ const CSV_FIELDS = [
   "detail",
 ] as const;
 
-/** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
-function csvCell(value: string | number | null | undefined): string {
-  if (typeof value !== "string") return String(value ?? "");
-  const text = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/.test(value) ? `'${value}` : value;
-  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+const CSV_OPTIONS: Papa.UnparseConfig = {
+  // Text that a spreadsheet would run as a formula gets a leading apostrophe.
+  escapeFormulae: /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/,
+  // Some locales split at these too.
+  quotes: (value) => /[;\t]/.test(value),
+};
+
+/** A duration that a file lacks is stored as 0, and so is that of a trial that was lost. */
+function durationOf({ pins }: Run, { duration, reward }: TrialResult): number | undefined {
+  return duration === 0 && (pins.imported || reward === null) ? undefined : duration;
 }
 
 /** One row a trial. The byte-order mark makes Excel read it as UTF-8. */
-export async function* csv({ id, settings }: Run, rows: Rows): AsyncGenerator<string> {
-  const line = (cells: (string | number | null | undefined)[]): string => `${cells.map(csvCell).join(",")}\r\n`;
+export async function* csv(run: Run, rows: Rows): AsyncGenerator<string> {
+  const { id, settings } = run;
+  const line = (cells: unknown[]): string => `${Papa.unparse([cells], CSV_OPTIONS)}\r\n`;
   const checks = RewardType.options;
   yield `\uFEFF${line(["run", "domain", "agent_llm", ...CSV_FIELDS, ...checks.map((name) => name.toLowerCase())])}`;
   for await (const row of rows) {
-    const breakdown = checks.map((name) => row.reward_breakdown?.[name]);
-    yield line([id, settings.domain, settings.agent_llm, ...CSV_FIELDS.map((field) => row[field]), ...breakdown]);
+    const fields = CSV_FIELDS.map((field) => (field === "duration" ? durationOf(run, row) : row[field]));
+    yield line([
+      id,
+      settings.domain,
+      settings.agent_llm,
+      ...fields,
+      ...checks.map((name) => row.reward_breakdown?.[name]),
+    ]);
   }
 }
 
@@ -46,37 +60,32 @@ function causeOf({ reward_breakdown, termination_reason }: TrialResult): string 
   return unmet.length > 0 ? `failed ${unmet.join(", ")}` : `ended with ${termination_reason}`;
 }
 
-/** XML 1.0 has no way to write most control characters. */
-export function xml(text: string): string {
-  const legal = text.toWellFormed().replace(/(?![\t\n\r])[\p{Cc}\uFFFE\uFFFF]/gu, "\uFFFD");
-  return legal.replace(/[&<>"\t\n\r]/g, (char) => `&#${char.charCodeAt(0)};`);
-}
-
 /** One test case a trial. An unscored trial is an error, and so is a run that has trials missing. */
-export async function* junit({ id, settings, progress, metrics }: Run, rows: Rows): AsyncGenerator<string> {
+export async function* junit(run: Run, rows: Rows): AsyncGenerator<string> {
+  const { id, settings, progress, metrics } = run;
   const { total, finished, passed, unscored } = progress;
   const short = Number(finished < total);
-  const counts = `tests="${finished + short}" failures="${finished - passed - unscored}" errors="${unscored + short}"`;
-  const domain = xml(settings.domain);
-  const scores = Object.entries(metrics.pass_hat_k).map(([k, score]) => [`pass^${k}`, String(score)]);
-  yield `<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="tau-edge" ${counts}>\n`;
-  yield `<testsuite name="${domain}" ${counts} skipped="0">\n<properties>\n`;
-  for (const [name, value = ""] of [["run", id], ["agent_llm", settings.agent_llm], ...scores]) {
-    yield `<property name="${name}" value="${xml(value)}"/>\n`;
-  }
-  yield "</properties>\n";
+  const counts = {
+    tests: finished + short,
+    failures: finished - passed - unscored,
+    errors: unscored + short,
+    skipped: 0,
+  };
+  const scores = Object.entries(metrics.pass_hat_k).map(([k, score]) => [`pass^${k}`, score]);
+  yield junitXml.open(counts) + junitXml.openSuite(settings.domain, counts);
+  yield junitXml.properties({ run: id, agent_llm: settings.agent_llm, ...Object.fromEntries(scores) });
   for await (const row of rows) {
-    const tag = row.reward === null ? "error" : isSuccess(row.reward) ? undefined : "failure";
-    const message = xml(row.reward === null ? `unscored; ${causeOf(row)}` : causeOf(row));
-    const fault = tag ? `<${tag} message="${message}">${xml(row.detail ?? "")}</${tag}>` : "";
-    const name = `${xml(row.task_id)} (trial ${row.trial})`;
-    yield `<testcase classname="${domain}" name="${name}" time="${row.duration.toFixed(3)}">${fault}</testcase>\n`;
+    yield junitXml.testCase(settings.domain, {
+      name: `${row.task_id} (trial ${row.trial})`,
+      seconds: durationOf(run, row),
+      fault: row.reward === null ? "error" : isSuccess(row.reward) ? undefined : "failure",
+      message: row.reward === null ? `unscored; ${causeOf(row)}` : causeOf(row),
+      detail: row.detail ?? "",
+    });
   }
-  if (short) {
-    const error = `<error message="only ${finished} of ${total} trials finished"/>`;
-    yield `<testcase classname="${domain}" name="every trial finished">${error}</testcase>\n`;
-  }
-  yield "</testsuite>\n</testsuites>\n";
+  const message = `only ${finished} of ${total} trials finished`;
+  if (short) yield junitXml.testCase(settings.domain, { name: "every trial finished", fault: "error", message });
+  yield junitXml.closeSuite + junitXml.close;
 }
 
 /** Text that stays text: no markup, link, mention or new row. */

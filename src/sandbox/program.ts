@@ -115,7 +115,8 @@ export default {
       refill(steps);
       const reply = await answer(text);
       if (overrun()) throw overrun();
-      if (reply.length > ${LIMITS.domainDataBytes}) throw new RangeError("its result and changes are too large");
+      // A database that is fitted to its schema comes back whole.
+      if (reply.length > text.length + ${LIMITS.domainDataBytes}) throw new RangeError("its result and changes are too large");
       return new Response(reply);
     } catch (thrown) {
       const error = overrun() ?? thrown;

@@ -1,6 +1,7 @@
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, NotedTask } from "../api/jobs.ts";
 import { costText } from "../api/text.ts";
-import { plain, xml } from "../results/tables.ts";
+import { countsOf, junitXml, type TestCase } from "../results/junit.ts";
+import { plain } from "../results/tables.ts";
 import type { TaskRecord } from "./gate.ts";
 
 /** GitHub refuses a comment of over 65,536 characters. */
@@ -125,37 +126,17 @@ export function changeOf({ source: { pull_request, branch, commit, uncommitted }
   return [...parts, trigger === "schedule" && "(scheduled)"].filter(Boolean).join(" ") || "-";
 }
 
-interface Case {
-  name: string;
-  fault?: "failure" | "error" | "skipped";
-  message?: string;
-}
-
 const FAULTS = { passed: undefined, failed: "failure", inconclusive: "error" } as const;
 
-function checkCase({ rule, verdict, detail }: GateCheck): Case {
+function checkCase({ rule, verdict, detail }: GateCheck): TestCase {
   return { name: `gate: ${rule}`, fault: FAULTS[verdict], message: detail };
 }
 
-function taskCase({ task_id: name, passed, trials, unscored, cause }: TaskRecord, flaky: boolean): Case {
+function taskCase({ task_id: name, passed, trials, unscored, cause }: TaskRecord, flaky: boolean): TestCase {
   const message = `Passed ${passed} of ${trials}. ${cause ?? ""}`.trim();
   if (unscored > 0 || trials === 0) return { name, fault: "error", message: "Not every trial has a score." };
   if (flaky) return { name, fault: "skipped", message: `Known to be flaky. ${message}` };
   return { name, fault: passed < trials ? "failure" : undefined, message };
-}
-
-function counts(cases: Case[]): string {
-  const having = (fault: Case["fault"]): number => cases.filter((one) => one.fault === fault).length;
-  return `tests="${cases.length}" failures="${having("failure")}" errors="${having("error")}"`;
-}
-
-function testSuite(title: string, cases: Case[]): string {
-  const lines = cases.map(({ name, fault, message = "" }) => {
-    const inside = fault ? `<${fault} message="${xml(message)}">${xml(message)}</${fault}>` : "";
-    return `<testcase classname="${xml(title)}" name="${xml(name)}">${inside}</testcase>\n`;
-  });
-  const skipped = cases.filter(({ fault }) => fault === "skipped").length;
-  return `<testsuite name="${xml(title)}" ${counts(cases)} skipped="${skipped}">\n${lines.join("")}</testsuite>\n`;
 }
 
 /** One test case for the verdict, each check and each task. `records` is in the order of the job's cells. */
@@ -169,7 +150,10 @@ export function junitOf(job: Job, records: { tasks: TaskRecord[]; flaky: string[
       return { title: `${job.suite}.${name}`, cases: [...(result?.checks ?? []).map(checkCase), ...tasks] };
     }),
   ];
-  const head = `<testsuites name="tau-edge" ${counts(suites.flatMap(({ cases }) => cases))}>`;
-  const body = suites.map(({ title, cases }) => testSuite(title, cases)).join("");
-  return `<?xml version="1.0" encoding="UTF-8"?>\n${head}\n${body}</testsuites>\n`;
+  const body = suites.flatMap(({ title, cases }) => [
+    junitXml.openSuite(title, countsOf(cases)),
+    ...cases.map((one) => junitXml.testCase(title, one)),
+    junitXml.closeSuite,
+  ]);
+  return junitXml.open(countsOf(suites.flatMap(({ cases }) => cases))) + body.join("") + junitXml.close;
 }

@@ -1,12 +1,13 @@
 import { runInNewContext } from "node:vm";
 import * as fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { LIMITS } from "../../src/api/limits.ts";
 import { applyChanges } from "../../src/core/values/diff.ts";
 import { draft, freeze } from "../../src/core/values/layer.ts";
 import { parseJson } from "../../src/core/values/parse.ts";
 import { dumps, equals } from "../../src/core/values/python.ts";
 import { deltaBetween, withDelta } from "../../src/sandbox/delta.ts";
-import { instrument, STEP_COUNTER_MODULE } from "../../src/sandbox/program.ts";
+import { instrument, NO_BASE, programOf, STEP_COUNTER_MODULE } from "../../src/sandbox/program.ts";
 
 /** Runs metered code as a script, with the real meter and 1,000 steps. */
 function run(source) {
@@ -15,6 +16,15 @@ function run(source) {
     `${STEP_COUNTER_MODULE.replaceAll("export ", "")}; const $$step = step; refill(1000); ${code}`,
   );
 }
+
+it("a database near its limit comes back from the sandbox, though it is longer as it is sent", async () => {
+  const main = programOf("", NO_BASE)
+    .modules["main.js"].js.replace(/^import .*$/gm, "")
+    .replace("export default", "worker =");
+  const worker = runInNewContext(main, { overrun() {}, refill() {}, base: "", serve: () => (text) => text, Response });
+  const sent = "x".repeat(LIMITS.domainDataBytes + 1);
+  expect((await (await worker.fetch({ text: () => sent })).text()).length).toBe(sent.length);
+});
 
 describe("the meter", () => {
   it.each([

@@ -103,11 +103,59 @@ describe("importing", () => {
   test("a trial with no number, or a taken one, gets its task's lowest free number", async () => {
     const [first, second] = own.simulations;
     const simulations = [null, 2, 0, 2, null]
-      .map((trial) => ({ ...first, trial }))
+      .map((trial, at) => ({ ...first, id: `s${at}`, trial }))
       .toSpliced(2, 0, { ...second, trial: 2 });
     const run = await imported({ ...own, simulations });
     expect(run.settings.num_trials).toBe(5);
     expect((await client.simulations.list(run.id)).simulations.map(({ trial }) => trial)).toEqual([1, 2, 2, 0, 3, 4]);
+  });
+
+  test("a simulation that is repeated counts once, and is refused if its outcomes differ", async () => {
+    const run = await imported({ ...own, simulations: [...own.simulations, ...own.simulations] });
+    expect(run).toMatchObject({ progress: played.progress, metrics: played.metrics, settings: { num_trials: 1 } });
+    expect(await resultsOf(run.id)).toEqual(own);
+    const other = { ...own.simulations[0], reward_info: { reward: 0 } };
+    await expect(imported({ ...own, simulations: [...own.simulations, other] })).rejects.toThrow(
+      "simulations.6 repeats",
+    );
+  });
+
+  test("a task id past its limit is refused, and a missing duration is in no figure", async () => {
+    const [first, second] = own.simulations;
+    const long = { ...own, tasks: [], simulations: [{ ...first, task_id: "x".repeat(3000) }] };
+    await expect(imported(long)).rejects.toThrow("may have 1000 characters");
+    const run = await imported({
+      ...own,
+      simulations: [
+        { ...first, duration: 8 },
+        { ...second, duration: undefined },
+      ],
+    });
+    expect((await client.scores.report(run.id)).seconds).toMatchObject({ mean: 8 });
+  });
+
+  test("half an emoji and deeply nested arguments leave an export that can be read and imported", async () => {
+    const nested = (depth) => `${'{"a":'.repeat(depth)}1${"}".repeat(depth)}`;
+    const tool_calls = [80, 97].map((depth) => ({
+      id: `call_${depth}`,
+      type: "function",
+      function: { name: "get_reservation", arguments: nested(depth) },
+    }));
+    const replies = [{ content: null, tool_calls }];
+    using model = await listen((response) => {
+      const message = { role: "assistant", ...(replies.shift() ?? { content: "😀 \\ud83d \ud83d" }) };
+      response.setHeader("content-type", "application/json");
+      response.end(JSON.stringify({ choices: [{ finish_reason: "stop", message }] }));
+    });
+    const agent = { agent_llm: "openai/odd", agent_llm_args: { api_base: model.url, api_key: KEY } };
+    const others = { user_llm: "builtin/scripted", judge_llm: "none" };
+    const { id } = await client.runs.create({ domain: "hotel", num_tasks: 1, max_steps: 6, ...agent, ...others });
+    await client.runs.wait(id);
+    for (const format of ["json", "jsonl", "chat"])
+      expect(await exported(id, format)).toContain(JSON.stringify("😀 \\ud83d \uFFFD"));
+    const file = await resultsOf(id);
+    expect(JSON.stringify(file)).toContain("more than 80 levels of nesting");
+    expect((await resultsOf((await imported(file)).id)).simulations).toEqual(file.simulations);
   });
 
   test("a simulation of 15 MB that packs into a few kB comes through a regrade whole", async () => {
@@ -217,8 +265,13 @@ describe("the command line", () => {
     const path = join(folder, "results.json");
     const file = structuredClone(own);
     file.simulations[0].reward_info.reward = 0;
-    writeFileSync(path, JSON.stringify(file));
+    const keyed = structuredClone(file);
+    keyed.info.agent_info.llm_args.api_key = KEY;
+    keyed.simulations[1].note = `401 for ${KEY}`;
+    writeFileSync(path, JSON.stringify({ simulations: [], ...keyed }));
     await service.cli("convert-results", path);
+    expect(readFileSync(path, "utf8")).not.toContain(KEY);
+    expect(load(join(folder, "simulations", `${keyed.simulations[1].id}.json`)).note).toBe("401 for [key]");
     expect(readdirSync(join(folder, "simulations"))).toHaveLength(6);
     const { stdout } = await service.cli("evaluate-trajs", folder, "-o", join(folder, "out"));
     expect(stdout).toMatch(new RegExp(`1 reward changed:\\n.*\\n${file.tasks[0].id} +0 +0 +1`));
@@ -226,6 +279,14 @@ describe("the command line", () => {
     await service.cli("convert-results", folder, "--no-backup");
     expect(load(path)).toMatchObject(file);
     expect(existsSync(join(folder, "simulations"))).toBe(false);
+  });
+
+  test("an export that breaks off says so in one sentence, and leaves no file", async () => {
+    await service.platform.inject({ faults: [{ on: "r2", match: `${played.id}/v1/5.json` }] });
+    const saving = service.cli("export", played.id, "-o", join(folder, "cut.jsonl"));
+    const outcome = await saving.catch((error) => error).finally(() => service.platform.inject());
+    expect(outcome.stderr).toMatch(/^.*broke off.*\n$/);
+    expect(readdirSync(folder).filter((name) => name.startsWith("cut"))).toEqual([]);
   });
 
   test("pauses a regrade at its budget, and resumes it", async () => {

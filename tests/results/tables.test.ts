@@ -21,7 +21,17 @@ const text = async (write) => (await Array.fromAsync(write(run, rows, scores))).
 test("CSV holds no formula, and leaves numbers alone", async () => {
   const written = await text(csv);
   expect(written).toContain(`,"'=HYPERLINK(""x""),1",0,1,user_stop,,1,,,-1,`);
-  expect(written).toContain(",'@SUM(A1),");
+  expect(written).toContain(`,"'@SUM(A1)",`);
+});
+
+test("a duration that is unknown is empty in CSV, and absent in JUnit", async () => {
+  const written = async (write, pins) =>
+    (
+      await Array.fromAsync(write({ ...run, pins }, [{ ...row, task_id: "a;b", reward: 1, turns: 2, duration: 0 }]))
+    ).join("");
+  expect(await written(csv, { imported: {} })).toContain(',"a;b",0,1,user_stop,2,,');
+  expect(await written(csv, {})).toContain("user_stop,2,0,");
+  expect(await written(junit, { imported: {} })).not.toContain("time=");
 });
 
 test("JUnit tells failures from errors, counts missing trials, and escapes text", async () => {
@@ -30,7 +40,7 @@ test("JUnit tells failures from errors, counts missing trials, and escapes text"
   expect(written).toContain(
     'name="a|b`&#10;&#60;c&#62;&#38;\uFFFD (trial 0)" time="1.000"><failure message="failed DB">',
   );
-  expect(written).toContain('<error message="only 3 of 4 trials finished"/>');
+  expect(written).toContain('<error message="only 3 of 4 trials finished">');
 });
 
 test("Markdown qualifies the score, and keeps names inside their cells", async () => {

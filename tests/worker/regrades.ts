@@ -26,7 +26,8 @@ describe("a judged regrade", () => {
     const key = await newKey(tenant);
     if (quotas) await setTenant(tenant, { quotas });
     const get = (path: string, body?: unknown) => ask(path, body, { key });
-    const source = await get("/v1/runs/import", { ...file, simulations: Array(trials).fill(file.simulations[0]) });
+    const simulations = Array.from({ length: trials }, (_, at) => ({ ...file.simulations[0], id: `s${at}` }));
+    const source = await get("/v1/runs/import", { ...file, simulations });
     const started = await get(`/v1/runs/${source.id}/regrade`, { ...JUDGE, retry_delay: 0, ...more });
     const { id } = started;
     return {

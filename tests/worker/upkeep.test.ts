@@ -6,6 +6,8 @@ import {
 } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { ExportFormat } from "../../src/api/files.ts";
+import { exportRun } from "../../src/worker/exports/formats.ts";
 import worker from "../../src/worker/index.ts";
 import { RunState } from "../../src/worker/runs/state.ts";
 import { allTables } from "../../src/worker/storage/database.ts";
@@ -91,6 +93,17 @@ describe("deleting a run", () => {
     expect(await tracesOf(id)).toEqual([]);
   });
 
+  test("breaks its downloads in every format", async () => {
+    const id = await finishedRun();
+    const run = await ask(`/v1/runs/${id}`);
+    await remove(id);
+    for (const format of ExportFormat.options)
+      await expect(
+        exportRun(env, run, format).then((response) => Array.fromAsync(response.body)),
+        format,
+      ).rejects.toThrow();
+  });
+
   test("that fails half-way is finished by the cron trigger", async () => {
     const id = await finishedRun();
     await env.DB.exec("create trigger outage before delete on results begin select raise(abort, 'outage'); end");
@@ -127,8 +140,9 @@ test("retention deletes a tenant's old runs, and no paused, recent or other tena
 test("retention spares a pinned run or job until nothing pins it, and then deletes the job too", async () => {
   const { key } = await ask("/v1/keys", { tenant: "pinning", scopes: ["administer"] });
   const suite = (name: string, baseline?: string) => ({ suite: { name, defaults: BUILT_IN, gate: { baseline } } });
+  const source = { branch: "a-change", pull_request: 1 };
   const finishedJob = async (baseline?: string) => {
-    const { id } = await ask("/v1/jobs", suite("in-a-repository", baseline), { key });
+    const { id } = await ask("/v1/jobs", { ...suite("in-a-repository", baseline), source }, { key });
     const job = () => ask(`/v1/jobs/${id}`, undefined, { key });
     await expect.poll(async () => (await job()).status, { timeout: 60_000 }).toBe("completed");
     return [id, (await job()).cells[0].run_id];
@@ -149,6 +163,51 @@ test("retention spares a pinned run or job until nothing pins it, and then delet
   expect(await tracesOf(first[0])).toEqual([]);
 });
 
+test("retention spares a published run, and what the next commit on a base branch is compared with", async () => {
+  const { key } = await ask("/v1/keys", { tenant: "gating", scopes: ["administer"] });
+  const runs = [await finishedRun(key)];
+  await send(`/v1/runs/${runs[0]}/link`, {}, { key });
+  for (const digit of "1233") {
+    const source = { branch: "main", commit: digit.repeat(40) };
+    const { id, cells } = await ask("/v1/jobs", { suite: { name: "gate", defaults: BUILT_IN }, source }, { key });
+    const status = async () => (await ask(`/v1/jobs/${id}`, undefined, { key })).status;
+    await expect.poll(status, { timeout: 60_000 }).toBe("completed");
+    runs.push(cells[0].run_id);
+  }
+  await send("/v1/retention", { days: 30 }, { key, method: "PUT" });
+  await cron(31);
+  const left = (await ask("/v1/runs", undefined, { key })).runs.map(({ id }) => runs.indexOf(id));
+  expect(left.sort()).toEqual([0, 2, 4]);
+});
+
+test("restored rows start nothing, and nothing is deleted until retention is set again", async () => {
+  const { key } = await ask("/v1/keys", { tenant: "restoring", scopes: ["administer"] });
+  const own = (path: string, body?: object, method?: string) => ask(path, body, { key, method });
+  const suite = { name: "nightly", defaults: BUILT_IN, schedule: { cron: "0 0 * * *" } };
+  await own("/v1/suites/nightly", { suite }, "PUT");
+  const { id, cells } = await own("/v1/jobs", { suite: "nightly", source: { pull_request: 1 } });
+  await expect.poll(async () => (await own(`/v1/jobs/${id}`)).status, { timeout: 60_000 }).toBe("completed");
+  await remove(cells[0].run_id);
+  const old = await finishedRun(key);
+  await own("/v1/retention", { days: 30 }, "PUT");
+  const takeOutAndRestore = async (table: string, changes = {}) => {
+    const taken = await env.DB.prepare(`delete from ${table} where tenant = 'restoring' returning *`).first();
+    const { kind: _generated, ...row } = { ...taken, ...changes };
+    await send(`/v1/restore/tables/${table}`, { columns: Object.keys(row), rows: [Object.values(row)] });
+  };
+  await takeOutAndRestore("runs");
+  expect(await own("/v1/retention")).toEqual({ days: 30, suspended: true });
+  await takeOutAndRestore("suites");
+  await takeOutAndRestore("jobs", { status: "queued" });
+  await takeOutAndRestore("retention", { suspended: 0 });
+  await cron(31);
+  expect((await own("/v1/jobs")).jobs).toMatchObject([{ id, status: "paused" }]);
+  expect((await own("/v1/runs")).runs).toMatchObject([{ id: old }]);
+  await own("/v1/retention", { days: 30 }, "PUT");
+  await cron(31);
+  expect((await own("/v1/runs")).runs).toEqual([]);
+});
+
 test("an environment expires a day after it was last used", async () => {
   const { id } = await ask("/v1/envs", { domain: "hotel" });
   const object = env.ENVIRONMENTS.getByName(id);
@@ -160,6 +219,7 @@ test("an environment expires a day after it was last used", async () => {
   await runDurableObjectAlarm(object);
   expect((await send(`/v1/envs/${id}/changes`)).status).toBe(404);
   expect(await expiry()).toBeNull();
+  expect(await tracesOf(id)).toEqual([]);
 });
 
 test("a page of a backup is bounded in bytes, and the pages hold each row once", async () => {

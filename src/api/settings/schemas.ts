@@ -3,7 +3,7 @@ import { z } from "zod";
 import { LanguageCode, LanguagePack, withoutEmptyFields } from "../../core/language/pack.ts";
 import { Persona, PersonaRequest } from "../../core/persona.ts";
 import { RetrievalOptions } from "../../core/retrieval.ts";
-import { AgentKind } from "../../core/tasks.ts";
+import { AgentKind, Task } from "../../core/tasks.ts";
 import { CASCADED_CONFIGS, SPEECH_PROVIDERS, SpeechComplexity, VOICE_PROVIDERS } from "../../core/voice.ts";
 import { LIMITS } from "../limits.ts";
 import { defaultText, type SettingName, type Settings, settingOf, settingsWhere } from "./table.ts";
@@ -13,7 +13,7 @@ const modelArgs = z.record(z.string(), z.unknown());
 const secretText = z.string().trim().max(LIMITS.secretCharacters);
 
 export const ReleaseName = z.string().trim().min(1).max(100);
-export const TaskId = z.union([z.string().min(1).max(1000), z.int().transform(String)]);
+export const TaskId = z.union([Task.shape.id, z.int().transform(String)]);
 
 const OUR_HEADERS = /^(host|content-(type|length)|transfer-encoding|connection|idempotency-key|webhook-.*)$/i;
 

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
-import type { BackupManifest } from "../../client/index.ts";
+import type { BackupManifest, RestorePlan } from "../../client/index.ts";
 import { query } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
@@ -11,7 +11,7 @@ import { note, warn } from "../output/log.ts";
 import { withProgress } from "../output/progress.ts";
 import { commandLine, count, print, printJson } from "../output/text.ts";
 import { type Entry, readBackup, writeBackup } from "./file.ts";
-import { collect, countInto, emptyTally, replay, type Tally } from "./transfer.ts";
+import { collect, countInto, deletedRunOf, emptyTally, recordsOf, replay, type Tally } from "./transfer.ts";
 
 interface RestoreFlags extends JsonFlag {
   merge?: boolean;
@@ -48,27 +48,57 @@ export async function backup(given: string, { force, json }: JsonFlag & { force?
   note("Stored model keys are in it encrypted, and open only under this deployment's TAU_EDGE_SECRET, which is not.");
 }
 
-async function survey(path: string): Promise<{ manifest: BackupManifest; held: Tally; entries: number }> {
-  const held = emptyTally();
+interface Survey {
+  plan: RestorePlan;
+  held: Tally;
+  entries: number;
+  deleted: Set<string>;
+  /** What the restore leaves switched off, and how to switch it on. */
+  stopped: Set<string>;
+}
+
+function stoppedBy(table: string, { status, schedule }: Record<string, unknown>): string | undefined {
+  const isUnderWay = status === "queued" || status === "running";
+  if (table === "runs" && isUnderWay)
+    return `A run that was under way is paused. To go on with it: ${commandLine("resume RUN")}`;
+  if (table === "jobs" && isUnderWay)
+    return `A job that was under way is paused. To go on with it: ${commandLine("ci --resume JOB")}`;
+  if (table === "suites" && schedule) return `Schedules are off. To turn one on: ${commandLine("suites push FILE")}`;
+  if (table === "deliveries" && status === "pending")
+    return "Deliveries that were pending are marked as failed, and are sent only if you redeliver them.";
+  return undefined;
+}
+
+async function survey(path: string): Promise<Survey> {
+  const [held, deleted, stopped] = [emptyTally(), new Set<string>(), new Set<string>()];
+  const tenants: RestorePlan["tenants"] = [];
   let [manifest, entries]: [BackupManifest | undefined, number] = [undefined, 0];
   for await (const entry of readBackup(path)) {
     if (entry.kind === "manifest") manifest = entry;
-    countInto(held, entry);
     entries++;
+    const gone = deletedRunOf(entry);
+    if (gone === undefined) countInto(held, entry);
+    else deleted.add(gone);
+    if (entry.kind !== "rows") continue;
+    for (const row of recordsOf(entry)) {
+      if (entry.table === "tenants") tenants.push({ name: String(row.name), created_at: String(row.created_at) });
+      const advice = stoppedBy(entry.table, row);
+      if (advice) stopped.add(advice);
+    }
   }
   // Reading fails unless a manifest comes first.
-  return { manifest: manifest as BackupManifest, held, entries };
+  return { plan: { ...(manifest as BackupManifest), tenants }, held, entries, deleted, stopped };
 }
 
 /** Adds a backup to the service, once the whole file has been checked. */
 export async function restore(path: string, { merge, dryRun, json }: RestoreFlags): Promise<void> {
-  const { manifest, held, entries } = await survey(path);
+  const { plan, held, entries, deleted, stopped } = await survey(path);
   await withClient(async (client) => {
-    const { in_use, same_secret } = await client.backups.check(manifest);
+    const { in_use, same_secret } = await client.backups.check(plan);
     if (in_use && !merge) {
       throw new CliError(
         "This deployment has runs or tenants already. Give --merge to add what it lacks, or to finish a restore " +
-          "that was cut short. Tenants of the same name then become one, and the keys of both open it.",
+          "that was cut short.",
         EXIT.usage,
       );
     }
@@ -81,12 +111,14 @@ export async function restore(path: string, { merge, dryRun, json }: RestoreFlag
     let sent = 0;
     const added = dryRun
       ? emptyTally()
-      : await withProgress((show) => replay(client, path, () => show(++sent, entries, "restoring")));
+      : await withProgress((show) => replay(client, path, deleted, () => show(++sent, entries, "restoring")));
     if (json) return printJson({ held, added, same_secret });
-    print(`The backup of ${manifest.created_at} holds ${inWords(held)}.`);
+    print(`The backup of ${plan.created_at} holds ${inWords(held)}.`);
     if (dryRun) return print("It is whole, and fits this deployment. Nothing was restored.");
     print(`Restored ${inWords(added)}. Anything else was here already.`);
-    note(`A run that was under way is paused. To go on with it: ${commandLine("resume RUN")}`);
+    for (const advice of stopped) note(advice);
+    if (added.runs > 0)
+      note(`Any retention of their tenants is suspended until it is set again: ${commandLine("retention DAYS")}`);
   });
 }
 
@@ -94,8 +126,10 @@ export async function restore(path: string, { merge, dryRun, json }: RestoreFlag
 const retention = query(
   ({ upkeep }, days: number | "off" | undefined) =>
     days === undefined ? upkeep.retention() : upkeep.setRetention({ days: days === "off" ? null : days }),
-  ({ days }) => {
+  ({ days, suspended }) => {
     if (days === null) print("Runs are kept until they are deleted.");
+    else if (suspended)
+      print(`A restore suspended retention. To turn it on again: ${commandLine(`retention ${days}`)}`);
     else print(`A run is deleted ${count(days, "day")} after it is over.`);
   },
 );

@@ -4,11 +4,11 @@ import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip, createGzip } from "node:zlib";
 import { z } from "zod";
-import { BackupManifest, Rows, Snapshot, StoredObject } from "../../api/backup.ts";
+import { BackupManifest, IndexedObject, Rows, Snapshot, StoredObject } from "../../api/backup.ts";
 import { CliError, EXIT, errorCode } from "../errors.ts";
 import { writeWhole } from "../files.ts";
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 /** One line of a backup. They come in this order, with the rows of `runs` before the runs and all other rows after. */
 export const Entry = z.discriminatedUnion("kind", [
@@ -16,6 +16,7 @@ export const Entry = z.discriminatedUnion("kind", [
   Rows.extend({ kind: z.literal("rows"), table: z.string() }),
   Snapshot.extend({ kind: z.literal("run"), id: z.string() }),
   Snapshot.extend({ kind: z.literal("trial"), id: z.string(), index: z.int() }),
+  Snapshot.extend({ kind: z.literal("state"), of: IndexedObject }),
   StoredObject.extend({ kind: z.literal("object"), encoding: z.enum(["utf8", "base64"]), content: z.string() }),
   z.object({ kind: z.literal("end"), entries: z.int() }),
 ]);

@@ -1,16 +1,29 @@
 import { isUtf8 } from "node:buffer";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { IndexedObject } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
-import { ApiError, allPages, type Client, type StoredObject } from "../../client/index.ts";
+import { ApiError, allPages, type Client, type Rows, type StoredObject } from "../../client/index.ts";
 import { type Entry, FORMAT, readBackup } from "./file.ts";
 
 /** Requests in flight. It also bounds how many objects are in memory. */
 const AT_ONCE = { concurrency: 6, highWaterMark: 1 };
 
-/** What a deployment notes about itself, such as its address, would be wrong in another. */
-const OWN_FOLDER = "service/";
+/** A deployment's own address would be wrong in another, and an import under way is sent again by its client. */
+const LEFT_OUT = /^(service|uploads)\//;
 const RUN_FOLDER = /^runs\/([^/]+)\//;
+/** Marks a run that was being deleted, and so is not whole in the backup. */
+const DELETED = "deletions/";
+const OBJECT_INDEX = "object_index";
+
+/** The rows of a page, by column. */
+export function recordsOf({ columns, rows }: Rows): Record<string, unknown>[] {
+  return rows.map((row) => Object.fromEntries(columns.map((column, at) => [column, row[at]])));
+}
+
+export function deletedRunOf(entry: Entry): string | undefined {
+  return entry.kind === "object" && entry.key.startsWith(DELETED) ? entry.key.slice(DELETED.length) : undefined;
+}
 
 function mapped<Item, Result>(items: Iterable<Item>, read: (item: Item) => Promise<Result>): AsyncIterable<Result> {
   return Readable.from(items).map(read, AT_ONCE);
@@ -31,6 +44,14 @@ async function* runsOf({ backups }: Client, ids: Iterable<string>): AsyncGenerat
   }
 }
 
+async function* statesOf(client: Client): AsyncGenerator<Entry> {
+  for await (const page of pagesOf(client, OBJECT_INDEX)) {
+    const objects = recordsOf(page).map((row) => IndexedObject.parse(row));
+    for await (const found of mapped(objects, async (of) => ({ of, ...(await client.backups.state(of)) })))
+      if (found.state !== null) yield { kind: "state", ...found };
+  }
+}
+
 /** Empty if the object has been deleted since it was listed. */
 async function objectAt({ backups }: Client, object: StoredObject): Promise<Entry[]> {
   try {
@@ -42,6 +63,9 @@ async function objectAt({ backups }: Client, object: StoredObject): Promise<Entr
     throw error;
   }
 }
+
+/** A job is read before its cells, which were written with it. */
+const jobsFirst = (a: string, b: string): number => Number(b === "jobs") - Number(a === "jobs");
 
 /**
  * All that a deployment stores, while it goes on working. Each thing is read before what it points to, which was
@@ -59,16 +83,21 @@ export async function* collect(client: Client): AsyncGenerator<Entry> {
   }
   yield* runsOf(client, ids);
 
-  for (const table of manifest.tables.filter((name) => name !== "runs")) {
+  if (manifest.tables.includes(OBJECT_INDEX)) yield* statesOf(client);
+
+  for (const table of manifest.tables.filter((name) => name !== "runs" && name !== OBJECT_INDEX).sort(jobsFirst)) {
     for await (const page of pagesOf(client, table)) {
-      const rows = page.rows.filter((row) => belongs(row[page.columns.indexOf("run_id")]));
+      // A cell has its run's id before the run starts, and even if it never does.
+      const rows = page.rows.filter((row) => table === "job_cells" || belongs(row[page.columns.indexOf("run_id")]));
       if (rows.length > 0) yield { ...page, rows };
     }
   }
   for await (const { objects } of allPages((cursor) => client.backups.objects({ limit: LIMITS.pageSize, cursor }))) {
-    const wanted = objects.filter(({ key }) => !key.startsWith(OWN_FOLDER) && belongs(RUN_FOLDER.exec(key)?.[1]));
+    const wanted = objects.filter(({ key }) => !LEFT_OUT.test(key) && belongs(RUN_FOLDER.exec(key)?.[1]));
     for await (const found of mapped(wanted, (object) => objectAt(client, object))) yield* found;
   }
+  for await (const page of pagesOf(client, "runs")) for (const { id } of recordsOf(page)) ids.delete(String(id));
+  for (const id of ids) yield { kind: "object", key: DELETED + id, encoding: "utf8", content: "" };
 }
 
 /** How much a backup holds, or how much of it was new to a deployment. */
@@ -81,7 +110,7 @@ export interface Tally {
 export const emptyTally = (): Tally => ({ runs: 0, rows: 0, objects: 0 });
 
 export function countInto(tally: Tally, entry: Entry, amount = entry.kind === "rows" ? entry.rows.length : 1): void {
-  if (entry.kind === "object") tally.objects += amount;
+  if (entry.kind === "object" || entry.kind === "state") tally.objects += amount;
   if (entry.kind === "rows") tally[entry.table === "runs" ? "runs" : "rows"] += amount;
 }
 
@@ -100,6 +129,8 @@ async function send({ backups }: Client, entry: Entry): Promise<number> {
       return (await backups.addRun(entry.id, { state: entry.state })).added;
     case "trial":
       return (await backups.addTrial(entry.id, entry.index, { state: entry.state })).added;
+    case "state":
+      return (await backups.addState(entry.of, { state: entry.state })).added;
     default:
       return 0;
   }
@@ -108,11 +139,27 @@ async function send({ backups }: Client, entry: Entry): Promise<number> {
 const isOfRuns = (entry: Entry): boolean =>
   entry.kind === "run" || entry.kind === "trial" || (entry.kind === "rows" && entry.table === "runs");
 
-/** Sends a backup to a deployment. The runs go last, so that each appears with all its trials. */
-export async function replay(client: Client, path: string, onEntry: () => void): Promise<Tally> {
+/** The part of an entry that belongs to none of these runs. */
+function without(entry: Entry, runs: ReadonlySet<unknown>): Entry | undefined {
+  if (entry.kind === "run" || entry.kind === "trial") return runs.has(entry.id) ? undefined : entry;
+  if (entry.kind === "object")
+    return runs.has(deletedRunOf(entry) ?? RUN_FOLDER.exec(entry.key)?.[1]) ? undefined : entry;
+  if (entry.kind !== "rows") return entry;
+  const column = entry.columns.indexOf(entry.table === "runs" ? "id" : "run_id");
+  return { ...entry, rows: entry.rows.filter((row) => !runs.has(row[column])) };
+}
+
+/** Sends a backup to a deployment, less the `deleted` runs. The runs go last, so that each appears with all its trials. */
+export async function replay(
+  client: Client,
+  path: string,
+  deleted: ReadonlySet<string>,
+  onEntry: () => void,
+): Promise<Tally> {
   const added = emptyTally();
   const add = async (entry: Entry): Promise<void> => {
-    countInto(added, entry, await send(client, entry));
+    const kept = without(entry, deleted);
+    if (kept) countInto(added, kept, await send(client, kept));
     onEntry();
   };
   const contents = Readable.from(readBackup(path), { highWaterMark: 1 }).filter((entry: Entry) => !isOfRuns(entry));

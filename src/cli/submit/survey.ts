@@ -9,6 +9,7 @@ import { Task } from "../../core/tasks.ts";
 import { FileError, fitted } from "../../results/errors.ts";
 import { parsed } from "../../results/pieces.ts";
 import { readRecord } from "../../results/record.ts";
+import { fingerprintOf, Repeats } from "../../results/repeats.ts";
 import type { Input } from "./inputs.ts";
 
 const Role = z.object({
@@ -74,9 +75,14 @@ export interface Survey {
   trials: Trial[];
 }
 
-function trialOf(value: unknown, place: string): Trial {
+function trialOf(text: string, place: string, repeats: Repeats): Trial {
+  const value = parsed(text, place);
   fitted(Needed, value, place);
-  const { task_id, termination_reason, reward_info, agent_cost } = readRecord(value, place);
+  const record = readRecord(value, place);
+  // The file is submitted as it is, and the reference would count both.
+  if (repeats.isRepeat(fingerprintOf(record, text), place))
+    throw new FileError(`${place} repeats an earlier simulation. Import the file, and submit that run.`);
+  const { task_id, termination_reason, reward_info, agent_cost } = record;
   const passed = termination_reason === "infrastructure_error" ? null : isSuccess(reward_info?.reward ?? 0);
   return { taskId: task_id, passed, cost: agent_cost ?? null };
 }
@@ -84,6 +90,7 @@ function trialOf(value: unknown, place: string): Trial {
 /** Throws a `FileError` if the input is not a results file. */
 export async function survey(input: Input): Promise<Survey> {
   const found = { tasks: new Map<string, Task>(), trials: [] as Trial[] };
+  const repeats = new Repeats();
   let info: Survey["info"] | undefined;
   let date: string | undefined;
   for await (const { key, item, text } of input.open()) {
@@ -96,7 +103,7 @@ export async function survey(input: Input): Promise<Survey> {
     }
     if (key === "simulations" && item) {
       const place = `simulations.${found.trials.length}`;
-      found.trials.push(trialOf(parsed(text, place), place));
+      found.trials.push(trialOf(text, place, repeats));
     }
   }
   if (!info) throw new FileError("It has no info, so it is not a results file.");

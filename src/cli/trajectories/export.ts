@@ -3,6 +3,7 @@ import { copyFile } from "node:fs/promises";
 import { basename, dirname, extname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { FileError, fitted } from "../../results/errors.ts";
+import { withoutKeys } from "../../results/keys.ts";
 import { type Piece, parsed, piecesOf, piecesOfFolder } from "../../results/pieces.ts";
 import { FileInfo } from "../../results/record.ts";
 import { CliError, EXIT } from "../errors.ts";
@@ -54,15 +55,16 @@ function backupOf(path: string, number = 1): string {
   return existsSync(name) ? backupOf(path, number + 1) : name;
 }
 
-function piecesOn(results: ResultsOnDisk): AsyncGenerator<Piece> {
+/** The pieces without their keys, which are added to `keys`. A second reading so masks those that come before `info` too. */
+async function* piecesOn(results: ResultsOnDisk, keys: Set<string>): AsyncGenerator<Piece> {
   const { head, simulations } = filesOf(results);
-  return piecesOfFolder(head, simulations);
+  for await (const piece of piecesOfFolder(head, simulations)) yield { ...piece, text: withoutKeys(piece, keys) };
 }
 
 /** Reads the whole of the results before anything is changed. Returns how many simulations they have. */
-async function check(results: ResultsOnDisk): Promise<number> {
+async function check(results: ResultsOnDisk, keys: Set<string>): Promise<number> {
   let [simulations, hasInfo] = [0, false];
-  for await (const { key, item, text } of piecesOn(results)) {
+  for await (const { key, item, text } of piecesOn(results, keys)) {
     const value = parsed(text, key === "simulations" ? `${key}.${simulations}` : key);
     if (key === "info") hasInfo = Boolean(fitted(FileInfo, value, key));
     if (key === "simulations" && item) simulations++;
@@ -79,7 +81,8 @@ export async function convert(path: string, { to, backup }: { to?: "json" | "dir
   await reserveOutput(head, path);
   const format = results.simulations ? "dir" : "json";
   if (to === format) return print(`${path} is already in the ${format} format.`);
-  const simulations = await check(results);
+  const keys = new Set<string>();
+  const simulations = await check(results, keys);
 
   // The folder format's file is always results.json, so a file of another name gets a folder of that name.
   const stem = basename(head).replace(/(\.json)?(\.gz)?$/i, "");
@@ -102,12 +105,12 @@ export async function convert(path: string, { to, backup }: { to?: "json" | "dir
   if (format === "dir") {
     const old = join(folder, "simulations");
     using discarded = draftOf(old);
-    await writeSingle(target, piecesOn(results));
+    await writeSingle(target, piecesOn(results, keys));
     renameSync(old, backup ? backupOf(old) : discarded.path);
-  } else if (stem === "results") await writeFolder(folder, piecesOn(results));
+  } else if (stem === "results") await writeFolder(folder, piecesOn(results, keys));
   else {
     using draft = draftOf(folder);
-    await writeFolder(draft.path, piecesOn(results));
+    await writeFolder(draft.path, piecesOn(results, keys));
     renameSync(draft.path, folder);
   }
   print(`Converted ${count(simulations, "simulation")} to ${format === "json" ? folder : target}`);

@@ -20,12 +20,17 @@ const WORDS: [string, Value][] = [
  * Throws a `SyntaxError` that names the line and column.
  */
 export function parseJson(text: string): Value {
-  const value = parseNatively(text, MAX_JSON_DEPTH);
-  return value === undefined ? parseInJavaScript(text) : value;
+  return parseJsonWithin(text, MAX_JSON_DEPTH);
+}
+
+/** `parseJson` with another limit on nesting. */
+export function parseJsonWithin(text: string, maxDepth: number): Value {
+  const value = parseNatively(text, maxDepth);
+  return value === undefined ? parseInJavaScript(text, maxDepth) : value;
 }
 
 /** The slow path of `parseJson`, for text that `JSON.parse` cannot read faithfully. */
-export function parseInJavaScript(text: string): Value {
+export function parseInJavaScript(text: string, maxDepth: number = MAX_JSON_DEPTH): Value {
   let at = text.startsWith("\uFEFF") ? 1 : 0;
 
   function fail(problem: string): never {
@@ -84,7 +89,7 @@ export function parseInJavaScript(text: string): Value {
   }
 
   function value(depth: number): Value {
-    if (depth > MAX_JSON_DEPTH) fail(`more than ${MAX_JSON_DEPTH} levels of nesting`);
+    if (depth > maxDepth) fail(`more than ${maxDepth} levels of nesting`);
     if (take("{")) return inOrder(list("}", () => entry(depth + 1)));
     if (take("[")) return list("]", () => value(depth + 1));
     return peek() === '"' ? string() : scalar();

@@ -1,10 +1,12 @@
 import { z } from "zod";
 import {
   BackupManifest,
+  IndexedObject,
   ObjectKey,
   ObjectList,
   RestoreCheck,
   Restored,
+  RestorePlan,
   RowPage,
   Rows,
   RunSnapshot,
@@ -22,7 +24,16 @@ import { requireRun } from "../runs/service.ts";
 import { TrialPath } from "../runs/trial-routes.ts";
 import { findRun } from "../storage/runs.ts";
 import { simulationObject } from "../trials/stubs.ts";
-import { addRows, checkRestore, manifestOf, readRows, restoreRun, restoreTrial } from "./backup.ts";
+import {
+  addRows,
+  checkRestore,
+  indexedObject,
+  manifestOf,
+  readRows,
+  restoreRun,
+  restoreState,
+  restoreTrial,
+} from "./backup.ts";
 
 const TablePath = z.object({ table: z.string().max(200) });
 
@@ -90,21 +101,29 @@ backupRoutes.define("get", "/v1/backup/runs/{id}/simulations/{index}", "administ
   },
 });
 
+backupRoutes.define("get", "/v1/backup/state", "administrator", {
+  summary: "What an episode's or an environment's object stores",
+  request: { query: IndexedObject },
+  responses: { 200: json("The snapshot", Snapshot) },
+  handler: async (c) => c.json({ state: await indexedObject(c.env, c.req.valid("query")).snapshot() }, 200),
+});
+
 /** These take more than other requests may bring, and have limits of their own. */
-export const RESTORE_PATHS = ["/v1/restore/tables/*", "/v1/restore/runs/*", "/v1/restore/object"];
+export const RESTORE_PATHS = ["/v1/restore/tables/*", "/v1/restore/runs/*", "/v1/restore/object", "/v1/restore/state"];
 
 const responses = { 200: json("How much was new", Restored) };
 const middleware = [limitBody(LIMITS.restoreBytes), limitNesting];
 
 backupRoutes.define("post", "/v1/restore/check", "administrator", {
   summary: "Whether a backup fits this deployment. Nothing is changed",
-  request: { body: body(BackupManifest) },
+  request: { body: body(RestorePlan) },
   responses: { 200: json("It does", RestoreCheck) },
   handler: async (c) => c.json(await checkRestore(c.env, c.req.valid("json")), 200),
 });
 
 backupRoutes.define("post", "/v1/restore/tables/{table}", "administrator", {
   summary: "Add a backup's rows to a table",
+  description: "Retention is suspended, and schedules, jobs under way and pending deliveries are stopped.",
   middleware,
   request: { params: TablePath, body: body(Rows) },
   responses,
@@ -148,4 +167,13 @@ backupRoutes.define("put", "/v1/restore/runs/{id}/simulations/{index}", "adminis
     const { id, index } = c.req.valid("param");
     return c.json({ added: Number(await restoreTrial(c.env, id, index, c.req.valid("json").state)) }, 200);
   },
+});
+
+backupRoutes.define("put", "/v1/restore/state", "administrator", {
+  summary: "Add a backup's episode or environment",
+  middleware,
+  request: { query: IndexedObject, body: body(Snapshot) },
+  responses,
+  handler: async (c) =>
+    c.json({ added: Number(await restoreState(c.env, c.req.valid("query"), c.req.valid("json").state)) }, 200),
 });

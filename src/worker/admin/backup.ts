@@ -1,18 +1,23 @@
 import packageJson from "../../../package.json" with { type: "json" };
-import type { BackupManifest, RestoreCheck, RowPage, Rows } from "../../api/backup.ts";
+import type { BackupManifest, IndexedObject, RestoreCheck, RestorePlan, RowPage, Rows } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { isOver, type Run } from "../../api/runs.ts";
+import { ADMINISTRATOR } from "../../api/tenants.ts";
+import { find } from "../../core/values/value.ts";
 import type { RunSpec } from "../conversations/spec.ts";
+import type { EnvironmentObject } from "../environments/environment-object.ts";
+import type { EpisodeObject } from "../episodes/episode-object.ts";
 import { seal, unseal } from "../platform/encryption.ts";
-import type { Env } from "../platform/env.ts";
+import { type Env, stubOf } from "../platform/env.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { regradeObject } from "../regrades/regrade-object.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { runObject } from "../runs/run-object.ts";
 import { RunState, type StoredRecord } from "../runs/state.ts";
-import { allTables, quoted, type Table } from "../storage/database.ts";
+import { allTables, database, quoted, type Table } from "../storage/database.ts";
 import { eachResult } from "../storage/results.ts";
 import { updateRun } from "../storage/runs.ts";
+import { tenants } from "../storage/schema.ts";
 import { entriesOf } from "../storage/snapshots.ts";
 import { simulationObject } from "../trials/stubs.ts";
 
@@ -32,13 +37,22 @@ export async function manifestOf(env: Env): Promise<BackupManifest> {
   };
 }
 
-/** Refuses a backup that this deployment is too old to hold. */
-export async function checkRestore(env: Env, backup: BackupManifest): Promise<RestoreCheck> {
+/** Refuses a backup that this deployment is too old to hold, or whose tenants' keys would open others here. */
+export async function checkRestore(env: Env, backup: RestorePlan): Promise<RestoreCheck> {
   const applied = await appliedMigrations(env);
   const lacking = backup.migrations.find((name) => !applied.includes(name));
   if (lacking) {
     const detail = `The backup is of a later tau-edge (${backup.version}, with ${lacking}). Upgrade this deployment first.`;
     throw new Problem(409, "later_backup", detail, "migrations");
+  }
+  const here = await database(env).select({ name: tenants.name, created_at: tenants.created_at }).from(tenants);
+  const createdAt = new Map(here.map(({ name, created_at }) => [name, created_at]));
+  const namesake = backup.tenants?.find(({ name, created_at }) => (createdAt.get(name) ?? created_at) !== created_at);
+  if (namesake) {
+    const detail =
+      `The backup's tenant "${namesake.name}" is not the one of that name here, and the keys of each would open ` +
+      "both. Restore into another deployment.";
+    throw new Problem(409, "tenant_exists", detail, "tenants");
   }
   const used = await env.DB.prepare("select 1 from runs union all select 1 from tenants limit 1").first();
   const check = backup.secret_check;
@@ -77,30 +91,78 @@ export async function readRows(env: Env, name: string, cursor: string | undefine
   return { columns, rows, next: taken < sizes.length ? String(last) : null };
 }
 
+type Row = Record<string, Rows["rows"][number][number]>;
+
+const PAUSED = "It was under way when the backup was made. Resume it to go on.";
+const isUnderWay = ({ status }: Row): boolean => status === "queued" || status === "running";
+
+/** By table, what changes in a restored row so that the work of each minute does not act on it. */
+const HELD: Record<string, (row: Row) => Row | false> = {
+  retention: () => ({ suspended: 1 }),
+  suites: () => ({ next_run_at: null }),
+  jobs: (row) => isUnderWay(row) && { status: "paused", verdict: "inconclusive", message: PAUSED },
+  job_cells: (row) => isUnderWay(row) && { status: "paused" },
+  deliveries: ({ status }) => status === "pending" && { status: "failed", next_attempt_at: null },
+};
+
+/** The ids among these that `table` has. */
+async function present(env: Env, table: string, ids: unknown[]): Promise<Set<unknown>> {
+  const query = env.DB.prepare(`select id from ${quoted(table)} where id in (select value from json_each(?))`);
+  return new Set((await query.bind(JSON.stringify(ids)).raw()).flat());
+}
+
+/** A run that is here and has no link was unpublished, and stays so. */
+async function withoutRevokedLinks(env: Env, links: Row[]): Promise<Row[]> {
+  const here = await present(
+    env,
+    "runs",
+    links.map(({ run_id }) => run_id),
+  );
+  return links.filter(({ run_id }) => !here.has(run_id));
+}
+
+/** This deployment's own retention would delete old runs and jobs as they arrive. */
+async function suspendRetention(env: Env, table: string, rows: Row[]): Promise<void> {
+  const here = await present(
+    env,
+    table,
+    rows.map(({ id }) => id),
+  );
+  const owners = rows.filter(({ id }) => !here.has(id)).map(({ tenant }) => tenant ?? ADMINISTRATOR);
+  await env.DB.prepare("update retention set suspended = 1 where tenant in (select value from json_each(?))")
+    .bind(JSON.stringify(owners))
+    .run();
+}
+
 /** Adds the rows that are not here, all or none. A column that they lack takes its default. Returns how many. */
 export async function addRows(env: Env, name: string, { columns, rows }: Rows): Promise<number> {
   const table = await requireTable(env, name);
   const unknown = columns.find((column) => !table.columns.includes(column));
   if (unknown) throw invalid("columns", `${name} has no column "${unknown}" here. Upgrade this deployment first.`);
   if (rows.some((row) => row.length !== columns.length)) throw invalid("rows", "A row needs a value for each column.");
-  if (rows.length === 0) return 0;
-  const values = columns.map((column) => (column === table.counter ? `? - ${COUNTER_SHIFT}` : "?"));
-  const insert = env.DB.prepare(
-    `insert into ${quoted(name)} (${columns.map(quoted)}) values (${values}) on conflict do nothing`,
-  );
-  const outcomes = await env.DB.batch(rows.map((row) => insert.bind(...row))).catch((error: Error) => {
+  const given = rows.map((row): Row => Object.fromEntries(columns.map((column, at) => [column, row[at] ?? null])));
+  const wanted = name === "links" ? await withoutRevokedLinks(env, given) : given;
+  if (wanted.length === 0) return 0;
+  if (name === "runs" || name === "jobs") await suspendRetention(env, name, wanted);
+  const inserts = wanted.map((row) => {
+    const held = { ...row, ...find(HELD, name)?.(row) };
+    const names = Object.keys(held);
+    const values = names.map((column) => (column === table.counter ? `? - ${COUNTER_SHIFT}` : "?"));
+    const insert = `insert into ${quoted(name)} (${names.map(quoted)}) values (${values}) on conflict do nothing`;
+    return env.DB.prepare(insert).bind(...Object.values(held));
+  });
+  const outcomes = await env.DB.batch(inserts).catch((error: Error) => {
     if (!/SQLITE_(CONSTRAINT|MISMATCH|TOOBIG)/.test(error.message)) throw error;
     throw invalid("rows", `These rows do not fit ${name}: ${error.message}`);
   });
   return outcomes.filter(({ meta }) => meta.changes > 0).length;
 }
 
-const PAUSED = "It was under way when the backup was made. Resume it to go on.";
 const LOST = "It was starting or ending when the backup was made, and has no state in it. Ask for it again.";
 
 function requireEntries(snapshot: string): Map<string, unknown> {
   const entries = entriesOf(snapshot);
-  if (!entries) throw invalid("state", "state must be as GET /v1/backup/runs/{id} gave it.");
+  if (!entries) throw invalid("state", "state must be as a route under /v1/backup gave it.");
   return entries;
 }
 
@@ -135,7 +197,12 @@ export async function restoreRun(env: Env, run: Run, snapshot: string | null): P
   const state = new RunState(spec, entries.get("state") as StoredRecord);
   if (!isOver(state.record.status)) await reconcile(env, state);
   if (isOver(state.record.status)) entries.delete("secrets");
-  return runObject(env, run.id).restore(entries.set("state", state.record));
+  state.record.restoredAt = state.record.changes;
+  const object = runObject(env, run.id);
+  const isNew = await object.restore(entries.set("state", state.record));
+  // Waking brings the row into line with the state, which was read later.
+  if (isNew && !(isOver(run.status) && run.finished_at === state.record.finishedAt)) await object.wake();
+  return isNew;
 }
 
 /** Gives an unfinished trial its steps so far. One that has its result needs none. */
@@ -143,4 +210,18 @@ export async function restoreTrial(env: Env, runId: string, index: number, snaps
   const entries = snapshot === null ? undefined : requireEntries(snapshot);
   if (!entries || !(await runObject(env, runId).trialsWithSteps()).includes(index)) return false;
   return simulationObject(env, runId, index).restore(entries);
+}
+
+export function indexedObject(
+  env: Env,
+  { kind, name }: IndexedObject,
+): DurableObjectStub<EpisodeObject> | DurableObjectStub<EnvironmentObject> {
+  return kind === "episode"
+    ? stubOf<EpisodeObject>(env.EPISODES, name)
+    : stubOf<EnvironmentObject>(env.ENVIRONMENTS, name);
+}
+
+/** Adds an episode or an environment, unless it is here. */
+export async function restoreState(env: Env, object: IndexedObject, snapshot: string | null): Promise<boolean> {
+  return snapshot !== null && indexedObject(env, object).restore(requireEntries(snapshot));
 }

@@ -6,7 +6,7 @@ import { log, logFailure } from "../platform/log.ts";
 import { controllerOf } from "../runs/kinds.ts";
 import { allTables, database, quoted, tenantOf } from "../storage/database.ts";
 import { findRun } from "../storage/runs.ts";
-import { jobCells, jobs, retention, runs, sizes, suites } from "../storage/schema.ts";
+import { jobCells, jobs, links, retention, runs, sizes, suites } from "../storage/schema.ts";
 import { deleteFolder } from "../storage/trajectories.ts";
 import { detachUsage } from "../tenants/usage.ts";
 
@@ -50,21 +50,29 @@ export async function finishDeletions(env: Env): Promise<void> {
 const EXPIRIES_PER_TICK = 10;
 
 export async function retentionOf(env: Env): Promise<Retention> {
-  const query = database(env).select({ days: retention.days }).from(retention);
-  return (await query.where(eq(retention.tenant, tenantOf(env))).get()) ?? { days: null };
+  const rule = await database(env)
+    .select()
+    .from(retention)
+    .where(eq(retention.tenant, tenantOf(env)))
+    .get();
+  return { days: rule?.days ?? null, ...(rule?.suspended && { suspended: true }) };
 }
 
 export async function setRetention(env: Env, { days }: Retention): Promise<void> {
   const [db, tenant] = [database(env), tenantOf(env)];
   if (days === null) await db.delete(retention).where(eq(retention.tenant, tenant));
   else
-    await db.insert(retention).values({ tenant, days }).onConflictDoUpdate({ target: retention.tenant, set: { days } });
+    await db
+      .insert(retention)
+      .values({ tenant, days })
+      .onConflictDoUpdate({ target: retention.tenant, set: { days, suspended: false } });
 }
 
 /** Whether a run or job has been over for longer than its tenant keeps it. */
 function isOld(table: typeof runs | typeof jobs, now: Date): SQL | undefined {
   const ended = sql`julianday(coalesce(${table.finished_at}, ${table.created_at}))`;
   return and(
+    eq(retention.suspended, false),
     inArray(table.status, ["completed", "cancelled", "failed"]),
     sql`${ended} + ${retention.days} < julianday(${now.toISOString()})`,
   );
@@ -79,14 +87,49 @@ const BASELINES = sql`
 
 const isNoBaseline = (id: SQLWrapper): SQL => sql`(${retention.tenant}, ${id}) not in (${BASELINES})`;
 
-/** Deletes some of the old runs that are no baseline, by themselves or through their job. */
+/**
+ * What a gate with no pinned baseline compares with: for each cell on each base branch, the latest run in which every
+ * trial has a score. The commit before that is kept too, since a commit that is run again is not compared with itself.
+ */
+const BRANCH_BASELINES = sql`
+  with usable as (
+    select cell.run_id, job.id, job.changed_at, job.source ->> 'commit' as revision,
+      json_array(job.tenant, job.suite, cell.name, lower(job.source ->> 'repository'), job.source ->> 'branch') as series
+    from ${jobCells} cell join ${jobs} job on job.id = cell.job_id
+    where cell.status = 'completed' and cell.progress ->> 'unscored' = 0
+      and job.source ->> 'pull_request' is null and job.source ->> 'uncommitted' is not 1
+      and coalesce(job.source ->> 'base_branch', job.source ->> 'branch') is job.source ->> 'branch'),
+  attempts as (
+    select *, row_number() over (partition by series, revision order by changed_at desc, id desc) as attempt from usable),
+  commits as (
+    select run_id, row_number() over (partition by series order by changed_at desc, id desc) as age
+    from attempts where attempt = 1)
+  select run_id from commits where age <= 2`;
+
+/** Runs that are published, or that an unfinished job or regrade still needs. */
+const IN_USE = sql`
+  select run_id from ${links}
+  union all select cell.run_id from ${jobCells} cell join ${jobs} job on job.id = cell.job_id
+    where job.status in ('queued', 'running', 'paused')
+  union all select regrade.pins ->> '$.regraded.from' from ${runs} regrade
+    where regrade.status in ('running', 'paused') and regrade.pins ->> '$.regraded.from' is not null`;
+
+/** Deletes some of the old runs that are not in use and are no baseline, by themselves or through their job. */
 export async function expireRuns(env: Env, now: Date): Promise<void> {
   const expired = await database(env)
     .select({ id: runs.id })
     .from(retention)
     .innerJoin(runs, eq(runs.tenant, retention.tenant))
     .leftJoin(jobCells, eq(jobCells.run_id, runs.id))
-    .where(and(isOld(runs, now), isNoBaseline(runs.id), isNoBaseline(sql`coalesce(${jobCells.job_id}, ${runs.id})`)))
+    .where(
+      and(
+        isOld(runs, now),
+        isNoBaseline(runs.id),
+        isNoBaseline(sql`coalesce(${jobCells.job_id}, ${runs.id})`),
+        sql`${runs.id} not in (${IN_USE})`,
+        sql`${runs.id} not in (${BRANCH_BASELINES})`,
+      ),
+    )
     .limit(EXPIRIES_PER_TICK);
   for (const { id } of expired)
     await deleteRun(env, id, "retention").catch(logFailure("run.deletion_failed", { run_id: id }));

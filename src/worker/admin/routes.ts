@@ -35,7 +35,7 @@ adminRoutes.define("put", "/v1/retention", "administer", {
   responses: { 200: json("The rule", Retention) },
   handler: async (c) => {
     await setRetention(c.env, c.req.valid("json"));
-    return c.json(c.req.valid("json"), 200);
+    return c.json({ days: c.req.valid("json").days }, 200);
   },
 });
 

@@ -14,6 +14,8 @@ import { unseal } from "../platform/encryption.ts";
 import { type Env, ownedName, stubOf } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { servicesFor } from "../retrieval/services.ts";
+import { IndexEntry } from "../storage/object-index.ts";
+import { snapshotOf } from "../storage/snapshots.ts";
 import { QuotaGate } from "../tenants/quota-gate.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 
@@ -46,21 +48,35 @@ const RETRY = { max_retries: 2, retry_delay: 1 };
 /** An environment with no conversation. It stores the calls that can change state, and replays them on waking. */
 export class EnvironmentObject extends DurableObject<Env> {
   readonly #kv = this.ctx.storage.kv;
+  readonly #index = new IndexEntry(this.env, this.ctx, "environment");
   readonly #mutex = pLimit(1);
   #open: OpenEnvironment | undefined;
 
   async create(spec: EnvironmentSpec): Promise<void> {
     this.#kv.put("spec", spec);
-    await this.#postponeExpiry();
+    await this.#keepAlive();
+  }
+
+  snapshot(): string | null {
+    return snapshotOf(this.#kv);
+  }
+
+  restore(entries: Map<string, unknown>): Promise<boolean> {
+    return this.#mutex(async () => {
+      if (!(await this.#index.restore(entries))) return false;
+      await this.#keepAlive();
+      return true;
+    });
   }
 
   override alarm(): Promise<void> {
     return this.remove();
   }
 
-  async #postponeExpiry(): Promise<void> {
+  async #keepAlive(): Promise<void> {
     const due = Date.now() + IDLE_MS;
     if (((await this.ctx.storage.getAlarm()) ?? 0) < due) await this.ctx.storage.setAlarm(due + SLACK_MS);
+    await this.#index.ensure();
   }
 
   /** Undefined if there is no such environment, as with `changes`. `quotas` are its tenant's present ones. */
@@ -96,13 +112,13 @@ export class EnvironmentObject extends DurableObject<Env> {
   remove(): Promise<void> {
     return this.#mutex(async () => {
       this.#open = undefined;
-      await this.ctx.storage.deleteAll();
+      await this.#index.erase();
     });
   }
 
   async #load(): Promise<OpenEnvironment | undefined> {
     const spec = this.#open ? undefined : this.#kv.get<EnvironmentSpec>("spec");
-    if (spec || this.#open) await this.#postponeExpiry();
+    if (spec || this.#open) await this.#keepAlive();
     if (!spec) return this.#open;
     const pack = await openPack(this.env, spec.pack);
     const task = spec.taskId === null ? null : await pack.task(spec.taskId);

@@ -3,6 +3,7 @@ import pLimit from "p-limit";
 import type { z } from "zod";
 import type { EpisodeForkRequest, EpisodeList, StepRequest } from "../../api/episodes.ts";
 import type { ProblemDocument } from "../../api/service.ts";
+import { wellFormedJson } from "../../core/bytes.ts";
 import { DomainFault } from "../../core/domain.ts";
 import { Unscorable } from "../../grading/grade.ts";
 import { EndpointError, ModelError } from "../../models/errors.ts";
@@ -11,6 +12,8 @@ import { type Env, ownedName, stubOf, type Tenancy } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { invalid, Problem } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";
+import { IndexEntry } from "../storage/object-index.ts";
+import { snapshotOf } from "../storage/snapshots.ts";
 import { forgetEpisode } from "../tenants/storage.ts";
 import { EpisodeSession, type TrajectoryFormat } from "./session.ts";
 import type { EpisodeSpec } from "./spec.ts";
@@ -39,6 +42,7 @@ type Tenant = Tenancy | undefined;
 /** One episode. It serves one request at a time, and deletes itself once it has been left alone for long enough. */
 export class EpisodeObject extends DurableObject<Env> {
   readonly #store = new EpisodeStore(this.ctx.storage.kv);
+  readonly #index = new IndexEntry(this.env, this.ctx, "episode");
   readonly #mutex = pLimit(1);
   readonly #tenantEnv: Env = { ...this.env };
   #session: EpisodeSession | undefined;
@@ -49,6 +53,7 @@ export class EpisodeObject extends DurableObject<Env> {
       await episode.play();
       this.#store.saveSpec(spec);
       await this.ctx.storage.setAlarm(expiryOf(spec, episode.state));
+      await this.#index.ensure();
       this.#session = episode;
       return episodeView(spec, episode.state, await episode.current());
     });
@@ -59,6 +64,21 @@ export class EpisodeObject extends DurableObject<Env> {
     this.#store.saveSpec(spec);
     this.#store.save(state, 0, log);
     await this.ctx.storage.setAlarm(expiryOf(spec, state));
+    await this.#index.ensure();
+  }
+
+  /** It need not wait for a step, whose entries count only once the step is whole. */
+  snapshot(): string | null {
+    return snapshotOf(this.ctx.storage.kv);
+  }
+
+  /** Its idle time starts again, or an old backup's episodes would expire as they arrive. */
+  restore(entries: Map<string, unknown>): Promise<boolean> {
+    return this.#mutex(async () => {
+      if (!(await this.#index.restore(entries))) return false;
+      await this.ctx.storage.setAlarm(Date.now() + 1000 * (this.#store.read()?.spec.expiresInSeconds ?? 0));
+      return true;
+    });
   }
 
   view(tenant: Tenant): Promise<Answer> {
@@ -98,7 +118,7 @@ export class EpisodeObject extends DurableObject<Env> {
     return this.#mutex(() => {
       Object.assign(this.#tenantEnv, envFor(this.env, this.ctx.id.name ?? ""), { tenant });
       return work().then(
-        (value) => ({ json: JSON.stringify(value) }),
+        (value) => ({ json: wellFormedJson(JSON.stringify(value)) }),
         (error) => ({ problem: problemOf(error).document }),
       );
     });
@@ -108,6 +128,7 @@ export class EpisodeObject extends DurableObject<Env> {
     return this.#answer(tenant, async () => {
       const stored = this.#session ?? this.#store.read();
       if (!stored) throw new Problem(404, "unknown_episode", UNKNOWN, "id");
+      await this.#index.ensure();
       this.#session ??= new EpisodeSession(this.#tenantEnv, this.#store, stored.spec, stored.state);
       return work(this.#session);
     });
@@ -115,7 +136,7 @@ export class EpisodeObject extends DurableObject<Env> {
 
   async #clear(): Promise<void> {
     this.#session = undefined;
-    await this.ctx.storage.deleteAll();
+    await this.#index.erase();
   }
 }
 

@@ -1,5 +1,6 @@
 import type { ExportFormat } from "../../api/files.ts";
 import type { Run } from "../../api/runs.ts";
+import { wellFormedJson } from "../../core/bytes.ts";
 import type { World } from "../../core/domain.ts";
 import { Simulation } from "../../core/simulation.ts";
 import { parseJson } from "../../core/values/parse.ts";
@@ -9,7 +10,7 @@ import { csv, junit, markdown } from "../../results/tables.ts";
 import { requireRunPack } from "../explain/trials.ts";
 import type { Env } from "../platform/env.ts";
 import { textStream } from "../platform/streams.ts";
-import { resultsFile, simulationTexts } from "../runs/results-file.ts";
+import { requireStillStored, resultsFile, simulationTexts } from "../runs/results-file.ts";
 import { reportOf } from "../scores/report.ts";
 import { eachResult } from "../storage/results.ts";
 import { runTask } from "../trials/stored.ts";
@@ -45,7 +46,7 @@ async function* chatLines(env: Env, run: Run): AsyncGenerator<string> {
     const record = readRecord(parseJson(text), "simulation");
     const context = await contextOf(record.task_id);
     const example = context && chatExample(record, context);
-    if (example) yield `${JSON.stringify(example)}\n`;
+    if (example) yield `${wellFormedJson(JSON.stringify(example))}\n`;
   }
 }
 
@@ -74,5 +75,9 @@ export async function exportRun(env: Env, run: Run, format: ExportFormat): Promi
   if (format === "chat") await requireRunPack(env, run);
   const { type, ending, write } = FORMATS[format];
   const headers = { "content-type": type, "content-disposition": `attachment; filename="${run.id}.${ending}"` };
-  return new Response(textStream(write(env, run)), { headers });
+  async function* whole(): AsyncGenerator<string | Uint8Array> {
+    yield* write(env, run);
+    await requireStillStored(env, run.id);
+  }
+  return new Response(textStream(whole()), { headers });
 }

@@ -4,12 +4,12 @@ import { LIMITS } from "../../api/limits.ts";
 import type { Run } from "../../api/runs.ts";
 import { TaskId } from "../../api/settings/schemas.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
-import { maskSecrets, withoutSecrets } from "../../core/secrets.ts";
-import { parseJson } from "../../core/values/parse.ts";
 import type { Bytes } from "../../results/decode.ts";
 import { FileError, fitted } from "../../results/errors.ts";
+import { withoutKeys } from "../../results/keys.ts";
 import { parsed, piecesOf } from "../../results/pieces.ts";
 import { FileInfo, readRecord } from "../../results/record.ts";
+import { fingerprintOf } from "../../results/repeats.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
@@ -57,8 +57,6 @@ export async function discardUpload(env: Env, id: string): Promise<void> {
 }
 
 const TaskHead = z.object({ id: TaskId });
-/** Shorter values, such as `EMPTY`, are placeholders, and could be a word of a conversation. */
-const SHORTEST_KEY = 12;
 const INFO_BYTES = 1024 * 1024;
 
 /** Checks and stores some of a results file. `first` is how many simulations came before it. */
@@ -66,32 +64,28 @@ export async function storePart(env: Env, id: string, number: number, bytes: Byt
   const writer = new PartWriter(env, id, number);
   const { head, tasks, simulations } = writer.part;
   const keys = new Set<string>();
-  for await (const { key, item, text: given } of piecesOf(bytes)) {
-    const text = maskSecrets(given, keys, SHORTEST_KEY);
+  for await (const piece of piecesOf(bytes)) {
+    const { key, item } = piece;
+    if (key === "info" && piece.text.length > INFO_BYTES) throw new FileError(`info may have ${INFO_BYTES} bytes.`);
+    const text = withoutKeys(piece, keys);
     const place = item ? `${key}.${key === "tasks" ? tasks.length : first + simulations.length}` : key;
     const value = parsed(text, place);
     if (item && key === "tasks") await writer.addTask(fitted(TaskHead, value, place).id, text);
-    else if (item) await writer.addSimulation(summaryOf(readRecord(value, place), value), text);
-    else if (key === "tasks" || key === "simulations") fitted(z.null({ error: "expected a list" }), value, key);
-    else if (key === "info") {
-      if (text.length > INFO_BYTES) throw new FileError(`info may have ${INFO_BYTES} bytes.`);
-      fitted(FileInfo, value, key);
-      head.push([key, maskSecrets(JSON.stringify(withoutSecrets(parseExact(text, key), keys)), keys, SHORTEST_KEY)]);
-    } else head.push([key, JSON.stringify(withoutSecrets(parseExact(text, key), keys))]);
+    else if (item) {
+      const record = readRecord(value, place);
+      fitted(TaskId, record.task_id, `${place}.task_id`);
+      await writer.addSimulation({ ...summaryOf(record, value), fingerprint: fingerprintOf(record, text) }, text);
+    } else if (key === "tasks" || key === "simulations") fitted(z.null({ error: "expected a list" }), value, key);
+    else {
+      if (key === "info") fitted(FileInfo, value, key);
+      head.push([key, text]);
+    }
     checkCount(Math.max(tasks.length, simulations.length));
     if (head.reduce((sum, member) => sum + member.join().length, 0) > LIMITS.simulationBytes || head.length > 100) {
       throw new FileError("This is not a results file: it holds too much besides tasks and simulations.");
     }
   }
   await writer.close();
-}
-
-function parseExact(text: string, place: string): ReturnType<typeof parseJson> {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    throw new FileError(`${place}: ${(error as Error).message}.`);
-  }
 }
 
 /** Makes the run from its parts. Nothing of it shows until its row is written, which comes last. */

@@ -5,6 +5,7 @@ import type { SimulationRecord } from "../../core/results.ts";
 import { tallySpelling } from "../../elicitation/spelling.ts";
 import { resultOf } from "../../grading/record.ts";
 import { FileError } from "../../results/errors.ts";
+import { type Fingerprint, Repeats } from "../../results/repeats.ts";
 import { tallyStoredCall } from "../../voice/interaction.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
@@ -18,6 +19,8 @@ export interface Summary {
   /** Its `index` and `trial` are settled when the run is made. */
   row: TrialResult;
   trial: number | null;
+  /** Absent in a regrade, whose trials are those of its source. */
+  fingerprint?: Fingerprint | undefined;
 }
 
 /** What one request or one alarm stored of a run that is being imported or regraded. */
@@ -114,8 +117,20 @@ async function* rowsOf(parts: AsyncIterable<Part>, given: Map<string, (number | 
   }
 }
 
+/** The parts in order, with each simulation only where it first comes. */
+async function* readParts(env: Env, runId: string, parts: number): AsyncGenerator<Part> {
+  const repeats = new Repeats();
+  let at = 0;
+  for await (const part of readAhead(Array(parts).keys(), (number) => readPart(env, runId, number))) {
+    const simulations = part.simulations.filter(
+      ({ fingerprint }) => !repeats.isRepeat(fingerprint, `simulations.${at++}`),
+    );
+    yield { ...part, simulations };
+  }
+}
+
 export async function assembleParts(env: Env, runId: string, parts: number): Promise<AssembledRun> {
-  const read = () => readAhead(Array(parts).keys(), (number) => readPart(env, runId, number));
+  const read = () => readParts(env, runId, parts);
   const head = new Map<string, string>();
   const tasks: Contents["tasks"] = [];
   const simulations: Contents["simulations"] = [];

@@ -43,7 +43,7 @@ export async function startDueSuites(env: Env, now = new Date()): Promise<void> 
   }
 }
 
-/** Wakes the jobs whose object has lost its alarm, as after a restore. */
+/** Wakes the jobs whose object has lost its alarm. */
 export async function wakeActiveJobs(env: Env): Promise<void> {
   const active = await database(env)
     .select({ id: jobs.id })

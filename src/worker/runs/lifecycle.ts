@@ -199,7 +199,8 @@ export class Lifecycle {
     await this.#returnShare();
     await this.#run.recordUsage(record.status);
     await updateRun(env, spec.id, [...RESUMABLE, record.status], this.#run.progress());
-    await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
+    if (record.restoredAt !== record.changes)
+      await runStopped.publish(env, { id: spec.id, tenant: spec.tenant, stop: record.changes });
     trials.markCleared(cleared);
     if (cleared.length > 0) this.#run.save();
     return version;

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../../api/limits.ts";
 import type { Run } from "../../api/runs.ts";
+import { wellFormedJson } from "../../core/bytes.ts";
 import { Environment } from "../../core/environment.ts";
 import { guidelinesIn } from "../../core/prompts.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
@@ -9,7 +10,7 @@ import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { joinedBytes, readAhead } from "../platform/streams.ts";
 import { listResults } from "../storage/results.ts";
-import { taskIdsOf } from "../storage/runs.ts";
+import { taskIdsOf, tenantOfRun } from "../storage/runs.ts";
 import { contentsOf, lineBytesAt } from "../storage/trajectories.ts";
 import { trajectoryLines } from "../trials/stored.ts";
 import { voiceInfo } from "../voice/results-file.ts";
@@ -80,8 +81,19 @@ async function* simulationLines(env: Env, run: Run): AsyncGenerator<Buffer> {
   }
 }
 
+/** Only a line that has an escaped surrogate is decoded. */
+async function* wellFormed(lines: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  for await (const line of lines)
+    yield line.includes("\\ud") || line.includes("\\uD") ? Buffer.from(wellFormedJson(line.toString())) : line;
+}
+
 export async function* simulationTexts(env: Env, run: Run): AsyncGenerator<string> {
-  for await (const line of simulationLines(env, run)) yield line.toString();
+  for await (const line of wellFormed(simulationLines(env, run))) yield line.toString();
+}
+
+/** Once a run is deleted its pages read as empty, so a download asks this before it ends. The run's row goes first. */
+export async function requireStillStored(env: Env, runId: string): Promise<void> {
+  if (!(await tenantOfRun(env, runId))) throw new Error(`${runId} was deleted while it was being read`);
 }
 
 /** Rewrites the JSON text of a file's head, and of each simulation. */
@@ -93,10 +105,11 @@ async function* redactedLines(env: Env, run: Run, { simulation }: Redaction): As
 
 /** The reference's `results.json`, piece by piece, with the trials that have finished so far. */
 export async function* resultsFile(env: Env, run: Run, redaction?: Redaction): AsyncGenerator<string | Uint8Array> {
-  const head = await headOf(env, run);
+  const head = wellFormedJson(await headOf(env, run));
   yield `${(redaction?.head(head) ?? head).slice(0, -1)},"tasks":[\n`;
-  yield* joinedBytes(taskLines(env, run), ",\n");
+  yield* joinedBytes(wellFormed(taskLines(env, run)), ",\n");
   yield '\n],"simulations":[\n';
-  yield* joinedBytes(redaction ? redactedLines(env, run, redaction) : simulationLines(env, run), ",\n");
+  yield* joinedBytes(redaction ? redactedLines(env, run, redaction) : wellFormed(simulationLines(env, run)), ",\n");
+  await requireStillStored(env, run.id);
   yield "\n]}\n";
 }

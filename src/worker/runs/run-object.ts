@@ -142,11 +142,10 @@ export class RunObject extends DurableObject<Env> implements RunController, RunP
     return { state: snapshotOf(this.ctx.storage.kv), trials: this.trialsWithSteps() };
   }
 
-  /** Takes the state of a run that is not running, and brings D1 into line with it. Returns whether it was new. */
-  async restore(entries: Map<string, unknown>): Promise<boolean> {
+  /** Takes the state of a run that is not running. Returns whether it was new. */
+  restore(entries: Map<string, unknown>): boolean {
     if (!fill(this.ctx.storage.kv, entries)) return false;
     this.#parts = this.#load();
-    await this.wake();
     return true;
   }
 

@@ -32,6 +32,8 @@ export interface RunRecord extends TrialTableState, LedgerState {
   latest: boolean[];
   /** How often its status has changed, which tells one pause from the next. */
   changes: number;
+  /** What `changes` was when it was restored from a backup. That stop is old news, and is not announced. */
+  restoredAt?: number;
 }
 
 /** The first stored form had a set of live trials in place of leases. */

@@ -1,5 +1,6 @@
 import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, real, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { IndexedObject } from "../../api/backup.ts";
 import type { BenchmarkScope } from "../../api/benchmarks.ts";
 import type { CellResult, GateCheck, GateVerdict, Job, JobCell, Source } from "../../api/jobs.ts";
 import type {
@@ -246,6 +247,14 @@ export const links = sqliteTable("links", {
 export const retention = sqliteTable("retention", {
   tenant: text().primaryKey(),
   days: integer().notNull(),
+  /** Set by a restore, until retention is set again. */
+  suspended: integer({ mode: "boolean" }).notNull().default(false),
+});
+
+/** The episodes and environments that exist. A Worker cannot list Durable Objects, so a backup finds them here. */
+export const objectIndex = sqliteTable("object_index", {
+  name: text().primaryKey(),
+  kind: text().$type<IndexedObject["kind"]>().notNull(),
 });
 
 /** `sealed` holds the suite with its secrets and files, and `document` what may be shown of it. */

@@ -1,3 +1,4 @@
+import { parse as parseRange } from "range-parser";
 import { decodeMulaw, TELEPHONE_RATE, toBytes } from "../../voice/audio/pcm.ts";
 import { wavHeader } from "../../voice/audio/wav.ts";
 import type { Env } from "../platform/env.ts";
@@ -5,6 +6,8 @@ import { Problem } from "../platform/problem.ts";
 import { textStream } from "../platform/streams.ts";
 
 const CHANNELS = 2;
+/** The code of `range-parser` for a range past the end. */
+const UNSATISFIABLE = 2;
 /** Thirty seconds of μ-law, the caller's and the agent's samples in turn. Only the last chunk is shorter. */
 const CHUNK_BYTES = 30 * TELEPHONE_RATE * CHANNELS;
 
@@ -53,14 +56,6 @@ export class Recorder {
   }
 }
 
-/** The bytes that a `Range` header asks for, end exclusive. Undefined if it asks for none in a form that is served. */
-function rangeIn(header: string | undefined, size: number): [number, number] | undefined {
-  const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(header?.trim() ?? "") ?? [];
-  if (!first) return last ? [Math.max(0, size - Number(last)), size] : undefined;
-  if (last && Number(last) < Number(first)) return undefined;
-  return [Number(first), last ? Math.min(size, Number(last) + 1) : size];
-}
-
 async function* wavBytes(env: Env, folder: string, header: Uint8Array, from: number, to: number) {
   if (from < header.length) yield header.subarray(from, to);
   const [start, end, chunkSize] = [Math.max(0, from - header.length), to - header.length, 2 * CHUNK_BYTES];
@@ -82,9 +77,12 @@ export async function recordingResponse(env: Env, runId: string, index: number, 
   }
   const header = wavHeader(TELEPHONE_RATE, CHANNELS, dataBytes);
   const size = header.length + dataBytes;
-  const part = rangeIn(range, size);
-  const [from, to] = part ?? [0, size];
-  if (from >= to) return new Response(null, { status: 416, headers: { "content-range": `bytes */${size}` } });
+  const { code, type, ranges } = parseRange(size, range ?? "");
+  if (code === UNSATISFIABLE && type === "bytes" && ranges.length === 0)
+    return new Response(null, { status: 416, headers: { "content-range": `bytes */${size}` } });
+  // A header that is malformed, or asks for several parts, gets the whole.
+  const part = type === "bytes" && ranges.length === 1 ? ranges[0] : undefined;
+  const [from, to] = part ? [part.start, part.end + 1] : [0, size];
   const body = textStream(wavBytes(env, folder, header, from, to));
   return new Response(body.pipeThrough(new FixedLengthStream(to - from)), {
     status: part ? 206 : 200,

@@ -59,7 +59,7 @@ export async function redeliver(env: Env, id: string): Promise<Delivery> {
   return delivery;
 }
 
-/** Deletes old deliveries, and wakes any outbox that has lost its alarm, as after a restore. */
+/** Deletes old deliveries, and wakes any outbox that has lost its alarm. */
 export async function sweepDeliveries(env: Env, now = new Date()): Promise<void> {
   const db = database(env);
   const due = lte(deliveries.next_attempt_at, now.toISOString());
