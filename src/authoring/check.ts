@@ -4,9 +4,10 @@ import { Environment } from "../core/environment.ts";
 import { actionCall, stateDifferences } from "../core/grading/checks.ts";
 import type { Side } from "../core/messages.ts";
 import { suggestion } from "../core/suggest.ts";
-import { referenceActions, type Task } from "../core/tasks.ts";
+import { judgedAssertions, judgedFacts, referenceActions, type Task } from "../core/tasks.ts";
+import { dumps } from "../core/values/python.ts";
 import type { Value } from "../core/values/value.ts";
-import { type Diagnostic, errorAt, type Place, warningAt } from "./diagnostics.ts";
+import { type Diagnostic, errorAt, FolderError, type Place, warningAt } from "./diagnostics.ts";
 import type { Located, Path } from "./document.ts";
 import type { Behaviour, Folder } from "./folder.ts";
 import { Ids, idsIn, lookAlikes } from "./ids.ts";
@@ -179,11 +180,76 @@ async function checkOneTask(
   ];
 }
 
+async function toolNames(world: World): Promise<Record<Side, string[]>> {
+  const environment = await Environment.start(world);
+  return { assistant: namesOf(environment.tools("assistant")), user: namesOf(environment.tools("user")) };
+}
+
+function hasCheck(task: Task): boolean {
+  const { actions, env_assertions, reward_basis = [] } = task.evaluation_criteria ?? {};
+  return Boolean(
+    (reward_basis.includes("DB") && (actions ?? env_assertions)) ||
+      (reward_basis.includes("ACTION") && actions?.length) ||
+      (reward_basis.includes("ENV_ASSERTION") && env_assertions?.length) ||
+      judgedFacts(task).length + judgedAssertions(task).length,
+  );
+}
+
+/** A flaw in a task's own answer, with which it would be graded against something that its author did not mean. */
+export interface TaskFault {
+  /** What fails, such as a call with its arguments. Exported folders store it, so its form must not change. */
+  subject: string;
+  diagnostic(): Diagnostic;
+}
+
+/** Makes a task's reference actions once, and checks its assertions after them. */
+export async function faultsOf({ world, behaviour }: Folder, { value: task, at }: Located<Task>): Promise<TaskFault[]> {
+  const faults: TaskFault[] = [];
+  const about = `Task ${task.id}`;
+  let step: { subject: string; path: Path } = { subject: "evaluation_criteria", path: ["evaluation_criteria"] };
+  const report = (kind: string, message: string): void => {
+    const { subject, path } = step;
+    faults.push({ subject, diagnostic: () => errorAt(at(...path), kind, `${about}: ${message}`) });
+  };
+  if (!hasCheck(task))
+    report("idle_passes", "nothing is checked under its reward_basis, so every conversation passes.");
+  try {
+    step = { subject: "initial_state", path: ["initial_state"] };
+    const environment = await Environment.start(world, { task });
+    for (const [index, action] of referenceActions(task).entries()) {
+      const call = actionCall(action);
+      step = { subject: `${call.name} ${call.arguments}`, path: [...ACTIONS, index] };
+      const { error, content } = await environment.call(call);
+      if (error) report("failing_action", `${call.name} gives ${content}`);
+    }
+    for (const [index, assertion] of (task.evaluation_criteria?.env_assertions ?? []).entries()) {
+      step = { subject: `${assertion.func_name} ${dumps(assertion.arguments)}`, path: [...ASSERTIONS, index] };
+      if (!(await environment.holds(assertion)))
+        report("reference_fails", `${assertion.func_name} does not hold after the reference actions.`);
+    }
+  } catch (error) {
+    faults.push({ subject: step.subject, diagnostic: () => failure(behaviour, error, at(...step.path), about) });
+  }
+  return faults;
+}
+
+/** Throws a `FolderError` if a task's own answer fails, unless it did so in the domain that the folder is a copy of. */
+export async function requireSoundTasks(folder: Folder): Promise<void> {
+  const errors: Diagnostic[] = [];
+  for (const task of folder.tasks) {
+    const known = folder.knownFaults.get(task.value.id) ?? [];
+    const faults = (await faultsOf(folder, task)).filter(({ subject }) => !known.includes(subject));
+    if (faults.length === 0) continue;
+    const misnamed = unknownNames(folder.world, await toolNames(folder.world), task);
+    errors.push(...(misnamed.length > 0 ? misnamed : faults.map(({ diagnostic }) => diagnostic())));
+  }
+  if (errors.length > 0) throw new FolderError(...errors);
+}
+
 /** Finds the problems that would make a domain's scores misleading. It calls no model. */
 export async function checkFolder(folder: Folder, onProgress?: (done: number) => void): Promise<Diagnostic[]> {
   const ids = new Ids(folder.databases);
-  const environment = await Environment.start(folder.world);
-  const tools = { assistant: namesOf(environment.tools("assistant")), user: namesOf(environment.tools("user")) };
+  const tools = await toolNames(folder.world);
   const diagnostics = [...folder.diagnostics, ...repeatedNames(folder), ...ids.dangling()];
   diagnostics.push(...folder.databases.flatMap((database) => lookAlikes(database, database.value)));
   for (const [done, task] of folder.tasks.entries()) {

@@ -34,9 +34,3 @@ export class FolderError extends Error {
     this.diagnostics = diagnostics;
   }
 }
-
-export function lineAt(text: string, offset: number): number {
-  let line = 1;
-  for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line++;
-  return line;
-}

@@ -3,9 +3,10 @@ import type { z } from "zod";
 import { suggestion } from "../core/suggest.ts";
 import { parseJson } from "../core/values/parse.ts";
 import { Float, find, isFields, type Value } from "../core/values/value.ts";
+import { lineAt, Unreadable } from "../core/yaml.ts";
 import { memorySource, readData, requireText, type Source, SourceError } from "../packs/source.ts";
-import { type Diagnostic, errorAt, FolderError, lineAt, type Place, warningAt } from "./diagnostics.ts";
-import { type Parsed, parseYaml, Unreadable } from "./yaml.ts";
+import { type Diagnostic, errorAt, FolderError, type Place, warningAt } from "./diagnostics.ts";
+import { type Parsed, parseYaml } from "./yaml.ts";
 
 export type Path = readonly PropertyKey[];
 
@@ -13,6 +14,8 @@ export type Path = readonly PropertyKey[];
 export interface Located<Data = Value> {
   value: Data;
   at(...path: Path): Place;
+  /** The number at a path as it was typed, if the format keeps that. */
+  typed?(...path: Path): string | undefined;
 }
 
 export const DATA_FILE = /\.(json|ya?ml|toml)$/i;
@@ -43,7 +46,7 @@ function parseJsonFile(written: string): Parsed {
   const value = parseJson(text);
   refuseRepeatedKeys(text);
   let tree: Node | undefined;
-  function offsetOf(path: readonly string[]): number {
+  function nodeAt(path: readonly string[]): Node | undefined {
     tree ??= parseTree(text);
     let node = tree;
     for (const step of path) {
@@ -51,9 +54,13 @@ function parseJsonFile(written: string): Parsed {
       if (!inner) break;
       node = inner;
     }
-    return node?.offset ?? 0;
+    return node;
   }
-  return { value, offsetOf };
+  function typedAt(path: readonly string[]): string | undefined {
+    const node = nodeAt(path);
+    return node && text.slice(node.offset, node.offset + node.length);
+  }
+  return { value, offsetOf: (path) => nodeAt(path)?.offset ?? 0, typedAt };
 }
 
 async function parse(file: string, text: string): Promise<Parsed> {
@@ -79,8 +86,12 @@ export async function readFileText(source: Source, file: string): Promise<string
 export async function readDocument(source: Source, file: string): Promise<Located> {
   const text = await readFileText(source, file);
   try {
-    const { value, offsetOf } = await parse(file, text);
-    return { value, at: (...path) => ({ file, line: lineAt(text, offsetOf(path.map(String))) }) };
+    const { value, offsetOf, typedAt } = await parse(file, text);
+    return {
+      value,
+      at: (...path) => ({ file, line: lineAt(text, offsetOf(path.map(String))) }),
+      typed: (...path) => typedAt?.(path.map(String)),
+    };
   } catch (error) {
     const { message } = error as Error;
     const named = /at line (\d+)|^\s*(\d+):.*\n\s*\^/m.exec(message);
@@ -92,8 +103,20 @@ export async function readDocument(source: Source, file: string): Promise<Locate
 
 /** The file of this name in whichever format it was written. Undefined if there is none. */
 export async function findDocument(source: Source, name: string): Promise<string | undefined> {
-  const candidates = ["json", "yaml", "yml", "toml"].map((extension) => `${name.replace(DATA_FILE, "")}.${extension}`);
-  const present = await Promise.all(candidates.map(async (file) => ((await source.read(file)) ? file : [])));
+  const present = await Promise.all(
+    ["json", "yaml", "yml", "toml"].map(async (extension) => {
+      // Only the first spelling counts, since some file systems answer to all of them.
+      for (const spelling of [
+        extension,
+        extension.toUpperCase(),
+        extension.replace(/./, (first) => first.toUpperCase()),
+      ]) {
+        const file = `${name.replace(DATA_FILE, "")}.${spelling}`;
+        if (await source.read(file)) return file;
+      }
+      return [];
+    }),
+  );
   const [file, other] = present.flat();
   if (other)
     throw new FolderError(errorAt({ file: other, line: 1 }, "ambiguous", `${file} is here too. Keep one of the two.`));
@@ -101,7 +124,17 @@ export async function findDocument(source: Source, name: string): Promise<string
 }
 
 export function inside<Data>(outer: Located<unknown>, prefix: Path, value: Data): Located<Data> {
-  return { value, at: (...path) => outer.at(...prefix, ...path) };
+  return {
+    value,
+    at: (...path) => outer.at(...prefix, ...path),
+    typed: (...path) => outer.typed?.(...prefix, ...path),
+  };
+}
+
+/** An id that was written as a number is the text that was typed: `1.10` is not `1.1`. */
+export function idAt({ typed }: Located<unknown>, path: Path, id: Value): Value {
+  if (typeof id !== "number" && !(id instanceof Float)) return id;
+  return typed?.(...path) ?? (Number.isSafeInteger(id) ? String(id) : id);
 }
 
 function describeIssue(issue: z.core.$ZodIssue, prefix: Path = []): { path: Path; message: string } {
@@ -128,18 +161,25 @@ export function conformed<Data>({ value, at }: Located<unknown>, schema: z.ZodTy
   );
 }
 
-/** Warns once of each field name that the schema dropped. Most are misspellings. */
-export function droppedFields(written: Located<unknown>, kept: unknown, seen = new Set<string>()): Diagnostic[] {
+/** Reports once each field name that the schema dropped. Most are misspellings. `matters` makes one an error. */
+export function droppedFields(
+  written: Located<unknown>,
+  kept: unknown,
+  seen = new Set<string>(),
+  matters: (path: Path) => boolean = () => false,
+): Diagnostic[] {
   function walk(from: unknown, to: unknown, path: Path): Diagnostic[] {
     if (from === to) return [];
     if (Array.isArray(from) && Array.isArray(to)) return from.flatMap((item, at) => walk(item, to[at], [...path, at]));
     if (!isFields(from) || !isFields(to)) return [];
     return Object.entries(from).flatMap(([key, item]) => {
       if (Object.hasOwn(to, key)) return walk(item, find(to, key), [...path, key]);
-      if (item === null || seen.has(key)) return [];
+      if (item === null) return [];
+      const [place, hint] = [() => written.at(...path, key), () => suggestion(key, Object.keys(to))];
+      if (matters([...path, key])) return [errorAt(place(), "unknown_field", `There is no field "${key}". ${hint()}`)];
+      if (seen.has(key)) return [];
       seen.add(key);
-      const message = `The field "${key}" is unknown, and is ignored. ${suggestion(key, Object.keys(to))}`;
-      return [warningAt(written.at(...path, key), "unknown_field", message)];
+      return [warningAt(place(), "unknown_field", `The field "${key}" is unknown, and is ignored. ${hint()}`)];
     });
   }
   return walk(written.value, kept, []);

@@ -1,9 +1,12 @@
 import type { Domain } from "../core/domain.ts";
+import type { Task } from "../core/tasks.ts";
 import { parseJson } from "../core/values/parse.ts";
 import type { Value } from "../core/values/value.ts";
 import type { PartName, TaskIndex } from "../packs/format.ts";
+import { memorySource } from "../packs/source.ts";
+import { faultsOf } from "./check.ts";
 import { DATA_FILE } from "./document.ts";
-import { OFFICIAL_TEXT_FILE } from "./folder.ts";
+import { extending, KNOWN_FAULTS_FILE, OFFICIAL_TEXT_FILE, readFolder } from "./folder.ts";
 import { yamlText } from "./yaml.ts";
 
 export interface ExportOptions {
@@ -17,6 +20,19 @@ export interface ExportOptions {
 }
 
 const jsonText = (value: unknown): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** The official scores depend on the official tasks' faults, so a copy may keep them where an own task may not. */
+async function knownFaults(files: Map<string, string>, base: Domain, tasks: Task[]): Promise<[string, string[]][]> {
+  const source = memorySource(Object.fromEntries(files));
+  const behaviour = await extending(source, "domain.yaml", [base]);
+  const folder = await readFolder(source, behaviour, { builtIn: [], withoutTasks: true });
+  const known: [string, string[]][] = [];
+  for (const task of tasks) {
+    const faults = await faultsOf(folder, { value: task, at: () => behaviour.placeOf(base.name) });
+    if (faults.length > 0) known.push([task.id, faults.map(({ subject }) => subject)]);
+  }
+  return known;
+}
 
 /** The files, by path, that `readFolder` turns back into the same tasks, data and text. */
 export async function exportedFiles({ name, base, format, part }: ExportOptions): Promise<Map<string, string>> {
@@ -46,5 +62,7 @@ export async function exportedFiles({ name, base, format, part }: ExportOptions)
     const text = file && (await part(key));
     if (file && text) files.set(file.replace(DATA_FILE, ".json"), jsonText(parseJson(text)));
   }
+  const known = await knownFaults(files, base, tasks as unknown as Task[]);
+  if (known.length > 0) files.set(KNOWN_FAULTS_FILE, jsonText(Object.fromEntries(known)));
   return files;
 }

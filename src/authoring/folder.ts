@@ -15,9 +15,11 @@ import { conformed, droppedFields, findDocument, type Located, readDocument, rea
 import { readSplits, readTasks, taskFiles } from "./tasks.ts";
 
 export const OFFICIAL_TEXT_FILE = "official-text.json";
+export const KNOWN_FAULTS_FILE = "known-faults.json";
 
 /** `domain.yaml`, in a folder that has no code of its own. */
 const Settings = z.strictObject({ name: z.string(), extends: z.string(), about: z.string().max(500).optional() });
+const KnownFaults = z.record(z.string(), z.array(z.string()));
 const OfficialText = z.object({
   strings: z.record(z.string(), z.string()),
   docstrings: z.record(z.string(), z.string()),
@@ -41,6 +43,8 @@ export interface Folder {
   world: World;
   tasks: Located<Task>[];
   databases: Located<Fields>[];
+  /** By task, what already failed in the domain that the folder was exported from. */
+  knownFaults: Map<string, string[]>;
   /** Warnings from reading the folder. */
   diagnostics: Diagnostic[];
   pack(): Promise<BuiltPack>;
@@ -132,6 +136,8 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
 
   const hasText = behaviour.extends && (await source.read(OFFICIAL_TEXT_FILE));
   const text = hasText ? conformed(await readDocument(source, OFFICIAL_TEXT_FILE), OfficialText).value : undefined;
+  const hasFaults = behaviour.extends && (await source.read(KNOWN_FAULTS_FILE));
+  const known = hasFaults ? conformed(await readDocument(source, KNOWN_FAULTS_FILE), KnownFaults).value : {};
   const contents = {
     tasks: tasks.map(({ value }) => value),
     splits,
@@ -157,6 +163,7 @@ export async function readFolder(source: Source, behaviour: Behaviour, options: 
     },
     tasks,
     databases: userDb ? [db, userDb] : [db],
+    knownFaults: new Map(Object.entries(known)),
     diagnostics,
     pack: () => assemblePack({ domain: domain.name, release: null, official: false, pushed }, { ...contents, ...code }),
   };

@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { suggestion } from "../core/suggest.ts";
 import { Task } from "../core/tasks.ts";
@@ -6,7 +7,17 @@ import { expand } from "../packs/build.ts";
 import type { TaskIndex } from "../packs/format.ts";
 import type { Source } from "../packs/source.ts";
 import { type Diagnostic, errorAt, FolderError, warningAt } from "./diagnostics.ts";
-import { conformed, DATA_FILE, droppedFields, findDocument, inside, type Located, readDocument } from "./document.ts";
+import {
+  conformed,
+  DATA_FILE,
+  droppedFields,
+  findDocument,
+  idAt,
+  inside,
+  type Located,
+  type Path,
+  readDocument,
+} from "./document.ts";
 
 const listAt = (value: Value | undefined, key: string): Value[] =>
   isFields(value) && Array.isArray(value[key]) ? value[key] : [];
@@ -14,7 +25,7 @@ const listAt = (value: Value | undefined, key: string): Value[] =>
 /** Fills in the fields that an author may omit: action ids, empty arguments and the default side. */
 export function withDefaults(task: Value): Value {
   if (!isFields(task)) return task;
-  if (typeof task.id === "number") task.id = String(task.id);
+  if (typeof task.id === "number" && Number.isInteger(task.id)) task.id = String(task.id);
   const { evaluation_criteria: criteria, initial_state: initial } = task;
   for (const [position, action] of listAt(criteria, "actions").filter(isFields).entries()) {
     action.action_id ??= `${task.id}_${position}`;
@@ -27,6 +38,12 @@ export function withDefaults(task: Value): Value {
     call.arguments ??= {};
   }
   return task;
+}
+
+/** Whether ignoring an unknown field would play or grade another task than the one that was written. */
+function changesScore([first, ...rest]: Path): boolean {
+  if (rest.length > 0) return first !== "description" && !rest.includes("message_history");
+  return Object.keys(Task.shape).some((field) => field.length > 6 && distance(field, String(first).toLowerCase()) <= 3);
 }
 
 /** `tasks.json` or `tasks.yaml`, and every such file under `tasks/`. */
@@ -45,8 +62,10 @@ export async function readTasks(source: Source, files: string[], diagnostics: Di
     diagnostics.push(...error.diagnostics);
   };
   function add(written: Located): void {
+    if (isFields(written.value) && written.value.id !== undefined)
+      written.value.id = idAt(written, ["id"], written.value.id);
     const task = conformed({ ...written, value: withDefaults(written.value) }, Task);
-    diagnostics.push(...droppedFields(written, task.value, unknownFields));
+    diagnostics.push(...droppedFields(written, task.value, unknownFields, changesScore));
     const { id } = task.value;
     const first = tasks.get(id)?.at("id");
     if (first)
@@ -70,7 +89,7 @@ export async function readTasks(source: Source, files: string[], diagnostics: Di
   return [...tasks.values()];
 }
 
-const Splits = z.record(z.string(), z.array(z.union([z.string(), z.int().transform(String)])));
+const Splits = z.record(z.string(), z.array(z.string()));
 
 export async function readSplits(
   source: Source,
@@ -81,7 +100,11 @@ export async function readSplits(
   const base = ids.map((_, position) => position);
   const file = await findDocument(source, "split_tasks");
   if (!file) return { base };
-  const { value: named, at } = conformed(await readDocument(source, file), Splits);
+  const written = await readDocument(source, file);
+  for (const [name, members] of Object.entries(isFields(written.value) ? written.value : {})) {
+    if (Array.isArray(members)) for (const [at, id] of members.entries()) members[at] = idAt(written, [name, at], id);
+  }
+  const { value: named, at } = conformed(written, Splits);
   const known = new Set(ids);
   for (const [name, members] of Object.entries(named)) {
     for (const [position, id] of members.entries()) {

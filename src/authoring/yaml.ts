@@ -1,35 +1,15 @@
-import {
-  Document,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  type Node,
-  Pair,
-  parseDocument,
-  Scalar,
-  YAMLMap,
-  YAMLSeq,
-} from "yaml";
+import { Document, isAlias, isMap, isNode, isScalar, isSeq, type Node, Pair, Scalar, YAMLMap, YAMLSeq } from "yaml";
 import { inOrder } from "../core/values/layer.ts";
 import { MAX_JSON_DEPTH } from "../core/values/parse.ts";
 import { Float, float, isFields, type Value } from "../core/values/value.ts";
-
-/** A syntax error, with its offset in the text. */
-export class Unreadable extends Error {
-  readonly offset: number;
-
-  constructor(message: string, offset: number) {
-    super(message);
-    this.offset = offset;
-  }
-}
+import { Unreadable, yamlDocument } from "../core/yaml.ts";
 
 export interface Parsed {
   value: Value;
   /** Where the value at a path is written or, if it is absent, the nearest one that holds it. */
   offsetOf(path: readonly string[]): number;
+  /** The number at a path as it was typed, such as `1.10`. */
+  typedAt?(path: readonly string[]): string | undefined;
 }
 
 const keyText = (key: unknown): string => (isScalar(key) ? (key.source ?? String(key.value)) : String(key));
@@ -43,13 +23,7 @@ function scalarValue({ value, source = "" }: Scalar): Value {
 
 /** Reads YAML 1.2 into the values that JSON gives: floats stay floats, and keys keep their order and spelling. */
 export function parseYaml(text: string): Parsed {
-  const document = parseDocument(text, { prettyErrors: false, schema: "core", resolveKnownTags: false });
-  const [error] = document.errors;
-  if (error)
-    throw new Unreadable(
-      error.code === "MULTIPLE_DOCS" ? 'Write one list, with no "---" between its items' : error.message,
-      error.pos[0],
-    );
+  const document = yamlDocument(text, { schema: "core", resolveKnownTags: false });
   let allowance = 100 * text.length;
 
   function read(node: unknown, depth: number): Value {
@@ -69,7 +43,7 @@ export function parseYaml(text: string): Parsed {
     return inOrder([...new Map([...inherited.flatMap(Object.entries), ...entries.filter(([key]) => key !== "<<")])]);
   }
 
-  function offsetOf(path: readonly string[]): number {
+  function locate(path: readonly string[]): { node: unknown; offset: number } {
     let node: unknown = document.contents;
     let offset = document.contents?.range[0] ?? 0;
     for (const step of path) {
@@ -79,9 +53,13 @@ export function parseYaml(text: string): Parsed {
       const written = pair?.key ?? node;
       if (isNode(written)) offset = written.range?.[0] ?? offset;
     }
-    return offset;
+    return { node: isAlias(node) ? node.resolve(document) : node, offset };
   }
-  return { value: read(document.contents, 0), offsetOf };
+  function typedAt(path: readonly string[]): string | undefined {
+    const { node } = locate(path);
+    return isScalar(node) ? node.source : undefined;
+  }
+  return { value: read(document.contents, 0), offsetOf: (path) => locate(path).offset, typedAt };
 }
 
 function nodeOf(value: Value): Node {

@@ -65,7 +65,7 @@ export async function readData(source: Source, path: string): Promise<Value> {
   const text = await requireText(source, path);
   if (!text.trim()) throw new SourceError(`${path} is empty.`);
   try {
-    return path.endsWith(".toml") ? fromToml(parseToml(text)) : parseJson(text);
+    return /\.toml$/i.test(path) ? fromToml(parseToml(text)) : parseJson(text);
   } catch (error) {
     throw new SourceError(`${path}: ${(error as Error).message}`);
   }

@@ -169,7 +169,12 @@ export async function planBenchmark(
       limits,
       parts: await Promise.all(parts.map(async (part) => ({ suite: await suiteName(part), tasks: choiceOf(part) }))),
     },
-    suite: { name: await suiteName(added), defaults, cells: suiteCells(benchmark, added, limits), gate: { max_cost } },
+    suite: {
+      name: await suiteName(added),
+      defaults,
+      cells: suiteCells(benchmark, added, limits),
+      gate: { max_cost: max_cost ?? undefined },
+    },
     scope: { benchmark_version, revision, unofficial, condition_fingerprint, cells, jobs },
   };
 }

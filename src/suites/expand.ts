@@ -5,6 +5,7 @@ import { RunRequest } from "../api/runs.ts";
 import { OwnAgentSecrets } from "../api/settings/schemas.ts";
 import { type CellGate, type Schedule, Suite, type SuiteFiles } from "../api/suites.ts";
 import { find } from "../core/values/value.ts";
+import { DomainName } from "../packs/format.ts";
 import { errorOf, type Path, SuiteError } from "./errors.ts";
 import { fieldsAt } from "./json-schema.ts";
 import { fillSource, SAMPLE_SOURCE } from "./placeholders.ts";
@@ -43,7 +44,26 @@ function checked(filled: unknown): Parsed {
   }
   const { data, error } = Suite.safeParse(filled, { reportInput: true });
   if (error) throw errorOf(error, fieldsAt);
+  requireValues(data.gate, ["gate"]);
+  for (const [at, cell] of (data.cells ?? []).entries()) requireValues(cell.gate, ["cells", at, "gate"]);
   return data;
+}
+
+/** A rule that was left empty would let everything pass. */
+function requireValues(gate: object | null | undefined, path: Path): void {
+  const [rule] = Object.entries(gate ?? {}).find(([, value]) => value === null) ?? [];
+  if (rule) throw new SuiteError([...path, rule], "This rule has no value. Give it one, or remove it.");
+}
+
+/** A name that no domain can have is refused here, where no service is needed to tell. */
+function checkDomain(domain: string, path: Path): void {
+  const [issue] = DomainName.safeParse(domain).error?.issues ?? [];
+  if (!issue) return;
+  const meant = DomainName.safeParse(domain.trim().toLowerCase()).data;
+  throw new SuiteError(
+    path,
+    `There is no domain "${domain}"${meant ? `. Did you mean "${meant}"?` : `: ${issue.message}.`}`,
+  );
 }
 
 function combinations({ matrix, cells }: Parsed): Cell["axes"][] {
@@ -82,6 +102,7 @@ function cellOf(suite: Parsed, { name, gate: own, ...entry }: Entry, axes: Cell[
     for (const issue of error.issues) issue.path.unshift("matrix");
     throw errorOf(error, () => Object.keys(RunRequest.shape));
   }
+  checkDomain(request.domain, [...(axes.domain ? ["matrix"] : entry.domain ? path : ["defaults"]), "domain"]);
   const { max_cost: _wholeJob, ...rules } = suite.gate ?? {};
   const gate = { ...given(rules), ...given(own) };
   checkGate(gate, request.num_trials ?? 1, path);

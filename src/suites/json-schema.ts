@@ -19,6 +19,7 @@ export function suiteJsonSchema(): JsonSchema {
         if (jsonSchema.format === "uri") delete jsonSchema.format;
       },
     }),
+    patternProperties: { "^x-": { description: "Ignored. A place for YAML anchors." } },
   };
   return generated;
 }

@@ -1,25 +1,32 @@
-import { isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { type Document, isAlias, isNode, isScalar, isSeq, visit } from "yaml";
 import type { SuiteDocument } from "../api/suites.ts";
+import { withUnixLineEnds } from "../core/bytes.ts";
+import { lineAt, Unreadable, yamlDocument } from "../core/yaml.ts";
 import { SuiteError } from "./errors.ts";
 import { expandSuite } from "./expand.ts";
 import { fillEnvironment } from "./placeholders.ts";
 
 /** Fields whose values are text, however much they look like numbers: the task `007` is not the task `7`. */
-const TEXT_FIELDS = new Set<unknown>(["name", "branch", "task_ids", "must_pass", "flaky"]);
+const TEXT_FIELDS = new Set<unknown>(["name", "branch", "release", "task_ids", "must_pass", "flaky"]);
 
 /** Reads and checks a suite in YAML or JSON, and fills in its `${env.NAME}`. An error names its line. */
-export function parseSuite(text: string, variables: Record<string, string | undefined>): SuiteDocument {
-  const lines = new LineCounter();
-  const yaml = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter: lines, merge: true, prettyErrors: false });
+export function parseSuite(written: string, variables: Record<string, string | undefined>): SuiteDocument {
+  const text = withUnixLineEnds(written);
   const faultAt = (offset: number | undefined, message: string): SuiteError =>
-    new SuiteError([], offset === undefined ? message : `line ${lines.linePos(offset).line}: ${message}`);
-  const [fault] = yaml.errors;
-  const hint = text.includes("\u00a0") ? " The file has no-break spaces, as from a web page: retype them." : "";
-  if (fault) throw faultAt(fault.pos[0], `${fault.message}.${hint}`);
+    new SuiteError([], offset === undefined ? message : `line ${lineAt(text, offset)}: ${message}`);
+  let yaml: Document;
+  try {
+    yaml = yamlDocument(text);
+  } catch (error) {
+    const hint = text.includes("\u00a0") ? " The file has no-break spaces, as from a web page: retype them." : "";
+    throw error instanceof Unreadable ? faultAt(error.offset, `${error.message}.${hint}`) : error;
+  }
+  const resolved = (node: unknown): unknown => (isAlias(node) ? node.resolve(yaml) : node);
   visit(yaml, {
     Pair(_, { key, value }) {
       if (!isScalar(key) || !TEXT_FIELDS.has(key.value)) return;
-      for (const item of isSeq(value) ? value.items : [value]) {
+      const target = resolved(value);
+      for (const item of isSeq(target) ? target.items.map(resolved) : [target]) {
         if (isScalar(item) && typeof item.value === "number") item.value = item.source;
       }
     },
@@ -27,7 +34,9 @@ export function parseSuite(text: string, variables: Record<string, string | unde
   try {
     const document: unknown = yaml.toJS();
     if (document?.constructor !== Object) throw new SuiteError([], "It is not a suite, which has a name and cells.");
-    const filled = fillEnvironment(document as SuiteDocument, variables);
+    // An `x-` block only holds anchors. It is dropped here, so that a key in it is never stored with the suite.
+    const fields = Object.entries(document as SuiteDocument).filter(([name]) => !name.startsWith("x-"));
+    const filled = fillEnvironment(Object.fromEntries(fields), variables);
     expandSuite(filled);
     return filled;
   } catch (error) {

@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from "vitest";
 import { hotel } from "../../domains/hotel/index.ts";
 import { domains } from "../../domains/index.ts";
-import { checkFolder } from "../../src/authoring/check.ts";
+import { checkFolder, requireSoundTasks } from "../../src/authoring/check.ts";
 import { FolderError } from "../../src/authoring/diagnostics.ts";
 import { exportedFiles } from "../../src/authoring/export.ts";
 import { extending, readFolder } from "../../src/authoring/folder.ts";
@@ -87,6 +87,25 @@ describe("YAML", () => {
     );
   });
 
+  it.each([
+    ["a: Receipt #4417 is wrong", 1],
+    ["a: 1\norder_id: #W1", 2],
+    ["ids:\n  - #W1", 2],
+    ["a: Your order is\n  #W1 and it is late", 2],
+  ])("refuses a value that is cut at #: %j", async (text, line) => {
+    expect(await check({ "tasks.yaml": text })).toEqual([expect.stringMatching(`^tasks.yaml:${line} .*YAML drops`)]);
+  });
+
+  it("takes comments as comments", () => {
+    const text =
+      "#top\na: two words # note\n#b: 1\nc: 4 #four\nd: #list\n  - 'x #1' #1\ne: |\n  No #1\nf: a#1\ng: # none";
+    expect(parseYaml(text).value).toEqual({ a: "two words", c: 4, d: ["x #1"], e: "No #1\n", f: "a#1", g: null });
+  });
+
+  it.each(["[".repeat(5000) + "]".repeat(5000), `${"- ".repeat(5000)}a\n- b`])("refuses deep nesting: %#", (text) => {
+    expect(() => parseYaml(text)).toThrow("nested more than");
+  });
+
   it("reads back what it writes", () => {
     const text = '{"9": [2.0, 2, "2", "02134", "null", 0.1, "a: b\\n c ", "", 1e+21], "1": {}}';
     expect(dumps(parseYaml(yamlText(parseJson(text))).value)).toBe(text);
@@ -109,7 +128,7 @@ describe("check", () => {
     [task("a", "    actions: []"), [/^tasks.yaml:3 error idle_passes/]],
     [task("a", sound) + task("a", sound), [/^tasks.yaml:5 error duplicate_id: .*tasks.yaml:1/]],
     [task("a", sound, "I am guest G0001."), [/^tasks.yaml:2 warning missing_id: .*G0001/]],
-    [task("a", `${sound}\n    nl_asertions: [y]`), [/^tasks.yaml:5 warning unknown_field: .*"nl_assertions"/]],
+    [task("a", `${sound}\n    nl_asertions: [y]`), [/^tasks.yaml:5 error unknown_field: .*"nl_assertions"/]],
     [task("a", "    communicate_info: [766]"), [/^tasks.yaml:4 error invalid: .*in quotes/]],
     [task("a", "    communicate_info: ['1,000']"), [/^tasks.yaml:3 error reference_fails: .*COMMUNICATE/]],
     [task("a", '    communicate_info: ["a\u00a0b"]'), [/^tasks.yaml:4 warning invisible_character/]],
@@ -117,6 +136,41 @@ describe("check", () => {
     ["- id: a\n\tticket: b", [/^tasks.yaml:2 error unreadable/]],
   ])("names the line: %#", async (text, expected) => {
     expect(await check({ "tasks.yaml": text })).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+  });
+
+  it("keeps ids as typed, and reads extensions in capitals", async () => {
+    const { tasks, pack } = await open({
+      ...files,
+      "tasks.yaml": undefined,
+      "db.json": undefined,
+      "db.JSON": files["db.json"],
+      "tasks.YAML": task("1.10", sound) + task("1.1", sound) + task("2.0", sound),
+      "tasks/more.json": '{"id": 3.10, "user_scenario": {"instructions": "Hi"}}',
+      "split_tasks.json": '{"few": [1.10, 3.10]}',
+    });
+    expect(tasks.map(({ value }) => value.id)).toEqual(["1.10", "1.1", "2.0", "3.10"]);
+    const { manifest, blobs } = await pack();
+    expect(JSON.parse(Buffer.from(blobs.get(manifest.parts.index.sha256)).toString()).splits.few).toEqual([0, 3]);
+  });
+
+  const missing = (id) => task("a", action("get_reservation", `{ reservation_id: ${id} }`));
+  const pushable = (from, text) =>
+    open({ ...from, "split_tasks.json": undefined, "tasks.yaml": text }).then(requireSoundTasks);
+
+  it.each([
+    [task("a", action("Find_guest", "{}")), /^tasks.yaml:6: .*Did you mean "find_guest"/],
+    [missing("DEN-00001"), /^tasks.yaml:6: Task a: get_reservation gives Error/],
+    [task("a", "    nl_assertions: [Is polite]"), /^tasks.yaml:3: .*nothing is checked/],
+    [task("a", sound).replace("criteria", "critera"), /^tasks.yaml:3: .*Did you mean "evaluation_criteria"/],
+  ])("a push refuses a task that would pass for lack of an answer: %#", async (text, message) => {
+    await expect(pushable(files, text)).rejects.toThrow(message);
+  });
+
+  it("a copy may keep the faults that it was exported with, and gain none", async () => {
+    const faulty = await open({ ...files, "split_tasks.json": undefined, "tasks.yaml": missing("DEN-00001") });
+    const copy = await exported(hotel, await faulty.pack(), "yaml");
+    await pushable(copy, copy["tasks.yaml"]);
+    await expect(pushable(copy, missing("DEN-00002"))).rejects.toThrow("get_reservation gives");
   });
 
   it("names the line in a database", async () => {

@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables of a .env file
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -30,6 +31,19 @@ test("a value may span lines or use another", () => {
     warnings: [],
     env: { HOST: "http://h", BASE: "http://h/v1", NOTE: "one\ntwo" },
   });
+});
+
+test("defaults and chains are expanded in any order, and any other $ stays", () => {
+  const lines = [
+    "C=${X:-http://h}",
+    "B=${C}/v1",
+    "A=${B}/${P}",
+    "P=pa$$w$rd$&",
+    "Q=$(echo no)${X}",
+    "S=${T}s",
+    "T=${S}t",
+  ];
+  expect(load(lines.join("\n")).env).toMatchObject({ A: "http://h/v1/pa$$w$rd$&", P: "pa$$w$rd$&", Q: "$(echo no)" });
 });
 
 test("what cannot be read is pointed out without its value", () => {

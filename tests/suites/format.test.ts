@@ -30,6 +30,12 @@ cells:
   });
 });
 
+test("an x- block holds anchors, and is not kept", () => {
+  const text =
+    "name: s\nx-ids: &ids [1.10]\nx-common: &common { seed: 3, task_ids: *ids }\ncells: [{ <<: *common, domain: a }]";
+  expect(parseSuite(text, {})).toEqual({ name: "s", cells: [{ domain: "a", seed: 3, task_ids: ["1.10"] }] });
+});
+
 test("a number may come in quotes or from a variable", () => {
   const text = `version: "1"\nname: s\ndefaults:\n  domain: a\n  num_trials: \${env.N}\ngate: { no_regression: "true" }`;
   const [cell] = expandSuite(parseSuite(text, { N: "3" })).cells;
@@ -69,6 +75,10 @@ test.each([
   ["defaults: { domain: a }\nschedule: { cron: 0 3 * * *, timezone: Mars }", /no time zone "Mars"/],
   ["defaults:\n  domain: ${commit}\nschedule: { cron: 0 3 * * * }", /needs \$\{commit\}/],
   ["matrix: { domain: [a], agent_url: [https://a.example.com/key] }", /kept as a secret/],
+  ["defaults: { domain: a }\ngate:\n  min_pass:", /line 4: gate.min_pass: This rule has no value/],
+  ["cells:\n  - domain: a\n    gate:\n      must_pass:", /line 5: cells\[0\].gate.must_pass: This rule has no value/],
+  ["cells:\n  - domain: Hotel", /line 3: cells\[0\].domain: There is no domain "Hotel". Did you mean "hotel"/],
+  ["defaults:\n  domain: a #main\n  agent_prompt: Quote it as #A1", /line 4: YAML drops/],
   ["name: again", /line 2: .*unique/],
   ["defaults: &self { agent_llm_args: *self }", /nested/],
 ])("a faulty suite is refused with its place and cause: %j", (text, message) => {

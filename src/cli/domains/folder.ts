@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { LIMITS } from "../../api/limits.ts";
-import { checkFolder } from "../../authoring/check.ts";
+import { checkFolder, requireSoundTasks } from "../../authoring/check.ts";
 import { compose } from "../../authoring/compose.ts";
 import { type Diagnostic, FolderError } from "../../authoring/diagnostics.ts";
 import { findDocument, readDocument } from "../../authoring/document.ts";
@@ -62,8 +62,9 @@ export async function checkDomain(path: string, { json }: JsonFlag): Promise<voi
 
 /** Makes a folder the present pack of its domain. */
 export async function pushFolder(path: string): Promise<BuiltPack> {
-  const pack = await withFolder(path, (folder) => {
+  const pack = await withFolder(path, async (folder) => {
     for (const line of diagnosticLines(path, folder.diagnostics)) note(line);
+    await requireSoundTasks(folder);
     return folder.pack();
   }).catch((error) => refuse(path, error));
   const large = Object.entries(pack.manifest.parts).find(([, { bytes }]) => bytes > LIMITS.packPartBytes);

@@ -1,11 +1,12 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { domains } from "../../../domains/index.ts";
-import { type Diagnostic, errorAt, FolderError, lineAt, type Place } from "../../authoring/diagnostics.ts";
+import { type Diagnostic, errorAt, FolderError, type Place } from "../../authoring/diagnostics.ts";
 import { findDocument } from "../../authoring/document.ts";
 import { type Behaviour, extending, type Folder, type FolderOptions, readFolder } from "../../authoring/folder.ts";
 import { DomainFault } from "../../core/domain.ts";
 import type { Value } from "../../core/values/value.ts";
+import { lineAt } from "../../core/yaml.ts";
 import type { Source } from "../../packs/source.ts";
 import { ask, type Sandbox, sandboxedDomain } from "../../sandbox/host.ts";
 import { instrument, NO_BASE, programOf } from "../../sandbox/program.ts";

@@ -119,7 +119,12 @@ export function requestOf<Schema extends z.ZodObject>(schema: Schema, flags: obj
   throw new CliError(error.issues.map(explain).join("\n"), EXIT.usage);
 }
 
-const readPrompt = (path: string): string => readTextFile(path, { name: `The --agent-prompt file ${path}` });
+function readPrompt(path: string): string {
+  const name = `The --agent-prompt file ${path}`;
+  const text = readTextFile(path, { name });
+  if (!text.trim()) throw new CliError(`${name} is empty.`, EXIT.usage);
+  return text;
+}
 
 function explain(issue: z.core.$ZodIssue): string {
   const [field, ...inner] = issue.path.map(String);

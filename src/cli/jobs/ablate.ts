@@ -31,7 +31,12 @@ const MODES = ["llm_agent_solo", "llm_agent", "llm_agent_gt"] as const;
 function suiteOf({ name, max_cost, max_concurrency: shared, ...settings }: RunRequest): SuiteDocument {
   const max_concurrency = shared && Math.floor(shared / MODES.length);
   const cells = MODES.map((agent) => ({ name: agent, agent }));
-  return { name: name ?? "ablate", defaults: { ...settings, max_concurrency }, cells, gate: { max_cost } };
+  return {
+    name: name ?? "ablate",
+    defaults: { ...settings, max_concurrency },
+    cells,
+    gate: { max_cost: max_cost ?? undefined },
+  };
 }
 
 type Outcome = { job?: string; ablation: Ablation | null; runs: Run[] };

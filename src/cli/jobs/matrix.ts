@@ -37,7 +37,7 @@ function suiteOf(request: RunRequest, domain: string[], languages: Language[]): 
     defaults,
     language_packs: languages.flatMap((fields) => fields.language_pack ?? []),
     matrix: { ...(language.length > 0 && { language }), domain },
-    gate: { max_cost },
+    gate: { max_cost: max_cost ?? undefined },
   };
 }
 

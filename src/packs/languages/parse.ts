@@ -1,6 +1,8 @@
-import { isNode, LineCounter, parseDocument } from "yaml";
+import { type Document, isNode } from "yaml";
 import type { z } from "zod";
+import { withUnixLineEnds } from "../../core/bytes.ts";
 import { LanguagePack, withoutEmptyFields } from "../../core/language/pack.ts";
+import { lineAt, Unreadable, yamlDocument } from "../../core/yaml.ts";
 import { SourceError } from "../source.ts";
 
 function explain(issue: z.core.$ZodIssue): { path: PropertyKey[]; message: string } {
@@ -11,21 +13,21 @@ function explain(issue: z.core.$ZodIssue): { path: PropertyKey[]; message: strin
 }
 
 /** Reads a language from YAML or JSON. A `SourceError` names the file, the line and the field at fault. */
-export function parseLanguage(file: string, text: string): LanguagePack {
-  const lines = new LineCounter();
-  const yaml = parseDocument(text.replace(/\r\n?/g, "\n"), { lineCounter: lines, merge: true, prettyErrors: false });
+export function parseLanguage(file: string, written: string): LanguagePack {
+  const text = withUnixLineEnds(written);
   const at = (offset: number | undefined): string =>
-    offset === undefined ? file : `${file}, line ${lines.linePos(offset).line}`;
+    offset === undefined ? file : `${file}, line ${lineAt(text, offset)}`;
   const hint = text.includes("\u00a0") ? " The file has no-break spaces, as from a web page: retype them." : "";
-  const [fault] = yaml.errors;
-  if (fault && /^\s*(```|\/\/)/.test(text))
-    throw new SourceError(`${file} begins with a Markdown fence or a // comment. Remove it.`);
-  if (fault) throw new SourceError(`${at(fault.pos[0])}: ${fault.message}.${hint}`);
+  let yaml: Document;
   let document: unknown;
   try {
+    yaml = yamlDocument(text);
     document = yaml.toJS();
   } catch (error) {
-    throw new SourceError(`${file}: ${(error as Error).message}.`);
+    if (/^\s*(```|\/\/)/.test(text))
+      throw new SourceError(`${file} begins with a Markdown fence or a // comment. Remove it.`);
+    const offset = error instanceof Unreadable ? error.offset : undefined;
+    throw new SourceError(`${at(offset)}: ${(error as Error).message}.${hint}`);
   }
   if (document?.constructor !== Object)
     throw new SourceError(`${file} is not a language, which has fields such as language and personas.${hint}`);
