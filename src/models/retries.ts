@@ -1,3 +1,5 @@
+import parseDuration from "parse-duration";
+
 export const DEFAULT_RETRIES = 10;
 const MAX_BACKOFF_MS = 30_000;
 
@@ -50,8 +52,6 @@ export function backoffMs(failures: number, delayMs: number, retryAfterMs = 0, r
   return Math.max(Math.min(delayMs * 2 ** (failures - 1), ceiling) * (0.75 + random / 2), retryAfterMs);
 }
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
 /** The time until a moment that is given as seconds, a duration such as `6m0s`, a Unix time or a date. */
 export function millisecondsUntil(text: string | null | undefined, now = Date.now()): number | undefined {
   if (!text) return undefined;
@@ -59,10 +59,8 @@ export function millisecondsUntil(text: string | null | undefined, now = Date.no
     const value = Number(text);
     return value > 1e9 ? Math.max((value > 1e12 ? value : value * 1000) - now, 0) : value * 1000;
   }
-  if (/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text)) {
-    const parts = [...text.matchAll(/([\d.]+)(ms|s|m|h)/g)];
-    return parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-  }
+  // The library would also read a number out of a date.
+  if (/^(\d+(\.\d+)?(ms|s|m|h))+$/.test(text)) return parseDuration(text) ?? undefined;
   const date = /\d{4}/.test(text) ? Date.parse(text) : Number.NaN;
   return Number.isNaN(date) ? undefined : Math.max(date - now, 0);
 }

@@ -86,6 +86,13 @@ test("Python's literals and docstrings are collected as Python reads them", () =
   });
 });
 
+test("a cache's waiters take over a load that never settles, once between them", async () => {
+  const cache = new PromiseCache<number>(1, 0);
+  let loads = 0;
+  void cache.get("a", () => new Promise(() => {}));
+  expect(await Promise.all([1, 2, 3].map(() => cache.get("a", async () => ++loads)))).toEqual([1, 1, 1]);
+});
+
 test("a cache shares a load, and forgets one that failed", async () => {
   const cache = new PromiseCache<number>(1);
   await expect(cache.get("a", () => Promise.reject(new Error("lost")))).rejects.toThrow("lost");

@@ -1,3 +1,5 @@
+import { fromBase64 as decodeBase64 } from "@exodus/bytes/base64.js";
+
 /** The sample rate of the caller's voice before telephone encoding. */
 export const SPEECH_RATE = 16_000;
 /** The sample rate of telephone audio, in both directions. */
@@ -75,23 +77,12 @@ export function decodeMulaw(bytes: Uint8Array): Int16Array {
   return samples;
 }
 
-/** Few enough bytes to pass as the arguments of `String.fromCharCode`. */
-const STRIDE = 8192;
-
-export function toBase64(bytes: Uint8Array): string {
-  let text = "";
-  for (let at = 0; at < bytes.length; at += STRIDE)
-    text += Reflect.apply(String.fromCharCode, null, bytes.subarray(at, at + STRIDE));
-  return btoa(text);
-}
+export { toBase64 } from "@exodus/bytes/base64.js";
 
 /** Undefined if the text is not base64. */
 export function fromBase64(base64: string): Uint8Array | undefined {
   try {
-    const text = atob(base64);
-    const bytes = new Uint8Array(text.length);
-    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-    return bytes;
+    return decodeBase64(base64);
   } catch {
     return undefined;
   }

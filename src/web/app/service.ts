@@ -1,3 +1,4 @@
+import { fromBase64 } from "@exodus/bytes/base64.js";
 import { QueryClient } from "@tanstack/react-query";
 import { callKey, SNAPSHOT_ELEMENT, type Snapshot } from "../../api/snapshot.ts";
 import { ApiError, type Client, createClient } from "../../client/index.ts";
@@ -6,7 +7,7 @@ import { ApiError, type Client, createClient } from "../../client/index.ts";
 async function readSnapshot(): Promise<Snapshot | undefined> {
   const packed = document.getElementById(SNAPSHOT_ELEMENT)?.textContent;
   if (!packed) return undefined;
-  const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
+  const bytes = fromBase64(packed);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 

@@ -23,7 +23,7 @@ import { searchEndpoint } from "./settings.ts";
 /** All the objects of an isolate share these. One model's vectors can take over 10 MB, so few are kept. */
 const loaded = new PromiseCache<Float32Array[]>(2);
 const missing = new PromiseCache<Set<Batch>>(64);
-const filling = new PromiseCache<void>(64);
+const filling = new PromiseCache<void>(64, 10 * 60_000);
 
 const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 const digestOfTexts = memoize((texts: readonly string[]) => digest(texts));
