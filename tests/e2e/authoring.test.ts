@@ -1,10 +1,12 @@
 import { once } from "node:events";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { parseYaml } from "../../src/authoring/yaml.ts";
+import { withFolder } from "../../src/cli/domains/open.ts";
 import { createClient } from "../../src/client/index.ts";
+import { completion } from "../support/provider-replies.ts";
 import { startService, type TestService } from "../support/service.ts";
 
 let service: TestService;
@@ -147,6 +149,39 @@ it("runs an exported domain with its edited policy, and leaves the original alon
   expect((await service.client.domains.get("hotel")).policy).not.toContain("Pets stay free.");
   const run = await service.client.runs.create({ domain: "inn", agent_llm: "builtin/reference", num_tasks: 1 });
   expect(Object.values(rewards(await finished(run)))).toEqual([1]);
+
+  edit("inn/tasks.yaml", (text) => text.replace("name: cancel_reservation", "name: Cancel_reservation"));
+  expect(await service.cli("run", "--domain", "./inn", "--agent-llm", "builtin/idle")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/tasks.yaml:\d+: error: .*no "Cancel_reservation"/),
+  });
+});
+
+it("a failed assertion that has since been reworded leaves its trial unscored", async () => {
+  const push = async (assertion) => {
+    const evaluation_criteria = { nl_assertions: [assertion], reward_basis: ["NL_ASSERTION"] };
+    writeFileSync(
+      pathOf("inn/tasks.yaml"),
+      JSON.stringify({ id: "a", user_scenario: { instructions: "Hi" }, evaluation_criteria }),
+    );
+    await service.client.packs.upload(await withFolder(pathOf("inn"), (folder) => folder.pack()));
+  };
+  rmSync(pathOf("inn/split_tasks.json"), { force: true });
+  await push("Is polite");
+  await using judge = createServer((_request, response) => {
+    const content = JSON.stringify({ results: [{ expectedOutcome: "Is polite", metExpectation: false }] });
+    response.setHeader("content-type", "application/json");
+    response.end(JSON.stringify(completion({ role: "assistant", content })));
+  });
+  await once(judge.listen(0, "127.0.0.1"), "listening");
+  const api_base = `http://127.0.0.1:${judge.address().port}`;
+  const judged = { judge_llm: "openai/judge", judge_llm_args: { api_base, api_key: "sk-judge" } };
+  const run = await service.client.runs.create({ domain: "inn", agent_llm: "builtin/idle", ...judged });
+  expect(rewards(await finished(run))).toEqual({ a: 0 });
+  await push("Is courteous");
+  expect(rewards(await finished(await service.client.files.regrade(run.id, { fresh_tasks: true })))).toEqual({
+    a: null,
+  });
 });
 
 it("a pushed domain is deleted after its runs, and another tenant's copy of it stays whole", async () => {
@@ -226,7 +261,8 @@ describe("code that misbehaves", () => {
   });
 
   it("fails its own trial and no other", async () => {
-    await service.cli("domain", "push", "rogue");
+    // `domain push` refuses these tasks, and an agent's own calls can reach the same code.
+    await service.client.packs.upload(await withFolder(pathOf("rogue"), (folder) => folder.pack()));
     const start = (domain) => service.client.runs.create({ domain, agent_llm: "builtin/reference" }).then(finished);
     const [rogue, bikes] = await Promise.all([start("rogue"), start("bikes")]);
     expect(rewards(rogue)).toEqual({

@@ -270,7 +270,13 @@ test.for([
 });
 
 test("an episode's record has the fields of a trial's", async () => {
-  const settings = { domain: "hotel", language: "es", user_llm: "builtin/scripted", judge_llm: "none" };
+  const settings = {
+    domain: "hotel",
+    language: "es",
+    user_llm: "builtin/scripted",
+    judge_llm: "none",
+    communicate_scorer: "substring",
+  };
   const run = await service.client.runs.create({ ...settings, num_tasks: 1, agent_llm: "builtin/idle" });
   await service.client.runs.wait(run.id);
   const trial = await service.client.simulations.get(run.id, 0);

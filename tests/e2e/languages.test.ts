@@ -123,6 +123,23 @@ test("the semantic judge decides the reward, live and in a regrade", async () =>
   expect(await reward({ communicate_judge: { model_args: { api_key: KEY } } })).toBe(1);
 });
 
+test("outside English, facts are judged by meaning unless the agent is a built-in one", async () => {
+  const model = {
+    ...request,
+    language: "es",
+    user_llm: "builtin/scripted",
+    agent_llm: "openai/agent",
+    agent_llm_args: communicate_judge.model_args,
+  };
+  const { runs, episodes } = service.client;
+  await expect(runs.estimate(model)).rejects.toThrow(/OPENAI_API_KEY.*judges what the agent communicated/);
+  await expect(runs.estimate({ ...model, judge_llm: "none" })).rejects.toThrow("only a model can tell");
+  await runs.estimate({ ...model, communicate_scorer: "substring" });
+  await runs.estimate({ ...model, language: "en" });
+  const episode = { domain: "hotel", task_id: request.task_ids[0], language: "es", user_llm: "builtin/scripted" };
+  await expect(episodes.reset({ ...episode, judge_llm: "none" })).rejects.toThrow("only a model can tell");
+});
+
 test("a repeat and a fork take the semantic judge's key again, and keep its model and address", async () => {
   const { runs, scores, explanations } = service.client;
   ruling = '{"reasoning": "Said.", "met": true}';
@@ -193,6 +210,7 @@ test("an episode and a call are held in the language", async () => {
     language: "zh",
     user_llm: "builtin/scripted",
     judge_llm: "none",
+    communicate_scorer: "substring",
   });
   expect(episode.policy).toContain("Mandarin Chinese");
   const { trial } = await finished(service.client.runs.create({ ...request, language: "hi", audio_native: true }));

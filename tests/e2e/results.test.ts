@@ -241,7 +241,12 @@ describe("regrading", () => {
     }
     file.simulations[0].reward_info.nl_assertions = [{ nl_assertion: "Is polite", met: false, justification: "" }];
     const { id } = await imported(file);
-    const stored = await regraded(id);
+    const unscored = {
+      after: null,
+      findings: [{ kind: "not_graded", detail: expect.stringContaining("--judge-llm") }],
+    };
+    expect((await regraded(id)).trials).toMatchObject([{ after: 0 }, unscored]);
+    const stored = await regraded(id, { judge_llm: "none" });
     expect(stored.trials).toMatchObject([{ after: 0 }, { after: 1, findings: [{ kind: "not_judged" }] }]);
     expect(stored.run.pins.judged_checks).toBe("not_run");
 

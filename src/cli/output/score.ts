@@ -54,7 +54,9 @@ export function warningsOf({ settings, status, message, pins, progress }: Run, c
     pins.judged_checks === "not_run" && "No judge was used, so judged checks are left out of the reward.",
     Boolean(settings.language_pack) && "This language pack is not τ-bench's own, so the score is not an official one.",
     !isEnglish(settings.language ?? "en") &&
-      !settings.communicate_judge &&
+      // Since revision 2, a run that names no scorer has no facts to find.
+      (settings.communicate_scorer === "substring" ||
+        (!settings.communicate_judge && (pins.scoring_revision ?? 1) < 2)) &&
       !settings.elicitation_strategy &&
       !settings.agent_llm.startsWith("builtin/") &&
       "What must be communicated was sought in its English form. --communicate-scorer semantic accepts any language.",

@@ -74,6 +74,7 @@ const PLAY_SETTINGS: SettingName[] = [
   "agent_llm_args",
   "judge_llm",
   "judge_llm_args",
+  "communicate_scorer",
   "like_reference",
   "retrieval_config",
   "max_steps",

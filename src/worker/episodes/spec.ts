@@ -76,7 +76,12 @@ export async function planEpisode(env: Env, id: string, request: Request): Promi
   const tasks = task_id ? [await requireEntry(pack, task_id, "task_id")] : (await selectTasks(pack, run)).tasks;
   const draw = typeof request.seed === "number" ? chance("episode", request.seed) : Math.random();
   const taskId = tasks[Math.floor(draw * tasks.length)]?.id ?? "";
-  const { settings, controls, secrets, providers } = await planRun(env, { ...run, task_ids: [taskId] }, pack);
+  const { settings, controls, secrets, providers } = await planRun(
+    env,
+    { ...run, task_ids: [taskId] },
+    pack,
+    role === "agent",
+  );
   const paid = ROLES.filter((other) => providers[other]);
   if (env.tenant?.quotas.spend !== undefined) checkBudget(settings, paid);
   const sealed = await sealKeys(env, id, secrets);

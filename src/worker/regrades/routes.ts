@@ -90,7 +90,12 @@ async function startRegrade(env: Env, source: Run, request: Request): Promise<Ru
     message: null,
     created_at: new Date().toISOString(),
     finished_at: null,
-    settings: { ...source.settings, ...judge?.settings, ...scorer?.settings },
+    settings: {
+      ...source.settings,
+      ...(request.judge_llm === NO_JUDGE && { judge_llm: NO_JUDGE }),
+      ...judge?.settings,
+      ...scorer?.settings,
+    },
     pins,
     ...summarise(emptyScore(source.progress.tasks), source.progress.total, 0),
   };

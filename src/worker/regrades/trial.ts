@@ -1,6 +1,7 @@
 import { unionByRole } from "../../api/differences.ts";
 import type { RegradeFinding } from "../../api/files.ts";
 import type { NamesByRole, RunSettings, TrialResult } from "../../api/runs.ts";
+import { NO_JUDGE } from "../../api/settings/table.ts";
 import type { World } from "../../core/domain.ts";
 import type { Outcome } from "../../core/grading/grade.ts";
 import { BY_JUDGE, factsToJudge, storedFacts } from "../../core/grading/judge.ts";
@@ -101,6 +102,10 @@ async function regradeRecord(
     const { judge, communicate } = judging?.options.endpoints ?? {};
     const verdicts = judge ? undefined : storedVerdicts(outcome, own, record);
     if (verdicts === null) {
+      if (settings.judge_llm !== NO_JUDGE)
+        throw new Error(
+          'No verdict is stored on its assertions as they now read. Name a --judge-llm, or "none" to leave them out.',
+        );
       const detail = "No verdicts are stored for its judged checks, so they are left out.";
       findings.push({ kind: "not_judged", detail });
     }

@@ -10,6 +10,7 @@ import { isEnglish, type LanguagePack } from "../../core/language/pack.ts";
 import { rulesOf } from "../../core/rules.ts";
 import { splitSecrets } from "../../core/secrets.ts";
 import { suggestion } from "../../core/suggest.ts";
+import { judgedFacts } from "../../core/tasks.ts";
 import { find } from "../../core/values/value.ts";
 import { DomainOptions, elicitationOf } from "../../elicitation/elicitation.ts";
 import type { TaskEntry } from "../../packs/format.ts";
@@ -17,6 +18,7 @@ import type { Pack } from "../../packs/pack.ts";
 import { requireEntry, requireSoloMode, requireSplit } from "../packs/catalog.ts";
 import type { Env } from "../platform/env.ts";
 import { invalid } from "../platform/problem.ts";
+import { readAhead } from "../platform/streams.ts";
 import { checkingField, endpointFor } from "../tenants/endpoints.ts";
 
 type TaskChoice = Pick<ParsedRunRequest, "task_set_name" | "task_split_name" | "task_ids" | "num_tasks" | "agent">;
@@ -119,14 +121,34 @@ export interface Scoring {
   secret: ModelArgs;
 }
 
-/** How a request has communicated information checked on a pack with these files. Without a judge, by substring. */
-export function scoringOf(request: CommunicateFields, files: Files, isUnjudged: boolean): Scoring {
-  const scorer = isUnjudged ? "substring" : "semantic";
-  return overriddenScoring(
-    request,
-    rulesOf(files).communicate === "semantic" ? { communicate_scorer: scorer } : {},
-    files,
-  );
+async function hasFacts(pack: Pack, tasks: TaskEntry[]): Promise<boolean> {
+  for await (const facts of readAhead(tasks, async ({ id, facts }) => facts ?? judgedFacts(await pack.task(id)).length))
+    if (facts > 0) return true;
+  return false;
+}
+
+interface ScoredRun {
+  tasks: TaskEntry[];
+  /** The language that the agent answers in. */
+  language: string;
+  isUnjudged: boolean;
+}
+
+/** How communicated information is checked. A substring cannot find `1628` in `1.628 €`, so it must be asked for there. */
+export async function scoringOf(pack: Pack, request: CommunicateFields, run: ScoredRun): Promise<Scoring> {
+  const files = await pack.files();
+  const isChosen = request.communicate_scorer ?? request.communicate_judge;
+  const needsMeaning = !isChosen && !isEnglish(run.language) && (await hasFacts(pack, run.tasks));
+  if (needsMeaning && run.isUnjudged) {
+    throw invalid(
+      "communicate_scorer",
+      `These tasks have facts to communicate, and in "${run.language}" only a model can tell whether they were. ` +
+        'Give "--communicate-scorer semantic", or "substring" to require their English form.',
+    );
+  }
+  const scorer = run.isUnjudged ? "substring" : "semantic";
+  const isByMeaning = needsMeaning || rulesOf(files).communicate === "semantic";
+  return overriddenScoring(request, isByMeaning ? { communicate_scorer: scorer } : {}, files);
 }
 
 /** A request's choices laid over the `usual` ones. */

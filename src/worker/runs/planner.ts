@@ -4,6 +4,7 @@ import { type Controls, type ParsedRunRequest, type Pins, type RunSettings, SCOR
 import { isBuiltin, NO_JUDGE } from "../../api/settings/table.ts";
 import { changedControls, defaultControls, type RunSecrets, withDefaults } from "../../api/settings/values.ts";
 import { BUILTIN_AGENTS, BUILTIN_USERS } from "../../core/builtin.ts";
+import { ENGLISH } from "../../core/language/pack.ts";
 import { rulesOf } from "../../core/rules.ts";
 import { suggestion } from "../../core/suggest.ts";
 import { elicitationOf } from "../../elicitation/elicitation.ts";
@@ -53,8 +54,16 @@ function checkModel(env: Env, role: Role, settings: RunSettings, secrets: RunSec
   return checkingField(field, () => endpointFor(env, model, args), advice).provider;
 }
 
-/** Resolves a request against its pack, and checks it. `pinned` takes the place of the pack that it would choose. */
-export async function planRun(env: Env, request: ParsedRunRequest, pinned?: Pack): Promise<RunPlan> {
+/**
+ * Resolves a request against its pack, and checks it. `pinned` takes the place of the pack that it would choose.
+ * `isAgentCaller`: an episode's caller plays the agent, for which `agent_llm` only stands in.
+ */
+export async function planRun(
+  env: Env,
+  request: ParsedRunRequest,
+  pinned?: Pack,
+  isAgentCaller = false,
+): Promise<RunPlan> {
   const pack = pinned ?? (await requirePack(env, request.domain, 400, request));
   const rules = rulesOf(await pack.files());
   const { settings: defaulted, secrets } = withDefaults(request, rules, elicitationOf(pack.domain));
@@ -89,7 +98,12 @@ export async function planRun(env: Env, request: ParsedRunRequest, pinned?: Pack
   }
 
   const language = await planLanguage(pack, request);
-  const scoring = scoringOf(request, await pack.files(), settings.judge_llm === NO_JUDGE);
+  const scoring = await scoringOf(pack, request, {
+    tasks,
+    // The built-in agents answer in English, whatever the run's language.
+    language: (isAgentCaller || !isBuiltin(settings.agent_llm) ? language.language : null) ?? ENGLISH,
+    isUnjudged: settings.judge_llm === NO_JUDGE,
+  });
   if (tasks.some((task) => task.facts !== 0)) checkScoring(env, scoring);
   Object.assign(settings, language, scoring.settings);
 

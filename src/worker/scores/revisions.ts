@@ -3,6 +3,8 @@
 import { type SQL, sql } from "drizzle-orm";
 import { type Pins, type Run, SCORING_REVISION } from "../../api/runs.ts";
 import type { PinDifference } from "../../api/scores.ts";
+import { isBuiltin, NO_JUDGE } from "../../api/settings/table.ts";
+import { ENGLISH, isEnglish } from "../../core/language/pack.ts";
 import { parseName } from "../../models/providers.ts";
 import { isFromOtherProgram } from "../../suites/comparability.ts";
 import { callersOf } from "../conversations/roles.ts";
@@ -103,6 +105,25 @@ const CHANGED_RULES: ChangedRule[] = [
         checks.length > 0 && sql`${sql.join(checks, sql` or `)} or (reward is null and ${detailContains("The judge")})`
       );
     },
+  },
+  {
+    since: 2,
+    stage: "judging",
+    text: "a regrade leaves a trial unscored if an assertion has no verdict, where it left the assertion out",
+    touched: ({ kind, pins, settings }, earlier) =>
+      kind === "regraded" &&
+      settings.judge_llm !== NO_JUDGE &&
+      (earlier ? pins.judged_checks === "not_run" : sql`reward is null`),
+  },
+  {
+    since: 2,
+    stage: "judging",
+    text: "outside English, what must be communicated is judged by its meaning, where its English form was sought",
+    touched: ({ settings }, earlier) =>
+      earlier &&
+      !isEnglish(settings.language ?? ENGLISH) &&
+      !settings.communicate_judge &&
+      !isBuiltin(settings.agent_llm),
   },
 ];
 
