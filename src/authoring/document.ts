@@ -83,10 +83,22 @@ export async function readFileText(source: Source, file: string): Promise<string
   return text.normalize();
 }
 
+/** The path of a `NaN` or an infinity, which a pack's JSON would store as null. */
+function notFinite(value: Value): string[] | undefined {
+  if (typeof value === "number") return Number.isFinite(value) ? undefined : [];
+  for (const [key, item] of Array.isArray(value) || isFields(value) ? Object.entries(value) : []) {
+    const path = notFinite(item);
+    if (path) return [key, ...path];
+  }
+  return undefined;
+}
+
 export async function readDocument(source: Source, file: string): Promise<Located> {
   const text = await readFileText(source, file);
   try {
     const { value, offsetOf, typedAt } = await parse(file, text);
+    const path = notFinite(value);
+    if (path) throw new Unreadable("This is not a finite number", offsetOf(path));
     return {
       value,
       at: (...path) => ({ file, line: lineAt(text, offsetOf(path.map(String))) }),

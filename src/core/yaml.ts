@@ -37,6 +37,7 @@ export function yamlDocument(
   text: string,
   options: Parameters<typeof parseDocument>[1] = { merge: true },
 ): Document.Parsed<ParsedNode> {
+  if (text.startsWith("```")) throw new Unreadable("Remove the Markdown fence around the data", 0);
   let document: Document.Parsed<ParsedNode>;
   try {
     document = parseDocument(text, { ...options, prettyErrors: false });

@@ -133,6 +133,7 @@ describe("check", () => {
     [task("a", "    communicate_info: ['1,000']"), [/^tasks.yaml:3 error reference_fails: .*COMMUNICATE/]],
     [task("a", '    communicate_info: ["a\u00a0b"]'), [/^tasks.yaml:4 warning invisible_character/]],
     [task("a", `${sound}\n    nl_assertions: [y]`), [/^tasks.yaml:5 warning not_graded/]],
+    [task("a", action("get_reservation", "{ nights: .nan }")), [/^tasks.yaml:7 error unreadable: .*finite/]],
     ["- id: a\n\tticket: b", [/^tasks.yaml:2 error unreadable/]],
   ])("names the line: %#", async (text, expected) => {
     expect(await check({ "tasks.yaml": text })).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));

@@ -94,7 +94,12 @@ beforeAll(async () => {
   const unchecked = "--hallucination-retries 0";
   const checked = "--hallucination-retries 1 --hallucination-llm openai/checker";
   outcomes.spanish = call("gemini", "spaniard", "--benchmark none -d airline --language es --task-ids saludo", checked);
-  outcomes.korean = call("xai", "korean", "-d hotel --num-tasks 1 --language ko --judge-llm none", unchecked);
+  outcomes.korean = call(
+    "xai",
+    "korean",
+    "-d hotel --num-tasks 1 --language ko --judge-llm none --communicate-scorer substring",
+    unchecked,
+  );
   outcomes.benchmark = call("openai", "anyone", "--benchmark voice --language es --task-ids 1", unchecked);
 }, 120_000);
 afterAll(async () => {

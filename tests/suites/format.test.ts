@@ -36,6 +36,10 @@ test("an x- block holds anchors, and is not kept", () => {
   expect(parseSuite(text, {})).toEqual({ name: "s", cells: [{ domain: "a", seed: 3, task_ids: ["1.10"] }] });
 });
 
+test("a Markdown fence is named", () => {
+  expect(() => cellsOf("```yaml\nname: s\n```")).toThrow("line 1: Remove the Markdown fence");
+});
+
 test("a number may come in quotes or from a variable", () => {
   const text = `version: "1"\nname: s\ndefaults:\n  domain: a\n  num_trials: \${env.N}\ngate: { no_regression: "true" }`;
   const [cell] = expandSuite(parseSuite(text, { N: "3" })).cells;
