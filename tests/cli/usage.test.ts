@@ -1,4 +1,5 @@
 import { existsSync, writeFileSync } from "node:fs";
+import { devNull } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { createProgram } from "../../src/cli/program.ts";
@@ -40,6 +41,7 @@ test.each([
   [["run", "-d", "hotel", "--judge-llm-args", "[1]"], "--judge-llm-args must be a JSON object"],
   [["run", "-d", "hotel", "--user-persona", '{"verbosty": "minimal"}'], 'Did you mean "verbosity"?'],
   [["run", "-d", "hotel", "--user-persona", '{"verbosity": "minmal"}'], 'Did you mean "minimal"?'],
+  [["run", "-d", "hotel", "--agent-prompt", devNull], "is empty."],
   [["import", "nowhere"], "nowhere is not a folder"],
   [["import", "."], "not a τ-bench checkout"],
 ])("%j is refused before a service boots", async (args, cause) => {

@@ -9,7 +9,7 @@ import { startService, type TestService } from "../support/service.ts";
 const WORDS = "ज़रूर, 三十元, 삼십 원";
 /** It names the fee in digits only in English. */
 const AGENT = `export default ({ policy }) => (policy.includes("Korean") ? "${WORDS}" : "It costs 30.");`;
-const UNJUDGED = ["--user-llm", "builtin/scripted", "--judge-llm", "none"];
+const UNJUDGED = ["--user-llm", "builtin/scripted", "--judge-llm", "none", "--communicate-scorer", "substring"];
 const OWN = ["--agent", "./客服.mjs", ...UNJUDGED];
 
 let service: TestService;
@@ -121,7 +121,7 @@ test("the jobs of a widened slice share --max-cost", async () => {
   standIn.usage = { prompt_tokens: 1, completion_tokens: 0 };
   onTestFinished(() => Object.assign(standIn, { usage: undefined }));
   const dollarACall = ["--agent-llm-args", '{"input_cost_per_token": 1, "output_cost_per_token": 0}'];
-  const model = ["--agent-llm", "openai/agent", ...dollarACall, ...UNJUDGED, "--communicate-scorer", "substring"];
+  const model = ["--agent-llm", "openai/agent", ...dollarACall, ...UNJUDGED];
   const slice = ["--benchmark", "text", "-d", "airline", "--language", "en", "--max-concurrency", "1"];
   const command = [...slice, ...model, "--save-to", "capped"];
   const { job: first } = await run(...command, "--num-tasks", "1", "--max-cost", "1000");
@@ -199,7 +199,7 @@ test("a matrix that is repeated with its folder goes on, pays nothing again, and
   let asked = 0;
   standIn.fault = () => void asked++;
   const cells = ["--release", "2", "-d", "airline", "-d", "retail", "--num-tasks", "1"];
-  const model = ["--agent-llm", "openai/agent", ...UNJUDGED, "--communicate-scorer", "substring"];
+  const model = ["--agent-llm", "openai/agent", ...UNJUDGED];
   const command = [...cells, ...model, "--save-to", "both", "--verbose-logs"];
   const first = await run(...command);
   const paid = asked;

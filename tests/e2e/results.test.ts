@@ -239,6 +239,7 @@ describe("regrading", () => {
     for (const task of file.tasks.slice(0, 2)) {
       Object.assign(task.evaluation_criteria, { nl_assertions: ["Is polite"], reward_basis: ["DB", "NL_ASSERTION"] });
     }
+    file.info.tau_edge.settings.judge_llm = "openai/earlier-judge";
     file.simulations[0].reward_info.nl_assertions = [{ nl_assertion: "Is polite", met: false, justification: "" }];
     const { id } = await imported(file);
     const unscored = {
