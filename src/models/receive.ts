@@ -1,3 +1,5 @@
+import { Buffer } from "node:buffer";
+import { EventStreamCodec } from "@smithy/eventstream-codec";
 import { createParser } from "eventsource-parser";
 import { parseJson } from "../core/values/parse.ts";
 import { ModelError } from "./errors.ts";
@@ -7,8 +9,8 @@ import { Refusal, refusalIn } from "./refusal.ts";
 /** Takes a body's bytes as they arrive, and null at its end. */
 type Feed = (bytes: Uint8Array | null) => void;
 
-const PRELUDE_BYTES = 12;
-const CHECKSUM_BYTES = 4;
+/** A message of an AWS event stream begins with its length. */
+const LENGTH_BYTES = 4;
 
 /** Hands on the data of each server-sent event. */
 function serverSentEvents(onData: (data: string) => void): Feed {
@@ -18,28 +20,25 @@ function serverSentEvents(onData: (data: string) => void): Feed {
   return (bytes) => parser.feed(bytes ? decoder.decode(bytes, { stream: true }) : "\n\n");
 }
 
-/** Hands on the payload of each message of an AWS event stream: two lengths, headers, the payload, a checksum. */
+/** Hands on the payload of each message of an AWS event stream. The codec takes whole messages, and checks their checksums. */
 function awsEvents(onData: (data: string) => void): Feed {
   const decoder = new TextDecoder();
-  let rest: Uint8Array = new Uint8Array();
+  const codec = new EventStreamCodec(
+    (bytes) => decoder.decode(bytes as Uint8Array),
+    (text) => new TextEncoder().encode(text),
+  );
+  let rest = Buffer.alloc(0);
   return (bytes) => {
     if (!bytes) return;
-    const joined = new Uint8Array(rest.length + bytes.length);
-    joined.set(rest);
-    joined.set(bytes, rest.length);
-    rest = joined;
-    while (rest.length >= PRELUDE_BYTES) {
-      const prelude = new DataView(rest.buffer, rest.byteOffset);
-      const [length, payloadStart] = [prelude.getUint32(0), PRELUDE_BYTES + prelude.getUint32(4)];
-      if (length < payloadStart + CHECKSUM_BYTES) throw new Error("the event stream is corrupt");
-      if (rest.length < length) return;
-      const headers = decoder.decode(rest.subarray(PRELUDE_BYTES, payloadStart));
-      const payload = decoder.decode(rest.subarray(payloadStart, length - CHECKSUM_BYTES));
+    rest = Buffer.concat([rest, bytes]);
+    while (rest.length >= LENGTH_BYTES && rest.length >= rest.readUInt32BE(0)) {
+      const length = rest.readUInt32BE(0);
+      const { headers, body } = codec.decode(rest.subarray(0, length));
       rest = rest.subarray(length);
-      if (/:(exception-type|error-code)/.test(headers)) {
-        const type = /[a-z]\w+Exception/.exec(headers)?.[0] ?? "error";
-        const status = type === "throttlingException" ? 429 : type === "validationException" ? 400 : undefined;
-        throw new Refusal(payload || type, status);
+      const [failure, payload] = [(headers[":exception-type"] ?? headers[":error-code"])?.value, decoder.decode(body)];
+      if (failure) {
+        const status = failure === "throttlingException" ? 429 : failure === "validationException" ? 400 : undefined;
+        throw new Refusal(payload || String(failure), status);
       }
       onData(payload);
     }

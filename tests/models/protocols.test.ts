@@ -121,3 +121,13 @@ test("Bedrock's throttling inside a stream is a rate limit", async () => {
   );
   expect(await failure("bedrock/amazon.nova-pro-v1:0")).toMatchObject({ kind: "transient", rateLimited: true });
 });
+
+test("a message of Bedrock's that fails its checksum is a transient failure, not a reply", async () => {
+  provider.queue.push((response, stream) => {
+    const bytes = Buffer.concat(stream);
+    bytes.write("Get", bytes.indexOf("Let me"));
+    response.end(bytes);
+  });
+  const error = await failure("bedrock/amazon.nova-pro-v1:0", { stream: true });
+  expect(error).toMatchObject({ kind: "transient", message: expect.stringContaining("checksum") });
+});
