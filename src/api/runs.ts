@@ -24,7 +24,7 @@ export type ParsedRunRequest = z.output<typeof RunRequest>;
 export const ResumeRequest = RunRequest.partial().meta({ id: "ResumeRequest" });
 export type ResumeRequest = z.input<typeof ResumeRequest>;
 
-/** A request with its defaults filled in and its secrets taken out. Frozen for the life of the run. */
+/** A request with its defaults filled in and its secrets taken out. Frozen, but for how its models are reached. */
 export const RunSettings = z
   .object({ ...storedShape(settingsExcept({ stored: "never" })), domain: z.string() })
   .meta({ id: "RunSettings", description: "`task_split_name` is null when tasks were named by id." });
@@ -80,6 +80,17 @@ export const Pins = z
       .object({ from: z.string(), fresh_tasks: z.boolean(), judges: z.array(z.enum(JUDGES)).optional() })
       .nullish()
       .describe("For a regrade: the run whose conversations these are, and any judges that it asks again."),
+    reconnections: z
+      .array(
+        z.object({
+          at: z.string(),
+          finished: z.int(),
+          setting: z.string(),
+          previous_args: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).nullable()),
+        }),
+      )
+      .optional()
+      .describe("Each resume that changed how a model is reached: the trials finished by then, and what it replaced."),
     fork: z
       .object({ run: z.string(), index: z.int(), turn: z.int() })
       .nullish()

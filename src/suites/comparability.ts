@@ -29,7 +29,11 @@ export const NOT_SET = "none";
 const STORED_SETTINGS = settingsExcept({ stored: "never" });
 
 /** Arguments that say how a model is reached, and not how it answers. */
-const CONNECTION_ARG = /^((\w+_)?api_base|base_url|api_version|timeout|num_retries|max_retries|stream)$/;
+const CONNECTION_ARG = /^(api_version|(request_|stream_)?timeout|num_retries|max_retries|stream)$/;
+
+export const isAddressArgument = (name: string): boolean =>
+  /^((\w+_)?api_base|base_url|aws_bedrock_runtime_endpoint)$/.test(name);
+export const isConnectionArgument = (name: string): boolean => isAddressArgument(name) || CONNECTION_ARG.test(name);
 
 function asText(value: unknown): string {
   if (value === null || value === undefined || value === false) return NOT_SET;
@@ -38,7 +42,7 @@ function asText(value: unknown): string {
 
 /** The arguments that bear on a model's answers, as canonical text. */
 export function behaviourOf(args: ModelArgs): string {
-  const bearing = Object.entries(args).filter(([name, value]) => value !== null && !CONNECTION_ARG.test(name));
+  const bearing = Object.entries(args).filter(([name, value]) => value !== null && !isConnectionArgument(name));
   return asText(Object.fromEntries(bearing));
 }
 

@@ -350,6 +350,23 @@ describe("a run", () => {
     expect(model.calls).toHaveLength(4 * CALLS.length);
   });
 
+  test("follows a server that has moved, records it, and takes no key there unasked", async () => {
+    const model = standIn(({ name, nth }) => (name === CALLS[2] && nth === 1 ? refusal(404, "gone") : undefined));
+    const { id } = await play();
+    const resume = (agent_llm_args: object) => ask(`/v1/runs/${id}/resume`, { agent_llm_args });
+    const moved = { api_base: "http://moved.test/v1", timeout: 900 };
+    expect(await resume(moved)).toMatchObject({ code: "key_needed", field: "agent_llm_args" });
+    expect(await resume({ api_base: "moved" })).toMatchObject({ status: 400, field: "agent_llm_args" });
+    const whole = { ...REQUEST, agent_llm_args: { ...args(), ...moved } };
+    expect(await ask(`/v1/runs/${id}/resume`, whole)).toMatchObject({ code: "settings_frozen" });
+    const run = await goOn(id, { agent_llm_args: { ...moved, api_key: "sk-second" } });
+    const previous_args = { api_base: args().api_base, timeout: null };
+    expect(run).toMatchObject({ ...PASSED, settings: { agent_llm_args: moved } });
+    expect(run.pins.reconnections).toMatchObject([{ finished: 0, setting: "agent_llm_args", previous_args }]);
+    const sent = vi.mocked(fetch).mock.calls.map(([url], at) => `${new URL(url).host} ${model.calls[at].key}`);
+    expect(new Set(sent)).toEqual(new Set(["models.test sk-first", "moved.test sk-second"]));
+  });
+
   test("is refused another model, other arguments or other tasks when it is resumed", async () => {
     standIn(() => refusal(401, "no"));
     const { id } = await play({ seed: 1 });

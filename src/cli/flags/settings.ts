@@ -111,6 +111,6 @@ export function secretOptions(command: Command): Command {
     if (secret === "value") return undefined;
     if (holder === "communicate") return 'the semantic scorer\'s key, in "model_args"';
     if (holder === "retrieval") return 'the keys of retrieval, such as {"embedding_api_key": "…"}';
-    return `the ${holder}'s key, if the environment lacks it, such as {"api_key": "…"}`;
+    return `the ${holder}'s key, or a new address or timeout, such as {"api_key": "…"}`;
   });
 }

@@ -1,7 +1,7 @@
 import { DurableObject } from "cloudflare:workers";
 import pLimit from "p-limit";
 import type { RunSnapshot } from "../../api/backup.ts";
-import { isOver, type PauseReason, type Run, type RunStatus } from "../../api/runs.ts";
+import { isOver, JUDGES, type PauseReason, type Run, type RunStatus } from "../../api/runs.ts";
 import { defaultControls } from "../../api/settings/values.ts";
 import { Halted } from "../../models/caller.ts";
 import type { Pause } from "../conversations/spec.ts";
@@ -10,6 +10,7 @@ import { endsWithin } from "../platform/alarms.ts";
 import { envFor, isOnHold } from "../platform/commands.ts";
 import { type Env, stubOf } from "../platform/env.ts";
 import { log } from "../platform/log.ts";
+import { movedWithoutKey } from "../runs/keys.ts";
 import type { RunController } from "../runs/kinds.ts";
 import type { ResumeRefusal, Resumption } from "../runs/lifecycle.ts";
 import { EndpointLimiters } from "../runs/rate-limiter.ts";
@@ -20,7 +21,7 @@ import { actingFor } from "../tenants/tenancy.ts";
 import { exchangeShare, recordUsage } from "../tenants/usage.ts";
 import { differencesOf, forgetRulings, Judging, spendingOf } from "./judging.ts";
 import { commitRegrade, type Position, type Regrade, regradeSlice, storeTasks } from "./slice.ts";
-import { callsModels, judgeEndpoints, mergeKeys, type RegradeSpec } from "./spec.ts";
+import { callsModels, judgeEndpoints, mergeKeys, openKeys, type RegradeSpec } from "./spec.ts";
 
 const RETRY_MS = 30_000;
 const MAX_FAILURES = 3;
@@ -86,10 +87,16 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
     this.#halt.abort(new Halted());
   }
 
-  resume({ controls, secrets }: Resumption): Promise<ResumeRefusal | undefined> {
+  resume({ controls, secrets, reconnected }: Resumption): Promise<ResumeRefusal | undefined> {
     return this.#interrupt(async () => {
       const spec = this.#spec;
       if (!spec) return { cause: "over" };
+      const before = reconnected && (await findRun(this.env, spec.id));
+      if (before) {
+        const [judge = {}, communicate = {}] = await Promise.all(JUDGES.map((name) => openKeys(this.env, spec, name)));
+        const moved = movedWithoutKey([before.settings, reconnected.settings], { judge, communicate }, secrets);
+        if (moved) return { cause: "moved", role: moved };
+      }
       const role = await mergeKeys(this.env, spec, secrets);
       if (role) return { cause: "key", role };
       const reached = callsModels(spec) && (await this.#budget.reopen(controls.max_cost));
@@ -97,7 +104,7 @@ export class RegradeObject extends DurableObject<Env> implements RunController {
       this.#kv.put("spec", spec);
       this.#kv.delete("failures");
       await this.#wakeIn(0);
-      const changes = { status: "running", pause_reason: null, message: null, controls } as const;
+      const changes = { status: "running", pause_reason: null, message: null, controls, ...reconnected } as const;
       return (await updateRun(this.env, spec.id, UNFINISHED, changes)) ? undefined : { cause: "over" };
     });
   }

@@ -34,7 +34,7 @@ export async function sealJudgeKeys(env: Env, id: string, secrets: ModelArgs): P
 }
 
 /** Undefined if they no longer decrypt, as after a change of the deployment's secret. */
-async function openKeys(env: Env, spec: RegradeSpec, name: JudgeName): Promise<ModelArgs | undefined> {
+export async function openKeys(env: Env, spec: RegradeSpec, name: JudgeName): Promise<ModelArgs | undefined> {
   const sealed = spec[SPEC_FIELDS[name]]?.sealed;
   return sealed ? unseal<ModelArgs>(env, spec.id, sealed).catch(() => undefined) : {};
 }

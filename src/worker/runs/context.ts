@@ -66,6 +66,10 @@ export class RunContext {
     this.#nextSave = Promise.withResolvers();
   }
 
+  saveSpec(): void {
+    if (!this.#isErased) this.#storage.kv.put("spec", this.state.spec);
+  }
+
   /** For a change that is cheap to lose or will be reported again, so that many share one commit. */
   saveSoon(): void {
     this.#saveTimer ??= setTimeout(() => this.save(), SAVE_DELAY_MS);

@@ -1,5 +1,7 @@
+import type { RunSettings } from "../../api/runs.ts";
 import { SETTINGS, type SecretHolder } from "../../api/settings/table.ts";
-import { ARGUMENTS_SETTINGS, type RunSecrets } from "../../api/settings/values.ts";
+import { ARGUMENTS_SETTINGS, argumentsIn, type RunSecrets } from "../../api/settings/values.ts";
+import { isAddressArgument } from "../../suites/comparability.ts";
 import { NO_SECRETS } from "../conversations/roles.ts";
 import { seal, unseal } from "../platform/encryption.ts";
 import type { Env } from "../platform/env.ts";
@@ -11,6 +13,23 @@ const HOLDERS = ARGUMENTS_SETTINGS.map((name) => SETTINGS[name].holder);
 /** The holders that have any secret. */
 export function keyedRoles(secrets: RunSecrets): SecretHolder[] {
   return HOLDERS.filter((holder) => Object.keys(secrets[holder] ?? {}).length > 0);
+}
+
+/** A holder whose address changes, and who has a stored secret that was not given again. That must not follow unasked. */
+export function movedWithoutKey(
+  [before, after]: [RunSettings, RunSettings],
+  stored: Partial<RunSecrets>,
+  fresh: RunSecrets,
+): SecretHolder | undefined {
+  const moved = ARGUMENTS_SETTINGS.filter((name) => {
+    const [old, now] = [argumentsIn(name, before[name]), argumentsIn(name, after[name])];
+    return Object.keys({ ...old, ...now }).some(
+      (key) => isAddressArgument(key) && (old[key] ?? null) !== (now[key] ?? null),
+    );
+  });
+  return moved
+    .map((name) => SETTINGS[name].holder)
+    .find((holder) => Object.keys(stored[holder] ?? {}).some((key) => fresh[holder]?.[key] === undefined));
 }
 
 /** Null if there is nothing to keep. */

@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import type { Controls } from "../../api/runs.ts";
+import type { Controls, Run } from "../../api/runs.ts";
 import { isOver, type RunStatus } from "../../api/runs.ts";
 import type { SecretHolder } from "../../api/settings/table.ts";
 import type { RunSecrets } from "../../api/settings/values.ts";
@@ -11,7 +11,7 @@ import { updateRun } from "../storage/runs.ts";
 import { callTrials, type SimulationStub } from "../trials/stubs.ts";
 import type { RunContext } from "./context.ts";
 import type { Dispatcher } from "./dispatcher.ts";
-import { keyedRoles, sealKeys } from "./keys.ts";
+import { keyedRoles, movedWithoutKey, sealKeys } from "./keys.ts";
 import type { StatusChange } from "./state.ts";
 
 /** A completed run can retry its errored trials. Nothing follows a cancel or a failure. */
@@ -30,10 +30,12 @@ export const runStopped: Topic<RunStopped> = new Topic();
 export interface Resumption {
   controls: Controls;
   secrets: RunSecrets;
+  /** Set if the resume changes how a model is reached. */
+  reconnected?: Pick<Run, "settings" | "pins"> | undefined;
 }
 
 export type ResumeRefusal =
-  { cause: "over" } | { cause: "budget"; message: string } | { cause: "key"; role: SecretHolder };
+  { cause: "over" } | { cause: "budget"; message: string } | { cause: "key" | "moved"; role: SecretHolder };
 
 /**
  * Changes a run's status, and brings its trials and D1 into line.
@@ -115,7 +117,7 @@ export class Lifecycle {
     await Promise.all([this.#run.scheduleSweep(), this.#call(state.trials.live, (simulation) => simulation.halt())]);
   }
 
-  async #resume({ controls, secrets: fresh }: Resumption): Promise<ResumeRefusal | undefined> {
+  async #resume({ controls, secrets: fresh, reconnected }: Resumption): Promise<ResumeRefusal | undefined> {
     const { env, state, keys, budget } = this.#run;
     const { spec, record, trials } = state;
     const { unscored } = state.progress().progress;
@@ -125,6 +127,8 @@ export class Lifecycle {
     const keyed = keyedRoles(secrets);
     const role = record.keyed.find((needed) => !keyed.includes(needed));
     if (role) return { cause: "key", role };
+    const moved = reconnected && movedWithoutKey([spec.settings, reconnected.settings], secrets, fresh);
+    if (moved) return { cause: "moved", role: moved };
     if (controls.max_cost !== null) {
       await this.#collect(trials.live, (simulation) => simulation.spend());
       const reached = await budget.reopen(controls.max_cost);
@@ -136,10 +140,14 @@ export class Lifecycle {
     await this.#run.scheduleSweep();
     // D1 first, since readers ask this object only about a run that D1 says is not over.
     const running = { status: "running", pause_reason: null, message: null, finished_at: null } as const;
-    if (!(await updateRun(env, spec.id, RESUMABLE, running))) return { cause: "over" };
+    if (!(await updateRun(env, spec.id, RESUMABLE, { ...running, ...reconnected }))) return { cause: "over" };
     // A trial keeps the keys and controls of its spec until it checks in again.
     if (state.isRunning) await this.#call(trials.live, (simulation) => simulation.halt());
     keys.store(sealed);
+    if (reconnected) {
+      Object.assign(spec, reconnected);
+      this.#run.saveSpec();
+    }
     Object.assign(record, { controls, keyed, score: retry?.score ?? record.score });
     for (const index of retry?.errored ?? []) trials.markForRetry(index);
     state.setStatus({ status: "running" }, new Date());

@@ -4,6 +4,7 @@ import type { ResumeRequest, Run, RunSettings } from "../../api/runs.ts";
 import { flagOf, SETTINGS } from "../../api/settings/table.ts";
 import {
   ARGUMENTS_SETTINGS,
+  argumentsIn,
   changedControls,
   defaultControls,
   differingSettings,
@@ -12,15 +13,18 @@ import {
   storedValue,
 } from "../../api/settings/values.ts";
 import { drawPersona } from "../../core/persona.ts";
+import { baseUrlOf } from "../../models/endpoint.ts";
 import { BUNDLED, isRelease } from "../../packs/choice.ts";
+import { isAddressArgument, isConnectionArgument } from "../../suites/comparability.ts";
 import { storeOrigin } from "../http/service-origin.ts";
 import { noteAsked } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
 import { taskIdsOf } from "../storage/runs.ts";
+import { checkingField, requireCallable } from "../tenants/endpoints.ts";
 import { releasePlaces } from "../tenants/quotas.ts";
 import { admitExisting, controllerOf } from "./kinds.ts";
-import type { ResumeRefusal } from "./lifecycle.ts";
+import type { ResumeRefusal, Resumption } from "./lifecycle.ts";
 import { overriddenScoring } from "./pack-settings.ts";
 import { checkProviderLimit, planRun } from "./planner.ts";
 import { requireRun } from "./service.ts";
@@ -47,6 +51,40 @@ function withPackOf({ language_pack: held }: RunSettings, planned: RunSettings):
   return hasOnlyGrown ? { ...planned, language_pack: held } : planned;
 }
 
+/** A run's pins must fit in one row. */
+const MOST_RECONNECTIONS = 100;
+
+/** The run with the addresses, time limits and retries that the request gives its models. Undefined if none is new. */
+function reconnect(env: Env, run: Run, request: Request): Resumption["reconnected"] {
+  // A whole request asks whether this is the same run, and another server may hold other weights under one name.
+  if (request.domain) return undefined;
+  const { open } = splitRequest(request);
+  const settings: Record<string, unknown> = { ...run.settings };
+  const added = ARGUMENTS_SETTINGS.flatMap((setting) => {
+    const held = argumentsIn(setting, run.settings[setting]);
+    const changes = Object.entries(argumentsIn(setting, open[setting])).filter(
+      ([name, value]) => isConnectionArgument(name) && (value ?? null) !== (held[name] ?? null),
+    );
+    if (changes.length === 0 || !run.settings[setting]) return [];
+    const args = Object.fromEntries(changes);
+    checkingField(setting, () => baseUrlOf(setting, args, {}));
+    for (const [name, value] of changes)
+      if (value && isAddressArgument(name)) requireCallable(env, String(value), setting);
+    settings[setting] = mergeArguments(
+      setting,
+      settings[setting],
+      setting === "communicate_judge" ? { model_args: args } : args,
+    );
+    const previous_args = Object.fromEntries(
+      changes.map(([name]) => [name, (held[name] ?? null) as string | number | boolean | null]),
+    );
+    return { at: new Date().toISOString(), finished: run.progress.finished, setting, previous_args };
+  });
+  if (added.length === 0) return undefined;
+  const reconnections = [...(run.pins.reconnections ?? []), ...added].slice(-MOST_RECONNECTIONS);
+  return { settings: settings as RunSettings, pins: { ...run.pins, reconnections } };
+}
+
 export async function checkFrozen(env: Env, run: Run, request: Request): Promise<void> {
   const release = run.pins.release ?? BUNDLED;
   if (request.release && !isRelease(release, request.release)) throw frozen(run, "release", `release ${release}`);
@@ -68,20 +106,25 @@ function problemOf({ id, status, settings }: Run, refusal: ResumeRefusal): Probl
     return new Problem(409, "not_resumable", `${id} ${why}, so it cannot go on. Start a new run.`);
   }
   const { role } = refusal;
-  if (role === "agent" && settings.agent_origin) {
+  if (role === "agent" && settings.agent_origin && refusal.cause === "key") {
     const detail = `${id} no longer holds its agent's address. Give --agent-url again, and any --agent-headers.`;
     return new Problem(409, "key_needed", detail, "agent_url");
   }
   const [field = "agent_llm_args"] = ARGUMENTS_SETTINGS.filter((name) => SETTINGS[name].holder === role);
   const key = `{"${role === "retrieval" ? "embedding_" : ""}api_key": "…"}`;
   const [owner, example] = role === "communicate" ? ["semantic judge", `{"model_args": ${key}}`] : [role, key];
-  const detail = `${id} no longer holds its ${owner}'s key. Give it again, as in ${flagOf(field)} '${example}'.`;
+  const cause =
+    refusal.cause === "moved"
+      ? `${id} holds a key or headers for its ${owner}'s old address, which do not follow to a new one. Give each`
+      : `${id} no longer holds its ${owner}'s key. Give it`;
+  const detail = `${cause} again, as in ${flagOf(field)} '${example}'.`;
   return new Problem(409, "key_needed", detail, field);
 }
 
 /** Goes on with every trial of a run that has no score, with the request's keys and controls. */
 export async function resumeRun(env: Env, run: Run, request: Request): Promise<Run> {
-  await checkFrozen(env, run, request);
+  const reconnected = reconnect(env, run, request);
+  await checkFrozen(env, { ...run, ...reconnected }, request);
   const { id, settings } = run;
   const wanted = changedControls(run.controls ?? defaultControls(settings.max_concurrency), request);
   checkProviderLimit(wanted);
@@ -90,7 +133,7 @@ export async function resumeRun(env: Env, run: Run, request: Request): Promise<R
   if (settings.agent_protocol) await storeOrigin(env);
   const { secrets } = splitRequest(request);
   noteAsked(env, id);
-  const refusal = await controllerOf(env, run).resume({ controls, secrets });
+  const refusal = await controllerOf(env, run).resume({ controls, secrets, reconnected });
   if (!refusal) return requireRun(env, id);
   await releasePlaces(env, id);
   throw problemOf(run, refusal);

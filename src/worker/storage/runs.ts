@@ -26,7 +26,7 @@ export async function updateRun(
   env: Env,
   id: string,
   from: RunStatus[],
-  changes: Partial<RunProgress>,
+  changes: Partial<RunProgress & Pick<Run, "settings">>,
 ): Promise<boolean> {
   const { meta } = await database(env)
     .update(runs)
