@@ -39,7 +39,7 @@ export default defineConfig({
           ...timeouts,
           name: "node",
           include: ["tests/**/*.test.ts"],
-          exclude: ["tests/worker/*", "tests/real/**"],
+          exclude: ["tests/worker/*.test.ts", "tests/real/**"],
         },
       },
       {
