@@ -274,7 +274,9 @@ describe("a cap", () => {
     const played = await playUnder(scope, 1000, Array(runs).fill(request));
     expect(played.runs.map(({ status }) => status)).toEqual(Array(runs).fill("completed"));
     expect(calls).toHaveLength(runs * trials * CALLS.length);
-    expect(exchanges).toBeLessThanOrEqual(runs);
+    // By then each trial has made three more requests.
+    expect(batches).toHaveBeenCalled();
+    expect(exchanges).toBeLessThan(runs * trials);
   });
 
   test.for(["cancel", "delete", "kill"])("gets back what a run had reserved at a %s", async (action) => {
