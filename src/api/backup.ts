@@ -15,17 +15,15 @@ export const BackupManifest = z
     migrations: z.array(Name),
     tables: z.array(Name),
     secret_check: z.string().max(200).nullable().describe("Decrypts only under the same TAU_EDGE_SECRET."),
+    tenants: z
+      .array(z.object({ name: Name, created_at: z.string().max(100) }))
+      .optional()
+      .describe(
+        "For the check before a restore: the backup's tenants. One that only shares a name with one here is refused.",
+      ),
   })
   .meta({ id: "BackupManifest" });
 export type BackupManifest = z.infer<typeof BackupManifest>;
-
-export const RestorePlan = BackupManifest.extend({
-  tenants: z
-    .array(z.object({ name: Name, created_at: z.string().max(100) }))
-    .optional()
-    .describe("The backup's tenants. One that has the name of another here is refused."),
-});
-export type RestorePlan = z.infer<typeof RestorePlan>;
 
 export const RestoreCheck = z
   .object({

@@ -18,7 +18,6 @@ export type {
   ObjectList,
   RestoreCheck,
   Restored,
-  RestorePlan,
   Retention,
   RowPage,
   Rows,

@@ -49,7 +49,7 @@ export class Backups extends Resource {
   addState = (object: api.IndexedObject, snapshot: api.Snapshot): Promise<api.Restored> =>
     this.http.json("PUT", "/v1/restore/state", { query: object, json: snapshot });
   /** Rejects if the backup is of a later version than the deployment, or has another tenant of the same name. */
-  check = (manifest: api.RestorePlan): Promise<api.RestoreCheck> =>
+  check = (manifest: api.BackupManifest): Promise<api.RestoreCheck> =>
     this.http.json("POST", "/v1/restore/check", { json: manifest });
   addRows = (table: string, rows: api.Rows): Promise<api.Restored> =>
     this.http.json("POST", route`/v1/restore/tables/${table}`, { json: rows });

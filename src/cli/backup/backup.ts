@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
-import type { BackupManifest, RestorePlan } from "../../client/index.ts";
+import type { BackupManifest } from "../../client/index.ts";
 import { query } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
 import { integer, type JsonFlag, jsonOption } from "../flags/parsers.ts";
@@ -49,7 +49,7 @@ export async function backup(given: string, { force, json }: JsonFlag & { force?
 }
 
 interface Survey {
-  plan: RestorePlan;
+  plan: BackupManifest;
   held: Tally;
   entries: number;
   deleted: Set<string>;
@@ -71,7 +71,7 @@ function stoppedBy(table: string, { status, schedule }: Record<string, unknown>)
 
 async function survey(path: string): Promise<Survey> {
   const [held, deleted, stopped] = [emptyTally(), new Set<string>(), new Set<string>()];
-  const tenants: RestorePlan["tenants"] = [];
+  const tenants: BackupManifest["tenants"] = [];
   let [manifest, entries]: [BackupManifest | undefined, number] = [undefined, 0];
   for await (const entry of readBackup(path)) {
     if (entry.kind === "manifest") manifest = entry;

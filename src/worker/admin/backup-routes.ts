@@ -6,7 +6,6 @@ import {
   ObjectList,
   RestoreCheck,
   Restored,
-  RestorePlan,
   RowPage,
   Rows,
   RunSnapshot,
@@ -116,7 +115,7 @@ const middleware = [limitBody(LIMITS.restoreBytes), limitNesting];
 
 backupRoutes.define("post", "/v1/restore/check", "administrator", {
   summary: "Whether a backup fits this deployment. Nothing is changed",
-  request: { body: body(RestorePlan) },
+  request: { body: body(BackupManifest) },
   responses: { 200: json("It does", RestoreCheck) },
   handler: async (c) => c.json(await checkRestore(c.env, c.req.valid("json")), 200),
 });

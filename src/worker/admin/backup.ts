@@ -1,5 +1,5 @@
 import packageJson from "../../../package.json" with { type: "json" };
-import type { BackupManifest, IndexedObject, RestoreCheck, RestorePlan, RowPage, Rows } from "../../api/backup.ts";
+import type { BackupManifest, IndexedObject, RestoreCheck, RowPage, Rows } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { isOver, type Run } from "../../api/runs.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
@@ -38,7 +38,7 @@ export async function manifestOf(env: Env): Promise<BackupManifest> {
 }
 
 /** Refuses a backup that this deployment is too old to hold, or whose tenants' keys would open others here. */
-export async function checkRestore(env: Env, backup: RestorePlan): Promise<RestoreCheck> {
+export async function checkRestore(env: Env, backup: BackupManifest): Promise<RestoreCheck> {
   const applied = await appliedMigrations(env);
   const lacking = backup.migrations.find((name) => !applied.includes(name));
   if (lacking) {
