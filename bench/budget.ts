@@ -51,7 +51,7 @@ for (const [file, model] of Object.entries(FILES)) {
   );
   const costs = conversations.flat().map(({ cost }) => cost);
   const mean = costs.reduce((sum, cost) => sum + cost) / costs.length;
-  const estimate = highEstimate({ price: priceOf(model, {}) }, "") ?? 0;
+  const estimate = highEstimate({ price: priceOf(model, {}), parameters: {} }, "") ?? 0;
   console.log(
     `${file}: ${conversations.length} conversations, calls of $${Math.min(...costs)} to $${Math.max(...costs)}`,
   );

@@ -5,10 +5,9 @@ import { find } from "./values/value.ts";
 const text = z.string().min(1).max(2000).nullish();
 const hits = z.int().min(1).max(1000).nullish();
 const ids = z.array(z.string());
+const price = z.number().min(0).nullish().describe("US dollars, in place of the listed price.");
 
-/** `--retrieval-config-kwargs`. An option that a configuration has no use for is ignored, as in the reference. */ const price =
-  z.number().min(0).nullish().describe("US dollars, in place of the listed price.");
-
+/** `--retrieval-config-kwargs`. An option that a configuration has no use for is ignored, as in the reference. */
 export const RetrievalOptions = z.strictObject({
   top_k: hits.describe("Hits for one search. By default 10."),
   grep_top_k: hits.describe("Hits for one grep. By default 10."),

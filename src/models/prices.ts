@@ -81,13 +81,20 @@ export function priceOf(model: string, args: Record<string, unknown>): Price | n
 
 /** The tokens that a request is taken to use before any like it has been answered. Few requests use more. */
 const ASSUMED = { prompt: 32_000, completion: 8000, charactersPerToken: 2 };
+/** A cheap model may use far more tokens than that, and a provider may report a cost above the price. */
+const LEAST_ESTIMATE = 0.1;
 
 /** What a request with this content is unlikely to cost more than. Null if the model has no price. */
-export function highEstimate({ price }: { price: Price | null }, content: unknown): number | null {
+export function highEstimate(
+  { price, parameters }: { price: Price | null; parameters: Record<string, unknown> },
+  content: unknown,
+): number | null {
   const prompt_tokens = Math.max(
     ASSUMED.prompt,
     Math.ceil(JSON.stringify(content).length / ASSUMED.charactersPerToken),
   );
-  const dollars = price?.({ prompt_tokens, completion_tokens: ASSUMED.completion });
-  return dollars !== undefined && Number.isFinite(dollars) ? dollars : null;
+  const allowed = Number(parameters.max_completion_tokens ?? parameters.max_tokens) || 0;
+  const dollars = price?.({ prompt_tokens, completion_tokens: Math.max(ASSUMED.completion, allowed) });
+  if (dollars === undefined || !Number.isFinite(dollars)) return null;
+  return dollars === 0 ? 0 : Math.max(dollars, LEAST_ESTIMATE);
 }

@@ -4,8 +4,9 @@ import * as fc from "fast-check";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { chance } from "../../src/core/random.ts";
 import { app } from "../../src/worker/app.ts";
+import { exchangeShare } from "../../src/worker/tenants/usage.ts";
 import { newKey, setTenant } from "./routes.ts";
-import { args, CALLS, keys, REQUEST, refusal, scripted, standIn } from "./stand-in.ts";
+import { args, CALLS, keys, REQUEST, refusal, scripted, standIn, VERDICT } from "./stand-in.ts";
 import { ask, send } from "./support.ts";
 
 const CELLS = ["a", "b"];
@@ -26,6 +27,7 @@ async function newTenant(spend?: number) {
   if (spend) await setTenant(name, { quotas: { spend } });
   const get = (path: string, body?: unknown) => ask(path, body, { key });
   return {
+    name,
     key,
     ask: get,
     remove: (id: string) => send(`/v1/runs/${id}`, undefined, { key, method: "DELETE" }),
@@ -325,6 +327,50 @@ describe("a cap", () => {
     const agent_llm_args = { api_base: "https://llm.acme.dev/v1", api_key: "a" };
     const { models } = await team.ask("/v1/doctor", { agent_llm: "openai/agent", agent_llm_args });
     expect([models[0].problem, calls]).toEqual([expect.stringContaining("input_cost_per_token"), []]);
+  });
+
+  test.for([
+    { price: 0.05, more: {} },
+    { price: 5, more: { max_tokens: 100_000 } },
+  ])("holds when first calls use 100,000 tokens, at $price dollars each", async ({ price, more }) => {
+    const usage = { prompt_tokens: 100, completion_tokens: 100_000 };
+    const { calls } = standIn(async ({ body }) => {
+      await scheduler.wait(20);
+      return Response.json({ ...(await withoutUsage(body).json()), usage });
+    });
+    const prices = { input_cost_per_token: 0, output_cost_per_token: price / usage.completion_tokens };
+    const own = { ...requestOf("a").user_llm_args, ...prices, ...more };
+    const request = requestOf("a", { agent_llm_args: own, user_llm_args: own, num_trials: 6, max_concurrency: 6 });
+    await playUnder("run", 2 * price, [request]);
+    expect(calls).toHaveLength(2);
+  });
+
+  test("lets free models go without usage", async () => {
+    standIn(({ body }) => withoutUsage(body));
+    const { runs } = await playUnder("run", 0.01, [pricedAt(0, { num_trials: 1 })]);
+    expect(runs).toMatchObject([{ status: "completed", metrics: { cost: 0 } }]);
+  });
+
+  test("of a tenant counts a share until it lapses", async () => {
+    const team = await newTenant(1);
+    const exchange = (id: string) =>
+      exchangeShare(env, { id, tenant: team.name, trials: 0, spend: 0 }, { open: 0, next: 1, wanted: 1 });
+    expect([(await exchange("crashed")).held, (await exchange("waiting")).held]).toEqual([1, 0]);
+    vi.spyOn(Date, "now").mockReturnValue(Date.now() + 90_000);
+    expect((await exchange("waiting")).held).toBe(1);
+  });
+
+  test("of a tenant holds for reviews", async () => {
+    const team = await newTenant();
+    const failing = { content: VERDICT.replace("true", "false") };
+    const { calls } = standIn(({ body }) => (body.model === "judge" ? failing : undefined));
+    const { id } = await team.stopped((await team.ask("/v1/runs", requestOf("a", { num_trials: 4 }))).id);
+    const before = calls.length;
+    expect(before).toBe(4 * CALLS.length);
+    await setTenant(team.name, { quotas: { spend: before + 1.5 } });
+    const review = { review_model: "openai/judge", review_model_args: requestOf("a").judge_llm_args };
+    expect(await team.ask(`/v1/runs/${id}/reviews`, review)).toMatchObject({ code: "quota_spend" });
+    expect([calls.length, await team.spend(), await team.held()]).toEqual([before + 2, before + 2, 0]);
   });
 
   test("holds for a regrade that judges several trials at once", async () => {
