@@ -31,7 +31,8 @@ let draftCount = 0;
 
 const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
 
-function isGone(pid: number): boolean {
+/** Whether no process has this id. */
+export function isGone(pid: number): boolean {
   try {
     return !process.kill(pid, 0);
   } catch (error) {

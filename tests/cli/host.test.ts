@@ -2,7 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, globSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, onTestFinished, test } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { openLocalService } from "../../src/cli/host/local-service.ts";
 import { type Owner, tryLock } from "../../src/cli/host/lock.ts";
 import { end, identify, isRunning, type ProcessIdentity } from "../../src/cli/host/processes.ts";
 import { createClient } from "../../src/client/index.ts";
@@ -195,6 +196,46 @@ test("a job outlives a killed host with its own key, and the host's job waits to
   for (const { name, model } of [first, second]) {
     expect(model.authorizations.length).toBeGreaterThanOrEqual(6);
     expect(new Set(model.authorizations)).toEqual(new Set([`Bearer sk-${name}`]));
+  }
+});
+
+test("under serve, a run keeps the key and address of a command that has ended", async () => {
+  const serving = sandbox.start(["serve", "--port", "0"]);
+  await expect.poll(() => guestClient().runs.list(), { timeout: 60_000 }).toBeDefined();
+  const guest = await startSaving("guest", 1);
+  guest.child.kill("SIGKILL");
+  await expect.poll(() => readdirSync(join(sandbox.home, "guests")), { timeout: 60_000 }).toEqual([]);
+  const [{ id }] = (await guestClient().runs.list()).runs;
+  guest.model.answerAll();
+  expect(await guestClient().runs.wait(id)).toMatchObject({ status: "completed" });
+  expect(guest.model.authorizations).toEqual(Array(3).fill("Bearer sk-guest"));
+  serving.child.kill("SIGINT");
+  await serving.ended;
+});
+
+test("a guest sends nothing to a dead host's port, and its repeated request gives the one run", async () => {
+  const first = await startSaving("first", 1);
+  const { client, url, close } = await openLocalService(
+    { readOnly: false },
+    { ...provider, TAU_EDGE_HOME: sandbox.home },
+  );
+  const request = { domain: "hotel", num_tasks: 1, agent_llm: "builtin/idle", user_llm: "openai/x", judge_llm: "none" };
+  const create = () => client.runs.create(request, { idempotencyKey: "once" });
+  const sent = vi.spyOn(globalThis, "fetch");
+  try {
+    const held = model.hold();
+    const { id } = await create();
+    await held;
+    first.child.kill("SIGKILL");
+    await first.ended;
+    model.release();
+    sent.mockClear();
+    expect(await create()).toMatchObject({ id });
+    expect(await client.runs.wait(id)).toMatchObject({ status: "completed" });
+    expect(sent.mock.calls.filter(([to]) => String(to).startsWith(`${url}/`))).toEqual([]);
+  } finally {
+    sent.mockRestore();
+    await close();
   }
 });
 

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
@@ -72,6 +72,11 @@ test("someone else's run.json is refused, and kept", async () => {
   writeFileSync(join(folder, "run.json"), theirs);
   await expect(prepareRunFolder(folder)).rejects.toThrow("names no run of tau-edge");
   expect(readFileSync(join(folder, "run.json"), "utf8")).toBe(theirs);
+});
+
+test("someone else's simulations/ is refused", async () => {
+  mkdirSync(join(folder, "simulations"));
+  await expect(prepareRunFolder(folder)).rejects.toThrow("belongs to no results");
 });
 
 test.each(["ends early", "breaks"])("an export that %s because its run is deleted leaves no file", async (how) => {

@@ -4,6 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import { COMMAND_HEADER, type CommandHeader } from "../../api/command.ts";
 import { type Client, createClient } from "../../client/index.ts";
 import { CliError, EXIT } from "../errors.ts";
+import { isGone } from "../files.ts";
 import { note } from "../output/log.ts";
 import { commandLine } from "../output/text.ts";
 import { compactIfRequested, requestCompaction } from "./compact.ts";
@@ -111,6 +112,8 @@ export async function openLocalService(needs: Needs, env: NodeJS.ProcessEnv): Pr
   const send: typeof fetch = async (to, init) => {
     const used = connection;
     try {
+      // Its port may be another program's by now, which must not be sent the keys.
+      if (used.owner && isGone(used.owner.command.pid)) throw new Error("The local service has ended.");
       const url = used.url + String(to).slice(firstUrl.length);
       return await fetch(url, { ...init, headers: headersOf(init?.headers, command) });
     } catch (error) {

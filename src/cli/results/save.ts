@@ -22,6 +22,15 @@ export async function prepareFolder(folder: string): Promise<void> {
     throw new CliError(`--save-to ${folder} is not a folder that you can write to (${errorCode(error)}).`, EXIT.usage);
   }
   await reserveOutput(join(folder, "results.json"), folder);
+  const has = (name: string): boolean => existsSync(join(folder, name));
+  // It would be read as a part of the new results. With run.json, it is what a killed command left of its own.
+  if (has("simulations") && ![...HEADS, "run.json"].some(has)) {
+    const remedy = "Move it, or give this command its own --save-to.";
+    throw new CliError(
+      `${join(folder, "simulations")} belongs to no results, and is in the way. ${remedy}`,
+      EXIT.usage,
+    );
+  }
 }
 
 /** The bytes of a run's export. They end in an error, and not early, if the run is deleted or the connection breaks. */

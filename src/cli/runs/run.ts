@@ -35,7 +35,9 @@ export async function run(flags: RunFlags): Promise<void> {
   using agent = await AgentProcess.open(flags);
   await withService({ readOnly: false }, async (service) => {
     const { client } = service;
-    const create = () => client.runs.create(request);
+    // The request is sent again if the command that hosts the service ends before it answers.
+    const idempotencyKey = crypto.randomUUID();
+    const create = () => client.runs.create(request, { idempotencyKey });
     const started =
       (await resumeEarlier(client, request, flags)) ??
       (await importingIfMissing(client, create, () => offerImport(request.domain)));

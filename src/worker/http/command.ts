@@ -26,6 +26,7 @@ export function commandHeader(c: Context<Api>): CommandHeader | undefined {
 /** Gives a request the provider variables of the command that sent it. */
 export const useCommand: MiddlewareHandler<Api> = (c, next) => {
   const header = commandHeader(c);
-  if (header) c.env = withCommand(c.env, commandOf(header.pid, header.variables));
+  // The notice that a command has ended has no variables, and under `serve` its runs still need theirs.
+  if (header && !header.hasEnded) c.env = withCommand(c.env, commandOf(header.pid, header.variables));
   return next();
 };

@@ -4,7 +4,7 @@ import type { z } from "zod";
 import { isOver, type Run, type RunRequest } from "../../api/runs.ts";
 import { splitRequest } from "../../api/settings/values.ts";
 import { ROLES } from "../conversations/roles.ts";
-import { noteAsked } from "../platform/commands.ts";
+import { isOnHold, noteAsked } from "../platform/commands.ts";
 import { type Env, ownedName } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
@@ -122,6 +122,10 @@ export async function createRunOnce(env: Env, request: Request, given: string): 
   }
   const stored = known && (await findRun(env, taken.run_id));
   const run = stored && (await upToDate(env, stored));
+  if (run?.status === "running" && isOnHold(env, run.id)) {
+    noteAsked(env, run.id);
+    await runObject(env, run.id).wake();
+  }
   if (run && run.status !== "queued") return run;
   await createRun(env, plan ?? (await planRun(env, request)), request.name ?? null, taken.run_id);
   return requireRun(env, taken.run_id);
