@@ -99,7 +99,8 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
     protocol: "bedrock",
     url: "https://bedrock-runtime.{AWS_REGION_NAME}.amazonaws.com",
     urlVariables: ["BEDROCK_API_BASE"],
-    hosts: /^bedrock-runtime[\w.-]*\.amazonaws\.com$/,
+    // Only a region may follow, since any customer can name a bucket or a load balancer under amazonaws.com.
+    hosts: /^bedrock-runtime(-fips)?\.[a-z]{2}(-[a-z]+)+-\d+\.amazonaws\.com$/,
     keyVariables: ["AWS_BEARER_TOKEN_BEDROCK"],
     signingVariables: ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"],
     prices: "aws",
