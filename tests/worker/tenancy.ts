@@ -442,6 +442,16 @@ test("a published run shows its prompt, addresses and model arguments only if as
   expect(await shown("?with_settings=true")).toEqual([true, true, true, true, false]);
 });
 
+test("a published run does not name its server in an error", async () => {
+  const team = await tenant("unnamed");
+  const error = { code: "context_length_exceeded", message: "Over the maximum context length of llm.acme.dev:443" };
+  standIn(() => Response.json({ error }, { status: 400 }));
+  const { id } = await team.run(modelRun(OWN_KEY));
+  const { url } = await team.ask(`/v1/runs/${id}/link`, {});
+  const { simulations } = await (await exports.default.fetch(`${url}/results`)).json();
+  expect(simulations[0].info.detail).toContain("context length of [not published]:443");
+});
+
 test("a local service refuses another origin's page even with a key", async () => {
   const status = async (origin: string) => {
     const headers = { authorization: `Bearer ${ADMINISTRATOR}`, origin };

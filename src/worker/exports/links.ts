@@ -35,6 +35,8 @@ export async function unpublish(env: Env, run: Run): Promise<void> {
 
 const ADDRESS_FIELD = /(_url|_origin|api_base|_endpoint)$/;
 const WITHHELD = "[not published]";
+/** The JSON string that says why a trial ended. */
+const DETAIL = /(?<="detail":)"(?:[^"\\]|\\.)*"/g;
 
 /** Takes the team's prompt, addresses and model arguments out of a run's JSON. */
 function redactionFor(run: Run): Redaction {
@@ -44,9 +46,11 @@ function redactionFor(run: Run): Redaction {
     if (url && url.origin !== "null") addresses.push(url);
     return value;
   });
-  // An error may name the server that it came from.
+  const without = (part: "origin" | "hostname", text: string): string =>
+    addresses.reduce((rest, url) => rest.replaceAll(url[part], WITHHELD), text);
+  // An error may name its server, and the runtime's own do so with no scheme. Elsewhere a bare name may be a word.
   const text = (json: string): string =>
-    addresses.reduce((rest, { origin }) => rest.replaceAll(origin, WITHHELD), json);
+    without("origin", json).replace(DETAIL, (detail) => JSON.stringify(without("hostname", JSON.parse(detail))));
   const shown = (name: string, value: unknown): unknown => {
     if (ADDRESS_FIELD.test(name)) return undefined;
     if (name.endsWith("_args")) return value && {};
