@@ -177,7 +177,7 @@ export const SETTINGS = {
     }),
     communicate_scorer: benchmark("scorer", "how communicated information is checked: substring or semantic", {
       ...PLANNED,
-      defaultText: "substring; semantic from release 2.0",
+      defaultText: "substring; semantic outside English and from release 2.0",
     }),
     communicate_judge: benchmark("judge", 'the semantic scorer\'s {"model": …, "model_args": …}', {
       ...PLANNED,
