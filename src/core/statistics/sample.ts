@@ -23,6 +23,7 @@ function centralChance(angle: number, freedom: number): number {
   return odd ? ((angle + Math.sin(angle) * series) * 2) / Math.PI : Math.sin(angle) * series;
 }
 
+// Written here because the library for Student's t would add 188 KB to the Worker.
 /** The quantile of Student's t for the mean of `size` values, at a probability above one half. */
 export function tQuantile(probability: number, size: number): number {
   let angle = 0;

@@ -1,3 +1,4 @@
+// Written here because the header is sent before the samples exist, and WAV libraries need the whole sound.
 import { fromBytes, toInt16 } from "./pcm.ts";
 import { Resampler } from "./resample.ts";
 
