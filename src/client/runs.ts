@@ -1,5 +1,6 @@
 import type * as api from "../api/runs.ts";
 import type { FoundRuns, Grid, RunPolicy, RunSearch, SeriesList } from "../api/scores.ts";
+import { isActive } from "../api/status.ts";
 import type { FileMessage } from "../core/messages.ts";
 import type { SimulationRecord } from "../core/results.ts";
 import type { Task } from "../core/tasks.ts";
@@ -43,7 +44,7 @@ export class Runs extends Resource {
         for await (const run of this.http.events<api.Run>(route`/v1/runs/${id}/events`, { signal })) {
           failures = 0;
           onProgress?.(run);
-          if (run.status !== "queued" && run.status !== "running") return run;
+          if (!isActive(run)) return run;
         }
         throw new ApiError({ title: "No answer", status: 0, detail: `The progress of ${id} stopped arriving.` });
       } catch (error) {

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Command } from "commander";
 import { LIMITS } from "../../api/limits.ts";
+import { isActive } from "../../api/status.ts";
 import type { BackupManifest } from "../../client/index.ts";
 import { query } from "../command.ts";
 import { CliError, EXIT } from "../errors.ts";
@@ -58,7 +59,7 @@ interface Survey {
 }
 
 function stoppedBy(table: string, { status, schedule }: Record<string, unknown>): string | undefined {
-  const isUnderWay = status === "queued" || status === "running";
+  const isUnderWay = isActive({ status });
   if (table === "runs" && isUnderWay)
     return `A run that was under way is paused. To go on with it: ${commandLine("resume RUN")}`;
   if (table === "jobs" && isUnderWay)

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Command, type Option } from "commander";
 import type { Ablation } from "../../api/jobs.ts";
+import { isActive } from "../../api/status.ts";
 import type { SuiteDocument } from "../../api/suites.ts";
 import type { Run, RunRequest } from "../../client/index.ts";
 import type { AgentKind } from "../../core/tasks.ts";
@@ -56,7 +57,7 @@ async function awaitRuns(service: Service, names: string[], folder?: string): Pr
   // Runs that do not belong together are refused before they are waited for.
   await score();
   const underWay = service.keepsRuns ? undefined : (await client.service.wake()).runs;
-  const stopped = underWay && found.find(({ id, status }) => /queued|running/.test(status) && !underWay.includes(id));
+  const stopped = underWay && found.find((run) => isActive(run) && !underWay.includes(run.id));
   if (stopped)
     throw new CliError(
       `${stopped.id} was interrupted. To go on: ${commandLine(`resume ${stopped.id}`)}`,

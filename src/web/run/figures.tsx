@@ -1,7 +1,8 @@
 import { memo, type ReactNode } from "react";
+import { isActive } from "../../api/status.ts";
 import { costText } from "../../api/text.ts";
 import type { Report, Run } from "../../client/index.ts";
-import { isActive, unscoredNote } from "../runs/describe.ts";
+import { unscoredNote } from "../runs/describe.ts";
 import { count, dollars, duration, NONE, percent, plural, range, words } from "../ui/format.ts";
 import { Score } from "../ui/outcome.tsx";
 import { Card, Facts, Stat, Table } from "../ui/page.tsx";

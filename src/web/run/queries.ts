@@ -1,8 +1,8 @@
 import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useEffect } from "react";
+import { isActive } from "../../api/status.ts";
 import type { Grid, Run } from "../../client/index.ts";
 import { cache, client, snapshot } from "../app/service.ts";
-import { isActive } from "../runs/describe.ts";
 
 const REFRESH_GAP_MS = 700;
 /** A refresh reads all of a run's rows on the database's one thread, so a large run is refreshed less often. */

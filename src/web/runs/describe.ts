@@ -6,8 +6,6 @@ export const runPath = (id: string): string => route`/runs/${id}`;
 export const trialPath = (id: string, index: number): string => route`/runs/${id}/trials/${index}`;
 export const comparePath = (run: string, baseline: string): string => route`/compare?run=${run}&baseline=${baseline}`;
 
-export const isActive = ({ status }: Run): boolean => status === "queued" || status === "running";
-
 export const titleOf = ({ name, settings }: Run): string => name ?? `${settings.agent_llm} on ${settings.domain}`;
 
 export const sizeOf = ({ progress, settings }: Run): string =>

@@ -2,6 +2,7 @@ import { keepPreviousData, useInfiniteQuery, useQuery } from "@tanstack/react-qu
 import { Plus } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Link } from "react-router";
+import { isActive } from "../../api/status.ts";
 import type { RunSearch } from "../../client/index.ts";
 import { client } from "../app/service.ts";
 import { domainsQuery } from "../domains/queries.ts";
@@ -10,7 +11,7 @@ import { useDebounced, useUrlState } from "../ui/hooks.ts";
 import { Page } from "../ui/page.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { Copyable } from "../ui/text.tsx";
-import { comparePath, isActive } from "./describe.ts";
+import { comparePath } from "./describe.ts";
 import { RunsTable } from "./runs-table.tsx";
 
 const DEFAULTS = { q: "", domain: "", status: "", sort: "created", order: "desc" };

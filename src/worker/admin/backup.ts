@@ -2,6 +2,7 @@ import packageJson from "../../../package.json" with { type: "json" };
 import type { BackupManifest, IndexedObject, RestoreCheck, RowPage, Rows } from "../../api/backup.ts";
 import { LIMITS } from "../../api/limits.ts";
 import { isOver, type Run } from "../../api/runs.ts";
+import { isActive } from "../../api/status.ts";
 import { ADMINISTRATOR } from "../../api/tenants.ts";
 import { find } from "../../core/values/value.ts";
 import type { RunSpec } from "../conversations/spec.ts";
@@ -94,14 +95,13 @@ export async function readRows(env: Env, name: string, cursor: string | undefine
 type Row = Record<string, Rows["rows"][number][number]>;
 
 const PAUSED = "It was under way when the backup was made. Resume it to go on.";
-const isUnderWay = ({ status }: Row): boolean => status === "queued" || status === "running";
 
 /** By table, what changes in a restored row so that the work of each minute does not act on it. */
 const HELD: Record<string, (row: Row) => Row | false> = {
   retention: () => ({ suspended: 1 }),
   suites: () => ({ next_run_at: null }),
-  jobs: (row) => isUnderWay(row) && { status: "paused", verdict: "inconclusive", message: PAUSED },
-  job_cells: (row) => isUnderWay(row) && { status: "paused" },
+  jobs: (row) => isActive(row) && { status: "paused", verdict: "inconclusive", message: PAUSED },
+  job_cells: (row) => isActive(row) && { status: "paused" },
   deliveries: ({ status }) => status === "pending" && { status: "failed", next_attempt_at: null },
 };
 

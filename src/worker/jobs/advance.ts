@@ -1,4 +1,5 @@
 import { isOver } from "../../api/runs.ts";
+import { isActive } from "../../api/status.ts";
 import { SuiteError } from "../../suites/errors.ts";
 import { RequestError } from "../hooks/http.ts";
 import { envFor, isOnHold } from "../platform/commands.ts";
@@ -9,7 +10,7 @@ import { Problem } from "../platform/problem.ts";
 import { runObject } from "../runs/run-object.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { launch } from "./launch.ts";
-import { cellsOf, findJob, isActive, type JobRow, runOf, updateJob } from "./store.ts";
+import { cellsOf, findJob, type JobRow, runOf, updateJob } from "./store.ts";
 import { type CellRun, conclude, isAbandoned } from "./verdict.ts";
 
 /** Published when a job starts running, and when it stops. */

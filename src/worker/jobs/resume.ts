@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { JobResumeRequest } from "../../api/jobs.ts";
 import type { Run } from "../../api/runs.ts";
+import { isActive } from "../../api/status.ts";
 import { type Cell, type ExpandedSuite, expandSuite, requestOf } from "../../suites/expand.ts";
 import { isOnHold, noteAsked } from "../platform/commands.ts";
 import type { Env } from "../platform/env.ts";
@@ -9,7 +10,7 @@ import { checkFrozen, resumeRun } from "../runs/resume.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { planRequest } from "./benchmarks.ts";
 import { jobObject } from "./job-object.ts";
-import { cellsOf, isActive, type JobRow, runOf, updateJob } from "./store.ts";
+import { cellsOf, type JobRow, runOf, updateJob } from "./store.ts";
 import { isAbandoned } from "./verdict.ts";
 
 /** Without its domain, a request need only agree with the run in the fields that it has. With it, it is planned anew. */

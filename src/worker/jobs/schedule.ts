@@ -1,4 +1,5 @@
 import { and, asc, eq, inArray, lte } from "drizzle-orm";
+import { ACTIVE_STATUSES } from "../../api/status.ts";
 import type { Schedule } from "../../api/suites.ts";
 import { SuiteError } from "../../suites/errors.ts";
 import { nextRun } from "../../suites/schedule.ts";
@@ -10,7 +11,6 @@ import { jobs, suites } from "../storage/schema.ts";
 import { actingFor } from "../tenants/tenancy.ts";
 import { jobObject } from "./job-object.ts";
 import { startJob } from "./start.ts";
-import { ACTIVE_STATUSES } from "./store.ts";
 import { openSuite } from "./suites.ts";
 
 const BATCH_SIZE = 50;

@@ -1,6 +1,7 @@
 import { and, eq, inArray } from "drizzle-orm";
 import type { BenchmarkScope } from "../../api/benchmarks.ts";
 import type { Job, Source } from "../../api/jobs.ts";
+import { ACTIVE_STATUSES } from "../../api/status.ts";
 import { type ExpandedSuite, expandSuite } from "../../suites/expand.ts";
 import { noteAsked } from "../platform/commands.ts";
 import { seal } from "../platform/encryption.ts";
@@ -9,7 +10,7 @@ import { newId } from "../platform/ids.ts";
 import { database, ownedBy, tenantOf } from "../storage/database.ts";
 import { jobCells, jobs } from "../storage/schema.ts";
 import { jobObject } from "./job-object.ts";
-import { ACTIVE_STATUSES, type JobRow, latestInGroup } from "./store.ts";
+import { type JobRow, latestInGroup } from "./store.ts";
 import type { SuiteContent } from "./suites.ts";
 
 /** A job to start, from the API, a hook or a schedule. */

@@ -1,6 +1,7 @@
 import { and, asc, desc, eq, inArray, sql } from "drizzle-orm";
 import type { Job, JobCell, JobList, JobQuery } from "../../api/jobs.ts";
-import type { Run, RunStatus } from "../../api/runs.ts";
+import type { Run } from "../../api/runs.ts";
+import { isActive } from "../../api/status.ts";
 import { languageTable } from "../../suites/languages.ts";
 import type { Env } from "../platform/env.ts";
 import { Problem } from "../platform/problem.ts";
@@ -11,9 +12,6 @@ import { jobCells, jobs } from "../storage/schema.ts";
 
 export type JobRow = typeof jobs.$inferSelect;
 export type CellRow = typeof jobCells.$inferSelect;
-
-export const ACTIVE_STATUSES: RunStatus[] = ["queued", "running"];
-export const isActive = ({ status }: { status: RunStatus }): boolean => ACTIVE_STATUSES.includes(status);
 
 export function findJob(env: Env, id: string): Promise<JobRow | undefined> {
   return database(env)

@@ -1,6 +1,7 @@
 import { streamSSE } from "hono/streaming";
 import { z } from "zod";
 import { Estimate, isOver, PageQuery, ResumeRequest, Run, RunList, RunRequest } from "../../api/runs.ts";
+import { isActive } from "../../api/status.ts";
 import { body, json, Router, rawResponse } from "../http/routing.ts";
 import { Problem } from "../platform/problem.ts";
 import { listRuns } from "../storage/runs.ts";
@@ -58,7 +59,7 @@ runRoutes.define("get", "/v1/runs/{id}/events", "read", {
     return streamSSE(c, async (stream) => {
       while (!stream.aborted) {
         await stream.writeSSE({ event: "progress", data: JSON.stringify(run) });
-        if (run.status !== "running" && run.status !== "queued") return;
+        if (!isActive(run)) return;
         await stream.sleep(EVENT_GAP_MS);
         const progress = await controllerOf(c.env, run).watch(run.progress.finished);
         run = progress ? { ...run, ...progress } : await requireRun(c.env, run.id);

@@ -1,5 +1,6 @@
 import { and, eq, getTableColumns, inArray, type SQL } from "drizzle-orm";
 import type { Run, RunList, RunStatus } from "../../api/runs.ts";
+import { ACTIVE_STATUSES } from "../../api/status.ts";
 import type { Env } from "../platform/env.ts";
 import { database, keysetPage, ownedBy, type PageRequest, reachableBy, tenantOf } from "./database.ts";
 import { runs } from "./schema.ts";
@@ -8,7 +9,7 @@ const { task_ids: _taskIds, tenant: _tenant, ...runColumns } = getTableColumns(r
 
 export { runColumns };
 
-export const isActive: SQL = inArray(runs.status, ["queued", "running"]);
+export const isActive: SQL = inArray(runs.status, ACTIVE_STATUSES);
 
 /** The parts of a run that change as it goes. */
 export type RunProgress = Pick<Run, "status" | "message" | "finished_at" | "progress" | "metrics"> &

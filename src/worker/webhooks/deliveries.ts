@@ -1,7 +1,8 @@
 import { and, eq, getTableColumns, lt, lte } from "drizzle-orm";
 import { LIMITS } from "../../api/limits.ts";
+import { isActive } from "../../api/status.ts";
 import type { Delivery, DeliveryList, DeliveryQuery, EventType } from "../../api/webhooks.ts";
-import { isActive, type JobRow, showJob } from "../jobs/store.ts";
+import { type JobRow, showJob } from "../jobs/store.ts";
 import type { Env } from "../platform/env.ts";
 import { newId } from "../platform/ids.ts";
 import { Problem } from "../platform/problem.ts";
