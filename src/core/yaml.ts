@@ -61,3 +61,8 @@ export function yamlDocument(
   });
   return document;
 }
+
+/** A sentence to end an error with, if the text has spaces that YAML does not take for spaces. */
+export function noBreakSpaceHint(text: string): string {
+  return text.includes("\u00a0") ? " The file has no-break spaces, as from a web page: retype them." : "";
+}

@@ -1,7 +1,7 @@
 import { type Document, isAlias, isNode, isScalar, isSeq, visit } from "yaml";
 import type { SuiteDocument } from "../api/suites.ts";
 import { withUnixLineEnds } from "../core/bytes.ts";
-import { lineAt, Unreadable, yamlDocument } from "../core/yaml.ts";
+import { lineAt, noBreakSpaceHint, Unreadable, yamlDocument } from "../core/yaml.ts";
 import { SuiteError } from "./errors.ts";
 import { expandSuite } from "./expand.ts";
 import { fillEnvironment } from "./placeholders.ts";
@@ -18,7 +18,7 @@ export function parseSuite(written: string, variables: Record<string, string | u
   try {
     yaml = yamlDocument(text);
   } catch (error) {
-    const hint = text.includes("\u00a0") ? " The file has no-break spaces, as from a web page: retype them." : "";
+    const hint = noBreakSpaceHint(text);
     throw error instanceof Unreadable ? faultAt(error.offset, `${error.message}.${hint}`) : error;
   }
   const resolved = (node: unknown): unknown => (isAlias(node) ? node.resolve(yaml) : node);

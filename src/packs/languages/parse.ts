@@ -2,7 +2,7 @@ import { type Document, isNode } from "yaml";
 import type { z } from "zod";
 import { withUnixLineEnds } from "../../core/bytes.ts";
 import { LanguagePack, withoutEmptyFields } from "../../core/language/pack.ts";
-import { lineAt, Unreadable, yamlDocument } from "../../core/yaml.ts";
+import { lineAt, noBreakSpaceHint, Unreadable, yamlDocument } from "../../core/yaml.ts";
 import { SourceError } from "../source.ts";
 
 function explain(issue: z.core.$ZodIssue): { path: PropertyKey[]; message: string } {
@@ -17,7 +17,7 @@ export function parseLanguage(file: string, written: string): LanguagePack {
   const text = withUnixLineEnds(written);
   const at = (offset: number | undefined): string =>
     offset === undefined ? file : `${file}, line ${lineAt(text, offset)}`;
-  const hint = text.includes("\u00a0") ? " The file has no-break spaces, as from a web page: retype them." : "";
+  const hint = noBreakSpaceHint(text);
   let yaml: Document;
   let document: unknown;
   try {

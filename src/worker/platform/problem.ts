@@ -40,3 +40,8 @@ export class Problem extends Error {
 export function invalid(field: string, detail: string): Problem {
   return new Problem(400, "invalid_field", detail, field);
 }
+
+/** Refuses a budget that could not be kept, because a model's price is unknown. */
+export function priceUnknown(model: string, remedy: string): Problem {
+  return invalid("max_cost", `A budget needs the price of ${model}, which is unknown. ${remedy}`);
+}

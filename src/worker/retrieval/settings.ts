@@ -11,7 +11,7 @@ import { splitSecrets } from "../../core/secrets.ts";
 import type { Endpoint } from "../../models/endpoint.ts";
 import { EndpointError } from "../../models/errors.ts";
 import type { Env } from "../platform/env.ts";
-import { invalid } from "../platform/problem.ts";
+import { invalid, priceUnknown } from "../platform/problem.ts";
 import { endpointFor } from "../tenants/endpoints.ts";
 
 export type SearchRole = keyof SearchModels;
@@ -63,7 +63,7 @@ export function planRetrieval(
     for (const role of ["embedding", "reranker"] as const) {
       if (!retrieval.models[role] || searchEndpoint(env, retrieval, role).price || !isCapped) continue;
       const remedy = `Give ${role}_cost_per_token in retrieval_config_kwargs, or 0 if it is free.`;
-      throw invalid("max_cost", `A budget needs the price of ${retrieval.models[role]}, which is unknown. ${remedy}`);
+      throw priceUnknown(retrieval.models[role], remedy);
     }
   } catch (error) {
     if (!(error instanceof EndpointError)) throw error;

@@ -10,7 +10,7 @@ import type { Pack } from "../../packs/pack.ts";
 import { ROLES } from "../conversations/roles.ts";
 import { openPack } from "../packs/store.ts";
 import type { Env } from "../platform/env.ts";
-import { invalid } from "../platform/problem.ts";
+import { priceUnknown } from "../platform/problem.ts";
 import { readAhead } from "../platform/streams.ts";
 import { unpricedInCalls, unpricedSpeech } from "../voice/endpoints.ts";
 import type { RunPlan } from "./planner.ts";
@@ -36,23 +36,19 @@ export function checkBudget(settings: RunSettings, callers: Role[]): void {
   const semantic = settings.communicate_judge;
   if (semantic && !priceOf(semantic.model, semantic.model_args)) {
     const remedy = "Give input_cost_per_token and output_cost_per_token in its model_args.";
-    throw invalid("max_cost", `A budget needs the price of ${semantic.model}, which is unknown. ${remedy}`);
+    throw priceUnknown(semantic.model, remedy);
   }
   const speech = unpricedSpeech(settings);
   if (speech) {
     const remedy = `Give ${speech.setting} when the run is started, or 0 if it is free.`;
-    throw invalid("max_cost", `A budget needs the price of ${speech.model}, which is unknown. ${remedy}`);
+    throw priceUnknown(speech.model, remedy);
   }
   const inCalls = unpricedInCalls(settings);
-  if (inCalls)
-    throw invalid(
-      "max_cost",
-      `A budget needs the price of ${inCalls}, which is unknown. Choose another model, or set no budget.`,
-    );
+  if (inCalls) throw priceUnknown(inCalls, "Choose another model, or set no budget.");
   const unpriced = callers.find((role) => !priceOf(settings[`${role}_llm`], settings[`${role}_llm_args`]));
   if (!unpriced) return;
   const remedy = `Give input_cost_per_token and output_cost_per_token in ${unpriced}_llm_args when the run is started.`;
-  throw invalid("max_cost", `A budget needs the price of ${settings[`${unpriced}_llm`]}, which is unknown. ${remedy}`);
+  throw priceUnknown(settings[`${unpriced}_llm`], remedy);
 }
 
 /** How many facts of these tasks the semantic judge rules on. Only a 2.0 pack's index says. */
