@@ -78,15 +78,15 @@ export function currentGuests(home: string, onKilled: (pid: number) => void): nu
   return pids;
 }
 
-const reserved = new Set<string>();
-const heldLocks: string[] = [];
+/** The paths of this command's output locks, by a key that is the same through a link. */
+const heldLocks = new Map<string, string>();
 
 /** Keeps other commands from writing this file, and those that go with it, until this command ends. */
 export async function reserveOutput(file: string, shown = file): Promise<void> {
   const path = join(dirname(file), `.${basename(file)}.tau-edge-lock`);
   mkdirSync(dirname(path), { recursive: true });
   const key = join(folderOf(path), basename(path));
-  if (reserved.has(key)) return;
+  if (heldLocks.has(key)) return;
   if (!(await claim(path, recordAt(path)))) {
     const pid = readOwner(path)?.command.pid;
     throw new CliError(
@@ -94,12 +94,12 @@ export async function reserveOutput(file: string, shown = file): Promise<void> {
       EXIT.usage,
     );
   }
-  reserved.add(key);
-  if (heldLocks.push(path) === 1) process.once("exit", releaseOutputs);
+  if (heldLocks.size === 0) process.once("exit", releaseOutputs);
+  heldLocks.set(key, path);
 }
 
 function releaseOutputs(): void {
-  for (const path of heldLocks) rmSync(path, { force: true });
+  for (const path of heldLocks.values()) rmSync(path, { force: true });
 }
 
 async function claim(path: string, owner: Owner): Promise<boolean> {
